@@ -1,0 +1,113 @@
+"""Answers by group, as every model sees them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What the questionnaire is meant to measure. Items are listed factor by factor."""
+
+    items: tuple[str, ...]
+    factors: tuple[str, ...]
+    factor_of: tuple[int, ...]  # per item, its place in `factors`
+    covariances: tuple[tuple[int, int], ...] = ()  # pairs of places in `items`
+    ordinal: bool = True
+    turned: frozenset[int] = frozenset()  # items that run against their factor and are not declared reversed
+
+    def members(self, factor: int) -> tuple[int, ...]:
+        return tuple(item for item, owner in enumerate(self.factor_of) if owner == factor)
+
+    @property
+    def signs(self) -> np.ndarray:
+        return np.array([-1.0 if item in self.turned else 1.0 for item in range(len(self.items))])
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Ordinal answers as categories 0 to K - 1, each of which every group has used."""
+
+    codes: tuple[np.ndarray, ...]  # per group (people, items); -1 where there is no answer
+    values: tuple[np.ndarray, ...]  # per item, the distinct answers in rising order
+    category_of: tuple[np.ndarray, ...]  # per item, the category that each of those answers falls in
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The number of categories of each item."""
+        return np.array([categories[-1] + 1 for categories in self.category_of])
+
+
+@dataclass(frozen=True)
+class Responses:
+    scale: Scale
+    groups: tuple[str, ...]  # the reference group, or first wave, comes first
+    answers: tuple[np.ndarray, ...]  # per group (people, items) floats, reverse keys applied; NaN for no answer
+    paired: bool = False  # the groups are waves: row i is the same person in each, all NaN where they were absent
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The people in each group who gave at least one answer."""
+        return np.array([np.count_nonzero(~np.isnan(answers).all(axis=1)) for answers in self.answers])
+
+    @cached_property
+    def categories(self) -> Categories:
+        stacked = np.concatenate(self.answers)
+        group_of = np.repeat(np.arange(len(self.groups)), [len(answers) for answers in self.answers])
+        codes = np.empty(stacked.shape, np.int16)
+        all_values, all_categories = [], []
+        for item, column in enumerate(np.ascontiguousarray(stacked.T)):
+            values = np.unique(column)
+            values = values[~np.isnan(values)]
+            place = np.searchsorted(values, column)  # NaN sorts last
+            used = np.zeros((len(values) + 1, len(self.groups)), bool)
+            used[place, group_of] = True
+            category_of = merge_unused(used[:-1])
+            codes[:, item] = np.append(category_of, -1)[place]
+            all_values.append(values)
+            all_categories.append(category_of)
+        ends = np.cumsum([len(answers) for answers in self.answers])
+        return Categories(tuple(np.split(codes, ends[:-1])), tuple(all_values), tuple(all_categories))
+
+    def of_factor(self, factor: int) -> "Responses":
+        """The data as the methods that fit one factor at a time see them."""
+        members = self.scale.members(factor)
+        if len(members) == len(self.scale.items) and not self.scale.covariances:
+            return self
+        scale = Scale(
+            items=tuple(self.scale.items[item] for item in members),
+            factors=(self.scale.factors[factor],),
+            factor_of=(0,) * len(members),
+            ordinal=self.scale.ordinal,
+            turned=frozenset(place for place, item in enumerate(members) if item in self.scale.turned),
+        )
+        answers = [group[:, members] for group in self.answers]
+        return replace(self, scale=scale, answers=tuple(group[~np.isnan(group).all(axis=1)] for group in answers))
+
+    def of_groups(self, groups: Sequence[int]) -> "Responses":
+        return replace(
+            self,
+            groups=tuple(self.groups[group] for group in groups),
+            answers=tuple(self.answers[group] for group in groups),
+        )
+
+
+def merge_unused(used: np.ndarray) -> np.ndarray:
+    """The category of each answer, given which groups used it (answers, groups).
+
+    An answer that some group never used joins its neighbour toward the middle; the middle one joins the lower.
+    """
+    if used.all():
+        return np.arange(len(used))
+    middle = (len(used) - 1) / 2
+    runs = [[answer] for answer in range(len(used))]
+    while len(runs) > 1:
+        empty = [place for place, run in enumerate(runs) if not used[run].any(axis=0).all()]
+        if not empty:
+            break
+        place = max(empty, key=lambda place: abs(np.mean(runs[place]) - middle))
+        lower = place if np.mean(runs[place]) < middle else place - 1
+        runs[lower : lower + 2] = [runs[lower] + runs[lower + 1]]
+    return np.repeat(np.arange(len(runs)), [len(run) for run in runs])

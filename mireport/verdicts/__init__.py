@@ -1,0 +1,1 @@
+"""From tests and criteria to true, false or undecided, with reasons."""
