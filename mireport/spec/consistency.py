@@ -1,0 +1,117 @@
+"""Mistakes that lie between a spec's keys, and can be found without the data."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from mireport.spec import limits
+from mireport.spec.document import Key
+from mireport.spec.fields import Mistake
+from mireport.spec.phrases import counted, listing, quoted, suggestion
+
+if TYPE_CHECKING:
+    from mireport.spec.schema import Spec, Time
+
+FEWEST_ITEMS = 3
+
+
+def contradictions(spec: "Spec") -> Iterator[Mistake]:
+    if len(spec.items) > limits.ITEMS:
+        yield ("scale", "factors"), f"{len(spec.items):,} items are over the limit of {limits.ITEMS}. Split the scale."
+        return
+    yield from _factors(spec)
+    yield from _item_lists(spec)
+    yield from _design(spec)
+    yield from _methods(spec)
+
+
+def _factors(spec: "Spec") -> Iterator[Mistake]:
+    owners: dict[str, str] = {}
+    for factor, items in spec.scale.factors.items():
+        keys = ("scale", "factors", factor)
+        if lower := [item for item in items if item != factor and item in spec.scale.factors]:
+            message = f"{quoted(factor)} lists other factors ({listing(lower)}); second-order factors are not modelled."
+            yield keys, f"{message} Remove it: the first-order factors are correlated."
+        elif len(items) < FEWEST_ITEMS:
+            message = f"The factor {quoted(factor)} has {counted(len(items), 'item')} and needs at least three."
+            yield keys, f"{message} List them as [item1, item2, item3]."
+        for place, item in enumerate(items):
+            if owners.get(item) == factor:
+                yield (*keys, place), f"{quoted(item)} is listed twice. Remove one."
+            elif item in owners:
+                message = f"{quoted(item)} is on two factors, {owners[item]} and {factor}."
+                yield (*keys, place), f"{message} Cross-loadings and bifactor models are not modelled: keep it on one."
+            owners[item] = factor
+
+
+def _item_lists(spec: "Spec") -> Iterator[Mistake]:
+    def strangers(keys: Sequence[Key], names: Sequence[str], role: str) -> Iterator[Mistake]:
+        for place, name in enumerate(names):
+            if name not in spec.items:
+                hint = suggestion(name, spec.items, "items")
+                yield (*keys, place), f"{role} {quoted(name)} is not an item in scale.factors. {hint}"
+
+    yield from strangers(("scale", "reverse"), spec.scale.reverse, "The reverse key")
+    for item in spec.scale.wording:
+        yield from strangers(("scale", "wording", item), [item], "The name")
+    pairs = [frozenset(pair) for pair in spec.scale.residual_covariances]
+    for place, pair in enumerate(spec.scale.residual_covariances):
+        keys = ("scale", "residual_covariances", place)
+        yield from strangers(keys, pair, "The name")
+        if pair[0] == pair[1]:
+            yield keys, f"{quoted(pair[0])} is paired with itself. Name two different items."
+        elif pairs[place] in pairs[:place]:
+            yield keys, f"The pair {listing(pair)} is listed twice. Remove one."
+    if isinstance(spec.anchors, list):
+        yield from strangers(("anchors",), spec.anchors, "The anchor")
+        if not spec.anchors:
+            yield ("anchors",), "The list of anchors is empty. Name some items, or write `auto`."
+    if not isinstance(spec.partial, str):
+        yield from strangers(("partial", "loadings"), spec.partial.loadings, "The name")
+        yield from strangers(("partial", "thresholds"), spec.partial.thresholds, "The name")
+        for factor, items in spec.scale.factors.items():
+            for kind, freed in (("loadings", spec.partial.loadings), ("thresholds", spec.partial.thresholds)):
+                if items and set(items) <= set(freed):
+                    message = f"This frees the {kind} of every item of {factor}, so nothing would link the groups."
+                    yield ("partial", kind), f"{message} Leave at least one item equal, and better two."
+
+
+def _design(spec: "Spec") -> Iterator[Mistake]:
+    if not spec.groups and spec.time is None:
+        yield ("groups",), "Nothing says what to compare. Add groups.column, or time for repeated measures."
+    roles: list[tuple[Sequence[Key], str | None]] = [
+        (("groups", place, "column"), grouping.column) for place, grouping in enumerate(spec.groups)
+    ]
+    if spec.time:
+        roles += [(("time", "column"), spec.time.column), (("time", "id"), spec.time.id)]
+        yield from _time(spec.time)
+    taken = set(spec.items)
+    for keys, column in roles:
+        if column in taken:
+            yield keys, f"The column {quoted(column)} is used twice. It can be one item, grouping, wave or id."
+        if column is not None:
+            taken.add(column)
+
+
+def _time(time: "Time") -> Iterator[Mistake]:
+    if time.waves is None:
+        if not (time.column and time.id):
+            yield ("time",), "Give `waves` for one row per person, or `column` and `id` for a row per person and wave."
+        return
+    if time.column or time.order or time.labels:
+        yield ("time",), "`waves` is for one row per person, and does not go with `column`, `labels` or `order`."
+    if not 2 <= len(time.waves) <= limits.WAVES:
+        yield ("time", "waves"), f"Give at least two waves, and at most {limits.WAVES}."
+    patterns = list(time.waves.values())
+    for place, (wave, pattern) in enumerate(time.waves.items()):
+        if "{item}" not in pattern:
+            yield ("time", "waves", wave), f'{quoted(pattern)} must hold {{item}}, as "{{item}}_t1" does.'
+        elif pattern in patterns[:place]:
+            yield ("time", "waves", wave), f"Two waves have the pattern {quoted(pattern)}. Give each its own."
+
+
+def _methods(spec: "Spec") -> Iterator[Mistake]:
+    methods, primary = spec.analysis.methods, spec.analysis.primary
+    if methods is None:
+        return
+    if primary and primary not in methods:
+        yield ("analysis", "primary"), f"{primary} is not among analysis.methods. Add it, or choose one of those."

@@ -1,0 +1,36 @@
+"""Pieces of the sentences in refusals and notices."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def listing(names: Iterable[object], most: int = 12, last: str = "and") -> str:
+    """'a, b and c', cut short after `most`."""
+    texts = [str(name) for name in names]
+    if len(texts) > most:
+        texts = [*texts[:most], f"{len(texts) - most:,} more"]
+    return f"{', '.join(texts[:-1])} {last} {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def quoted(text: object) -> str:
+    """Someone's text on one line, with the characters that a terminal would act on spelled out."""
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text)[:200])
+    return f"'{shown}…'" if len(str(text)) > 200 else f"'{shown}'"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def nearest(name: str, names: Iterable[str]) -> str | None:
+    folded = {candidate.casefold(): candidate for candidate in names}
+    matches = get_close_matches(name.casefold(), folded, n=1, cutoff=0.6)
+    return folded[matches[0]] if matches else None
+
+
+def suggestion(name: str, names: Iterable[str], kind: str) -> str:
+    """The nearest valid name, or failing that the valid names."""
+    names = list(names)
+    if match := nearest(name, names):
+        return f"Did you mean {quoted(match)}?"
+    return f"The {kind} are {listing(map(quoted, names), 20)}."

@@ -1,0 +1,297 @@
+"""The spec. Each key's docstring is its description in `mireport schema`."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationInfo,
+    model_validator,
+)
+
+from mireport.spec import limits
+from mireport.spec.consistency import contradictions
+from mireport.spec.fields import (
+    AbsolutePath,
+    AnyCase,
+    Code,
+    Distinct,
+    Document,
+    Mistakes,
+    OneOrMore,
+    Section,
+    Text,
+    Texts,
+    as_list,
+)
+from mireport.spec.phrases import quoted
+
+Method = Literal["ccfa", "ccfa-wu", "grm", "grm-logit", "lor", "linear", "tobit", "alignment"]
+Ladder = Literal["ccfa", "ccfa-wu", "grm", "grm-logit", "linear", "tobit"]
+Hypothesis = Literal["loadings", "thresholds", "intercepts", "residuals"]
+Format = Literal["html", "pdf", "docx", "tex", "json"]
+Methods = Annotated[list[Annotated[Method, AnyCase]], Field(min_length=1), OneOrMore, Distinct]
+
+DELTA_RMSEA = 0.01
+DELTA_CFI = -0.01
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _delimiter(text: str) -> str:
+    character = _DELIMITER_NAMES.get(text.lower(), text)
+    if len(character) != 1 or character in '"\r\n':
+        raise ValueError(f'{quoted(text)} is not a delimiter. Give one character in quotes, such as ";", or tab.')
+    return character
+
+
+def _colour(text: str) -> str:
+    if not re.fullmatch(r"#?([0-9a-fA-F]{3}){1,2}", text):
+        raise ValueError(f'{quoted(text)} is not a hex colour. Write it in quotes, such as "#1f4e79".')
+    digits = text.removeprefix("#").lower()
+    return "#" + (digits if len(digits) == 6 else "".join(digit * 2 for digit in digits))
+
+
+def _drop_in_cfi(change: float) -> float:
+    if not -1 <= change <= 0:
+        raise ValueError("This is the change in CFI, so a drop is negative: give a value such as -0.01.")
+    return change
+
+
+def _for_every_hypothesis(default: float) -> Callable[[Any], Any]:
+    return lambda given: dict.fromkeys(get_args(Hypothesis), default) | given if isinstance(given, dict) else given
+
+
+def _word_or_list(value: Any) -> Any:
+    return "auto" if isinstance(value, str) and value.lower() == "auto" else as_list(value)
+
+
+# A union is chosen by the value's form, so that a mistake is reported once and not once for each alternative.
+_ByForm = Discriminator(lambda value: "<many>" if isinstance(value, list | tuple | dict | Section) else "<one>")
+_One, _Many = Tag("<one>"), Tag("<many>")
+_Share = Annotated[float, Field(ge=0, le=1)]
+_CfiChange = Annotated[float, AfterValidator(_drop_in_cfi)]
+_Colour = Annotated[Text, AfterValidator(_colour)]
+
+
+class Data(Section):
+    """The data file and how to read it."""
+
+    path: AbsolutePath | None = None
+    """The data file: CSV, TSV, xlsx, xls, ods, sav, zsav, dta, sas7bdat, xpt, rds or Parquet. Relative to the spec."""
+    missing_codes: Annotated[list[Code], OneOrMore] = []
+    """Numbers or text that mean no answer. They apply to the group column too."""
+    sheet: Text | None = None
+    """The sheet of a workbook, by name or by number from 1. Default: the one sheet that has the spec's columns."""
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    """The character between the cells of a text file, or `tab`. Default: found from the file."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of numbers stored as text. Needed only where the file is ambiguous, as 1,234 is."""
+
+
+class Groups(Section):
+    """One way to divide people into groups."""
+
+    column: Text
+    """The column that says which group each row is in."""
+    labels: dict[Code, Text] = {}
+    """A name for each value of the column; values with the same name are one group. Default: the file's labels."""
+    reference: Text | None = None
+    """The group that the others are compared with, as a label or a raw value. Default: the largest, ties by label."""
+    include: Texts | None = None
+    """The groups to compare, as labels or raw values. Default: all."""
+    min_size: Annotated[int, Field(ge=2)] = 20
+    """A group with fewer usable rows is left out, and page one says so."""
+
+
+class Time(Section):
+    """Repeated measures: `waves` for one row per person, or `column` and `id` for one row per person and wave."""
+
+    waves: dict[Text, Text] | None = None
+    """Each wave's name and the pattern of its columns, such as "{item}_t1", earliest first."""
+    column: Text | None = None
+    """The column that says which wave each row is from."""
+    id: Text | None = None
+    """The column that identifies the person. Needed with `column`; with `waves` it is checked for repeats."""
+    labels: dict[Code, Text] = {}
+    """A name for each value of `column`. Default: the file's labels."""
+    order: Texts | None = None
+    """The waves of `column` to compare, earliest first, as labels or raw values. Default: all, in their own order."""
+
+
+class Scale(Section):
+    """The questionnaire."""
+
+    factors: Annotated[dict[Text, Texts], Field(min_length=1)]
+    """Each factor's name and its items' columns: three or more, and each item on one factor."""
+    reverse: Annotated[Texts, Distinct] = []
+    """Negatively keyed items, whose answers are to be reversed."""
+    residual_covariances: list[tuple[Text, Text]] = []
+    """Pairs of items whose residuals may covary, such as [[N1, N2]]."""
+    categories: Annotated[Texts, Field(min_length=2)] | None = None
+    """The answers from lowest to highest. Needed only for text answers whose order the file does not store."""
+    type: Annotated[Literal["auto", "ordinal", "continuous"], AnyCase] = "auto"
+    """How to treat the answers. With `auto` they are ordinal up to 11 distinct answers, and continuous above."""
+    wording: dict[Text, Text] = {}
+    """The text of each item, for the report. Default: the file's variable labels."""
+
+
+class Partial(Section):
+    """The parameters to free for partial invariance."""
+
+    loadings: Annotated[Texts, Distinct] = []
+    """Items whose loadings may differ between groups."""
+    thresholds: Annotated[Texts, Distinct] = []
+    """Items whose thresholds, or intercepts in a linear model, may differ. May also be written `intercepts`."""
+    intercepts: Annotated[Texts, Field(exclude=True, repr=False)] = []
+    """Another name for `thresholds`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _join_intercepts(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        parts = [as_list(given.get(key, [])) for key in ("thresholds", "intercepts")]
+        if not all(isinstance(part, list | tuple) for part in parts):
+            return given
+        return given | {"thresholds": [*parts[0], *parts[1]], "intercepts": []}
+
+
+class Analysis(Section):
+    """Which models are fitted."""
+
+    methods: Methods | None = None
+    """The methods to run. Default: all that suit the data."""
+    primary: Annotated[Ladder, AnyCase] | None = None
+    """The ladder that decides. Default: ccfa; linear for continuous items; else the first method listed."""
+    baselines: Annotated[list[Annotated[Literal["anchored", "constrained"], AnyCase]], OneOrMore, Distinct] = [
+        "anchored",
+        "constrained",
+    ]
+    """What an item test holds equal: the anchors, or all other items. [] skips item tests."""
+    missing: Annotated[Literal["available", "listwise"], AnyCase] = "available"
+    """`available` uses every answer; `listwise` drops rows that lack an answer on any factor."""
+    lor_score: Annotated[Literal["latent", "sum"], AnyCase] = "latent"
+    """The score that ordinal logistic regression matches people on."""
+    censoring: Annotated[Literal["both", "floor", "ceiling"], AnyCase] = "both"
+    """The ends of the answer scale that `tobit` treats as censored."""
+
+
+class Criteria(Section):
+    """How statistics become verdicts."""
+
+    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    """The significance level."""
+    rule: Annotated[Literal["chisq", "combined"], AnyCase] = "chisq"
+    """`chisq` decides by the difference test; `combined` asks for a change in fit indices as well."""
+    correction: Annotated[Literal["bonferroni", "holm", "bh", "none"], AnyCase] = "bonferroni"
+    """The correction for testing several items; `bh` is Benjamini and Hochberg's."""
+    rmsea: _Share = 0.08
+    """The highest RMSEA at which the configural model fits."""
+    cfi: _Share = 0.95
+    """The lowest CFI at which the configural model fits."""
+    delta_rmsea: Annotated[
+        Annotated[_Share, _One] | Annotated[dict[Hypothesis, _Share], _Many],
+        _ByForm,
+        AfterValidator(_for_every_hypothesis(DELTA_RMSEA)),
+    ] = DELTA_RMSEA
+    """The rise in RMSEA that counts against a step: one value, or one per hypothesis."""
+    delta_cfi: Annotated[
+        Annotated[_CfiChange, _One] | Annotated[dict[Hypothesis, _CfiChange], _Many],
+        _ByForm,
+        AfterValidator(_for_every_hypothesis(DELTA_CFI)),
+    ] = DELTA_CFI
+    """The change in CFI, negative, that counts against a step: one value, or one per hypothesis."""
+    delta_r2: _Share = 0.02
+    """The gain in McFadden's R² that flags an item in ordinal logistic regression."""
+
+
+class Calibration(Section):
+    """The simulation that measures each test's error rates on data like yours."""
+
+    replications: Annotated[int, Field(ge=0, le=limits.REPLICATIONS)] = 500
+    """The number of invariant samples to draw. 0 skips calibration."""
+    seed: Annotated[int, Field(ge=0)] = 1
+    """The same seed gives the same report."""
+    methods: Methods | None = None
+    """The methods to calibrate; fewer is faster. Default: all that are run."""
+
+
+class Colors(Section):
+    """The report's colours."""
+
+    primary: _Colour | None = None
+    """The main colour, such as "#1f4e79" (in quotes)."""
+    accent: _Colour | None = None
+    """The colour of highlights, such as "#b45309" (in quotes)."""
+
+
+class Report(Section):
+    """What is written, and how it looks."""
+
+    formats: Annotated[list[Annotated[Format, AnyCase]], OneOrMore, Distinct] = ["html", "pdf"]
+    """The files to write. results.json is always written; `json` alone writes no report."""
+    paper: Annotated[Literal["a4", "letter"], AnyCase] = "a4"
+    """The paper size."""
+    tables: bool = False
+    """Also write each table as a file of its own."""
+    figures: bool = False
+    """Also write each figure as a file of its own."""
+    anonymous: bool = False
+    """Leave out the authors, lab and logo, for blind review."""
+    authors: Texts = []
+    """The authors' names."""
+    lab: Text | None = None
+    """The name of the lab or institution."""
+    logo: AbsolutePath | None = None
+    """An image file for the first page."""
+    colors: Colors = Colors()
+    """The report's colours."""
+    templates: AbsolutePath | None = None
+    """A folder of templates that replace or extend the built-in ones."""
+
+
+class Spec(Document):
+    """One measurement invariance analysis."""
+
+    title: Text | None = None
+    """The report's title."""
+    extends: AbsolutePath | None = None
+    """Another spec, such as a lab's profile, to start from. Nested keys merge; lists and values are replaced."""
+    data: Data = Data()
+    """The data file and how to read it."""
+    groups: Annotated[list[Groups], BeforeValidator(as_list, json_schema_input_type=Groups | list[Groups])] = []
+    """The groups to compare: one grouping, or a list of them."""
+    time: Time | None = None
+    """Waves of the same people to compare, in place of groups or as well."""
+    scale: Scale
+    """The factors and their items."""
+    anchors: Annotated[
+        Annotated[Literal["auto"], _One] | Annotated[Texts, Distinct, _Many], _ByForm, BeforeValidator(_word_or_list)
+    ] = "auto"
+    """Items taken to be invariant, which link the groups in item tests; `auto` chooses them from the data."""
+    partial: Annotated[Annotated[Literal["auto", "none"], AnyCase, _One] | Annotated[Partial, _Many], _ByForm] = "auto"
+    """What to free when full invariance fails: `auto`, `none`, or lists of items under loadings and thresholds."""
+    analysis: Analysis = Analysis()
+    """Which models are fitted."""
+    criteria: Criteria = Criteria()
+    """How statistics become verdicts."""
+    calibration: Calibration = Calibration()
+    """The simulation that measures each test's error rates on data like yours."""
+    report: Report = Report()
+    """What is written, and how it looks."""
+
+    @property
+    def items(self) -> list[str]:
+        """Factor by factor."""
+        return [item for items in self.scale.factors.values() for item in items]
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self, info: ValidationInfo) -> Self:
+        if not (info.context or {}).get("draft") and (mistakes := list(contradictions(self))):
+            raise Mistakes(mistakes)
+        return self
