@@ -121,6 +121,8 @@ class Time(Section):
     """A name for each value of `column`. Default: the file's labels."""
     order: Texts | None = None
     """The waves of `column` to compare, earliest first, as labels or raw values. Default: all, in their own order."""
+    min_size: Annotated[int, Field(ge=2)] = 20
+    """A wave with fewer people is left out, and page one says so."""
 
 
 class Scale(Section):

@@ -1,0 +1,171 @@
+"""From the items' columns to numbers: missing codes out, gaps closed, reverse keys applied."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mireport.data.cells import as_text, tidy
+from mireport.data.columns import item_columns
+from mireport.data.objections import Objections, tally
+from mireport.data.scores import Scores, Scoring, find_decimal
+from mireport.data.strays import ORDINAL_UP_TO, find_strays, is_usual_code
+from mireport.data.table import Column, Table, refuse
+from mireport.errors import Notice
+from mireport.spec.phrases import counted, listing, quoted
+from mireport.spec.schema import Spec
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    factor: str
+    wording: str | None
+    reversed: bool
+    labels: dict[float, str]  # by coded answer, its words
+    written: dict[float, str]  # by coded answer, how the file has it
+    reading: tuple[dict[str, Any], ...]  # how each of its columns was coded
+
+
+@dataclass(frozen=True)
+class Answers:
+    values: np.ndarray  # (columns per item, rows, items); NaN for no answer, and in rows that are not analysed
+    items: tuple[Item, ...]
+    ordinal: bool
+    decimal: str
+    notices: tuple[Notice, ...]
+
+
+def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.ndarray) -> Answers:
+    """Only `rows` are looked at, so that a totals line or a group left out has no say in the coding."""
+    of_item = {item: [columns[name] for name in item_columns(spec, item)] for item in spec.items}
+    every = [column for item in spec.items for column in of_item[item]]
+    decimal = spec.data.decimal or find_decimal(table, every, rows)
+    scoring = Scoring(decimal, spec.data.missing_codes, spec.scale.categories or ())
+    scores: dict[str, list[Scores]] = {}
+    for items in spec.scale.factors.values():
+        siblings = [column for item in items for column in of_item[item]]
+        scores |= {item: [scoring.score(column, rows, siblings) for column in of_item[item]] for item in items}
+    factors = {factor: [one for item in items for one in scores[item]] for factor, items in spec.scale.factors.items()}
+    refuse(Objections(spec, table, rows).to(list(factors.values())))
+
+    distinct = {item: len(tally(scores[item])[0]) for item in spec.items}
+    ordinal = spec.scale.type == "ordinal" or (spec.scale.type == "auto" and max(distinct.values()) <= ORDINAL_UP_TO)
+    codes = tally([one for factor in factors.values() for one in factor])[0]
+
+    def steps(numbers: np.ndarray) -> np.ndarray:
+        if not ordinal or not codes.size:
+            return numbers
+        return np.where(np.isin(numbers, codes), np.searchsorted(codes, numbers) + np.floor(codes[0]), np.nan)
+
+    values = np.full((len(every) // len(spec.items), len(table), len(spec.items)), np.nan)
+    described = []
+    for factor, items in spec.scale.factors.items():
+        used = steps(tally(factors[factor])[0])
+        for item in items:
+            mirror = float(used[0] + used[-1]) if item in spec.scale.reverse and used.size else None
+            coded = [np.where(one.answered, steps(one.numbers), np.nan) for one in scores[item]]
+            coded = coded if mirror is None else [mirror - numbers for numbers in coded]
+            for wave, (one, numbers) in enumerate(zip(scores[item], coded, strict=True)):
+                values[wave, :, len(described)] = one.column.spread(numbers, np.nan)
+            described.append(_describe(spec, item, factor, scores[item], coded, ordinal, mirror))
+    values[:, ~rows] = np.nan
+    notices = [*_missing_notices(factors), *_type_notices(spec, distinct, ordinal), *_order_notices(scores)]
+    if ordinal:
+        notices += _code_notices(scores, codes)
+    return Answers(values, tuple(described), ordinal, decimal, tuple(notices))
+
+
+def _describe(
+    spec: Spec,
+    item: str,
+    factor: str,
+    columns: Sequence[Scores],
+    coded: Sequence[np.ndarray],
+    ordinal: bool,
+    mirror: float | None,
+) -> Item:
+    labels: dict[float, str] = {}
+    written: dict[float, str] = {}
+    reading: list[dict[str, Any]] = []
+    for one, numbers in zip(columns, coded, strict=True):
+        if not (ordinal or one.vouched or any(one.answered[place] for place in one.labels)):
+            missing = sorted(one.text(place) for place in np.flatnonzero(one.missing) if one.text(place).strip())
+            reading.append({"column": one.column.name, "missing_codes": missing, "reverse_from": mirror})
+            continue
+        # The commonest spelling comes last, and stays.
+        places = sorted(np.flatnonzero(one.answered), key=lambda place: (one.counts[place], one.text(place)))
+        labels |= {float(numbers[place]): one.labels[place] for place in places if place in one.labels}
+        written |= {float(numbers[place]): tidy(one.text(place)) for place in places}
+        answers = sorted((float(numbers[place]), one.text(place)) for place in places)
+        reading.append({"column": one.column.name, "answers": {text: number for number, text in answers}})
+    wording = spec.scale.wording.get(item) or next((one.column.label for one in columns if one.column.label), None)
+    return Item(item, factor, wording, item in spec.scale.reverse, labels, written, tuple(reading))
+
+
+def _missing_notices(factors: dict[str, list[Scores]]) -> Iterator[Notice]:
+    found: Counter[str] = Counter()
+    for one in (one for factor in factors.values() for one in factor):
+        for place in np.flatnonzero(one.missing & (one.counts > 0)):
+            if text := tidy(one.text(place)):
+                label = one.column.value_labels.get(text)
+                found[f"{quoted(text)} ({label})" if label else quoted(text)] += int(one.counts[place])
+    if found:
+        cells = listing(f"{text} in {counted(count, 'cell')}" for text, count in sorted(found.items()))
+        yield Notice("missing-values", f"Read as no answer: {cells}.")
+
+
+def _type_notices(spec: Spec, distinct: dict[str, int], ordinal: bool) -> Iterator[Notice]:
+    most = max(distinct.values())
+    if spec.scale.type == "auto" and not ordinal:
+        many = [item for item, count in distinct.items() if count > ORDINAL_UP_TO]
+        few = [item for item, count in distinct.items() if 0 < count <= ORDINAL_UP_TO]
+        message = (
+            f"The items are treated as continuous, as there are too many different answers for categories: up to "
+            f"{most:,} in {listing(many, 6)}, against {ORDINAL_UP_TO}. The linear model is used; scale.type changes this."
+        )
+        yield Notice(
+            "continuous",
+            message + (f" That includes {listing(few, 6)}, with fewer." if few else ""),
+            prominent=bool(few),
+        )
+    elif ordinal and most > 7:
+        message = f"The items have up to {most} categories and are treated as ordinal. With so many, "
+        yield Notice("many-categories", message + "scale.type: continuous is a fair alternative.")
+
+
+def _order_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
+    guessed: dict[str, list[str]] = {}
+    for item, columns in scores.items():
+        for one in columns:
+            if one.guessed_order:
+                places = sorted(np.flatnonzero(one.answered), key=one.numbers.__getitem__)
+                guessed.setdefault(" < ".join(one.text(place) for place in places), []).append(item)
+    for order, items in guessed.items():
+        message = f"The levels of {listing(dict.fromkeys(items))} are not marked as ordered, and were taken as stored: "
+        yield Notice("stored-order", f"{message}{order}. If that is wrong, give scale.categories.", prominent=True)
+
+
+def _code_notices(scores: dict[str, list[Scores]], codes: np.ndarray) -> Iterator[Notice]:
+    vouched = all(one.vouched for columns in scores.values() for one in columns)
+    gaps = np.diff(codes)
+    if (gaps != 1).any():
+        uneven = not vouched and not np.allclose(gaps, gaps[0])
+        message = f"The answer codes {listing(map(as_text, codes), 15)} were taken as consecutive steps, in this order."
+        check = " Check that each is an answer, and that they run from lowest to highest." if uneven else ""
+        yield Notice("code-gaps", message + check, prominent=uneven)
+    if vouched:
+        return
+    for item, columns in scores.items():
+        values, counts = tally(columns)
+        # Alone, an item may show a code that its factor hides: a 9 beside answers 1 to 5, where others reach 10.
+        doubtful = [value for value in find_strays(values, counts) if counts[values == value].sum() >= 3]
+        doubtful = [value for value in doubtful if is_usual_code(float(value))]
+        if len(values) > 3 and values[0] == codes[0] == -1 and codes[-1] > 2:
+            doubtful.append(-1)
+        if doubtful:
+            message = f"{item} has the answer {listing(map(as_text, doubtful))}, which was analysed as a category."
+            fix = "If it means no answer, add it to data.missing_codes."
+            yield Notice("doubtful-code", f"{message} {fix}", item=item, prominent=True)

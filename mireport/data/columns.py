@@ -1,0 +1,91 @@
+"""Finding the columns that a spec names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mireport.data.cells import folded, is_number
+from mireport.data.table import Column, Table, refuse
+from mireport.errors import InputError, Notice
+from mireport.spec.document import Key
+from mireport.spec.load import locate
+from mireport.spec.phrases import listing, quoted, suggestion
+from mireport.spec.schema import Spec
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    keys: tuple[Key, ...]  # where the spec asks for it
+    purpose: str = ""
+
+
+def item_columns(spec: Spec, item: str) -> list[str]:
+    """One name, or in a wide file one per wave."""
+    waves = spec.time.waves if spec.time else None
+    return [pattern.replace("{item}", item) for pattern in waves.values()] if waves else [item]
+
+
+def requests(spec: Spec) -> list[Request]:
+    asked = [Request(grouping.column, ("groups", place, "column")) for place, grouping in enumerate(spec.groups)]
+    waves = list(spec.time.waves or {}) if spec.time else []
+    if spec.time:
+        asked += [Request(name, ("time", key)) for key in ("column", "id") if (name := getattr(spec.time, key))]
+    for factor, items in spec.scale.factors.items():
+        for place, item in enumerate(items):
+            for wave, name in enumerate(item_columns(spec, item)):
+                purpose = f" for the item {item} in the wave {waves[wave]}" if waves else ""
+                asked.append(Request(name, ("scale", "factors", factor, place), purpose))
+    return asked
+
+
+def find_columns(spec: Spec, table: Table) -> tuple[dict[str, Column], list[Notice]]:
+    """The columns by the spec's names for them."""
+    asked = requests(spec)
+    if not any(table.named(request.name) for request in asked):
+        raise InputError(_nothing_found(spec, table, asked))
+    refuse(_problems(spec, table, asked))
+    found = {request.name: table.named(request.name)[0] for request in asked}
+    loose = [f"{quoted(name)} as {quoted(column.name)}" for name, column in found.items() if column.name != name]
+    message = f"Column names were matched regardless of case and spaces: {listing(loose, 5)}."
+    return found, [Notice("column-names", message)] if loose else []
+
+
+def _problems(spec: Spec, table: Table, asked: list[Request]) -> Iterator[str]:
+    wanted = {folded(request.name) for request in asked}
+    spare = [name for name in table.names if name.strip() and folded(name) not in wanted]
+    taken: dict[int, Request] = {}
+    for request in asked:
+        where, matches = locate(spec, *request.keys), table.named(request.name)
+        if not matches:
+            hint = suggestion(request.name, spare or table.names, "other columns" if spare else "columns")
+            hint += "" if request.name.isascii() else _encoding_hint(table)
+            yield f"{where}: {table.name} has no column {quoted(request.name)}{request.purpose}. {hint}"
+        elif len(matches) > 1:
+            places = [place + 1 for place, name in enumerate(table.names) if folded(name) == folded(request.name)]
+            message = f"{table.name} has more than one column called {quoted(request.name)} (columns {listing(places)})"
+            yield f"{where}: {message}. Rename or remove all but one."
+        elif (first := taken.setdefault(id(matches[0]), request)).name != request.name or (
+            first is not request and first.purpose != request.purpose
+        ):
+            yield f"{where}: the column {quoted(matches[0].name)} is used twice. Use each column once."
+
+
+def _nothing_found(spec: Spec, table: Table, asked: list[Request]) -> str:
+    if sum(map(is_number, table.names)) > len(table.names) / 2:
+        fix = "It seems to have no header: add a first row of column names."
+    elif table.layout["format"] == "csv" and len(table.names) < len(asked):
+        fix = f"It was split at {table.layout['delimiter']!r}; if that is wrong, set data.delimiter."
+    else:
+        fix = "Check that it is the right file, with one row per person and one column per item."
+    return (
+        f"{locate(spec, 'data', 'path')}: {table.name} has none of the spec's columns "
+        f"({listing((quoted(request.name) for request in asked), 8)}). "
+        f"Its columns are {listing(map(quoted, table.names), 20)}. {fix}"
+    )
+
+
+def _encoding_hint(table: Table) -> str:
+    encoding = table.layout.get("encoding", "utf")
+    return (
+        "" if encoding.startswith("utf") else f" The file was read as {encoding}; if that is wrong, save it as UTF-8."
+    )

@@ -1,0 +1,149 @@
+"""From a spec and its data to the answers of each grouping, with a notice for all that was done or found."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mireport.data.answers import Answers, code_answers
+from mireport.data.columns import find_columns, requests
+from mireport.data.describe import describe
+from mireport.data.designs import Design, Planned
+from mireport.data.direction import Correlations
+from mireport.data.read import missing_file, read_table
+from mireport.data.screen import screen
+from mireport.data.selection import Comparison, Selection, select
+from mireport.data.stored import read_frame
+from mireport.data.table import Column, Table, refuse
+from mireport.errors import InputError, Notice
+from mireport.responses import Responses, Scale
+from mireport.spec.load import locate
+from mireport.spec.phrases import counted
+from mireport.spec.schema import Spec
+
+_LAYOUT = {"format": None, "sheet": None, "delimiter": None, "encoding": None, "header_row": None}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    name: str
+    responses: Responses
+    notices: tuple[Notice, ...]
+    tables: dict[str, list[dict[str, Any]]]  # samples, items and categories
+    rows_read: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: dict[str, Any]  # file, sha256, rows and reading, as docs/data.md describes
+    notices: tuple[Notice, ...]  # about the file as a whole
+    groupings: tuple[Grouping, ...]
+
+
+def prepare(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
+    table = open_table(spec, frame)
+    columns, renamed = find_columns(spec, table)
+    design = Design.read(spec, table, columns)
+    answers = code_answers(spec, table, columns, design.rows())
+    notices = [*table.notices, *renamed, *answers.notices, *design.notices()]
+    groupings, readings, problems = [], [], list[str]()
+    for plan in design.plans(answers):
+        try:
+            selection = select(spec, answers, plan.comparison)
+            groupings.append(_grouping(spec, answers, plan.comparison, selection))
+            readings.append(_reading(plan, answers, selection))
+        except InputError as error:
+            problems += error.problems
+            reason = " ".join(problem.split("): ", 1)[-1] for problem in error.problems)
+            message = f"The comparison {plan.comparison.name} is left out: {reason}"
+            notices.append(Notice("grouping-left-out", message, prominent=True))
+    # With both time and groups the spec names no single comparison, so the others go on without one that fails.
+    if not (spec.time and spec.groups and groupings):
+        refuse(problems)
+    if not groupings:
+        raise InputError(f"{locate(spec, 'groups')}: no group has enough people. Lower groups.min_size.")
+    reading = _LAYOUT | {"skipped_rows": 0, "row_names": False} | table.layout
+    source = {
+        "file": table.name,
+        "sha256": _checksum(spec, frame, columns),
+        "rows": len(table),
+        "reading": reading | {"decimal": answers.decimal, "groupings": readings},
+    }
+    return Dataset(source, tuple(notices), tuple(groupings))
+
+
+def open_table(spec: Spec, frame: pd.DataFrame | None = None) -> Table:
+    wanted = [request.name for request in requests(spec)]
+    if frame is not None:
+        return read_frame(frame, wanted)
+    if spec.data.path is None:
+        raise InputError(f"{locate(spec, 'data', 'path')}: no data file is named. Add data.path.")
+    if problem := missing_file(spec.data.path):
+        raise InputError(f"{locate(spec, 'data', 'path')}: {problem}")
+    return read_table(spec.data.path, wanted, spec.data.sheet, spec.data.delimiter)
+
+
+def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: Selection) -> Grouping:
+    items = [answers.items[item] for item in selection.items]
+    names, factors = tuple(item.name for item in items), tuple(spec.scale.factors)
+    pairs = [pair for pair in spec.scale.residual_covariances if set(pair) <= set(names)]
+    scale = Scale(
+        items=names,
+        factors=factors,
+        factor_of=tuple(factors.index(item.factor) for item in items),
+        covariances=tuple((min(places), max(places)) for places in ([*map(names.index, pair)] for pair in pairs)),
+        ordinal=answers.ordinal,
+    )
+    _check_identified(spec, scale, comparison)
+    groups = tuple(np.ascontiguousarray(sample.answers) for sample in selection.samples)
+    pooled = Correlations.within(groups)
+    turned = frozenset(item for factor in range(len(factors)) for item in pooled.turned(scale.members(factor), names))
+    labels = tuple(sample.label for sample in selection.samples)
+    responses = Responses(replace(scale, turned=turned), labels, groups, comparison.paired)
+    notices = (*comparison.notices, *selection.notices, *screen(responses, items, pooled))
+    return Grouping(
+        name=comparison.name,
+        responses=responses,
+        notices=tuple(replace(notice, grouping=comparison.name) for notice in notices),
+        tables=describe(comparison.name, responses, selection.samples, items),
+        rows_read=comparison.rows_read,
+    )
+
+
+def _check_identified(spec: Spec, scale: Scale, comparison: Comparison) -> None:
+    count = len(scale.items)
+    room = count * (count - 3) // 2
+    if len(scale.factors) == 1 and not comparison.paired and len(scale.covariances) > room:
+        raise InputError(
+            f"{locate(spec, 'scale', 'residual_covariances')}: one factor of {count} usable items has room for "
+            f"{counted(room, 'residual covariance')}, not {len(scale.covariances)}, or it is not identified. Remove some."
+        )
+
+
+def _reading(plan: Planned, answers: Answers, selection: Selection) -> dict[str, Any]:
+    """Groups that were left out are not named: in a small one, a value may be one person's own words."""
+    kept = [sample.label for sample in selection.samples]
+    key = "waves" if plan.comparison.paired else "groups"
+    layers = list(plan.layers)
+    if len(layers) > 1:
+        layers = [wave for wave, sample in enumerate(plan.comparison.samples) if sample.label in kept]
+    items = [answers.items[item] for item in selection.items]
+    return {
+        "grouping": plan.comparison.name,
+        **plan.reading,
+        key: {text: label for text, label in plan.reading[key].items() if label in kept},
+        "items": {item.name: [item.reading[layer] for layer in layers] for item in items},
+    }
+
+
+def _checksum(spec: Spec, frame: pd.DataFrame | None, columns: dict[str, Column]) -> str:
+    """Of the file, or of the DataFrame's columns that the spec names."""
+    if frame is None and spec.data.path:
+        with spec.data.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    for name, column in sorted(columns.items()):
+        digest.update(repr((name, column.values.tolist())).encode() + column.codes.astype("<i8").tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,195 @@
+"""Which rows, groups and items of one comparison can be analysed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mireport.data.answers import Answers
+from mireport.data.cells import natural
+from mireport.errors import InputError, Notice
+from mireport.responses import merge_unused
+from mireport.spec.consistency import FEWEST_ITEMS
+from mireport.spec.load import locate
+from mireport.spec.phrases import counted, listing
+from mireport.spec.schema import Spec
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One group or wave."""
+
+    label: str
+    answers: np.ndarray  # (people, items)
+    rows_read: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A grouping as the file has it, before anything is left out."""
+
+    name: str
+    samples: tuple[Sample, ...]
+    paired: bool
+    min_size: int
+    where: str  # in the spec
+    rows_read: int
+    reference: str | None = None
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def unit(self) -> str:
+        return "wave" if self.paired else "group"
+
+
+@dataclass(frozen=True)
+class Selection:
+    samples: tuple[Sample, ...]  # reference first, with the analysed rows and items only
+    items: tuple[int, ...]
+    notices: tuple[Notice, ...]
+
+
+def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
+    """Leaving out an item changes which rows are usable, so the steps repeat until nothing more goes."""
+    items = list(range(len(answers.items)))
+    left_out: dict[int, Notice] = {}
+    while True:
+        samples = [replace(sample, answers=sample.answers[:, items]) for sample in comparison.samples]
+        samples, notices = _large_enough(comparison, samples)
+        # Before listwise deletion, which would empty a group that was never asked one item.
+        faults = dict(_faulty_items(answers, comparison, samples, items))
+        if not faults:
+            samples, dropped = _usable_rows(comparison, samples, spec.analysis.missing == "listwise")
+            samples, small = _large_enough(comparison, samples, spec.analysis.missing == "listwise")
+            notices += dropped + small
+            faults = dict(_faulty_items(answers, comparison, samples, items))
+        if not faults:
+            break
+        left_out |= faults
+        items = [item for item in items if item not in faults]
+        _check_factors(spec, answers, comparison, items, left_out)
+    if not comparison.paired:
+        sizes = {sample.label: len(sample.answers) for sample in samples}
+        reference = comparison.reference or min(sizes, key=lambda label: (-sizes[label], natural(label)))
+        samples.sort(key=lambda sample: sample.label != reference)
+    fix = f" To keep the item, leave the {comparison.unit} out instead."
+    spare = len(samples) > 2
+    notices += [
+        replace(fault, message=f"{fault.message} The item is left out in all {comparison.unit}s.{fix if spare else ''}")
+        for _, fault in sorted(left_out.items())
+    ]
+    return Selection(tuple(samples), tuple(items), tuple(notices))
+
+
+def answering(answers: np.ndarray) -> np.ndarray:
+    """Whether each person gave any answer."""
+    return ~np.isnan(answers).all(axis=-1)
+
+
+def _large_enough(
+    comparison: Comparison, samples: Sequence[Sample], listwise: bool = False
+) -> tuple[list[Sample], list[Notice]]:
+    # A group that was too small as read was never coded, and has no answers to count.
+    sizes = {
+        sample.label: sample.rows_read
+        if sample.rows_read < comparison.min_size
+        else int(answering(sample.answers).sum())
+        for sample in samples
+    }
+    kept = [sample for sample in samples if sizes[sample.label] >= comparison.min_size]
+    small = {label: size for label, size in sizes.items() if size < comparison.min_size}
+    unit, rows = comparison.unit, "complete rows" if listwise else "rows with answers"
+    key = "time.min_size" if comparison.paired else "groups.min_size"
+    fix = f"Lower {key}" + (", or set analysis.missing to available." if listwise else ", or check the items' columns.")
+    if len(kept) < 2:
+        has = listing(f"{label} has {size:,}" for label, size in sizes.items())
+        message = f"at least two {unit}s of {comparison.name} need {comparison.min_size} {rows}; {has}. {fix}"
+        raise InputError(f"{comparison.where}: {message}")
+    if comparison.reference in small:
+        size = small[comparison.reference]
+        message = f"the reference group {comparison.reference} has {size} {rows}, and needs {comparison.min_size}."
+        raise InputError(f"{comparison.where}: {message} Choose another reference, or lower {key}.")
+    if not small:
+        return kept, []
+    names = listing((f"{label} ({counted(size, 'row')})" for label, size in small.items()), 20)
+    total = f", {counted(sum(small.values()), 'row')} in all" if len(small) > 1 else ""
+    message = f"Left out as too small: {names}{total}. A {unit} needs {comparison.min_size} {rows} ({key})."
+    return kept, [
+        Notice("group-left-out", message, group=next(iter(small)) if len(small) == 1 else None, prominent=True)
+    ]
+
+
+def _usable_rows(
+    comparison: Comparison, samples: Sequence[Sample], listwise: bool
+) -> tuple[list[Sample], list[Notice]]:
+    answered = [answering(sample.answers) for sample in samples]
+    complete = [~np.isnan(sample.answers).any(axis=1) for sample in samples]
+    if comparison.paired:
+        answered = [np.any(answered, axis=0)] * len(samples)
+        complete = [np.all(complete, axis=0)] * len(samples)
+    empty = [~rows for rows in answered]
+    partial = [some & ~every & listwise for some, every in zip(answered, complete, strict=True)]
+    notices = []
+    for code, masks, why in (
+        ("rows-without-answers", empty, "with no answer to any item"),
+        ("listwise", partial, "with an answer missing, as analysis.missing is listwise"),
+    ):
+        counts = [int(mask.sum()) for mask in masks[: 1 if comparison.paired else None]]
+        if total := sum(counts):
+            if comparison.paired:
+                message = f"Left out: {counted(total, 'person', 'people')} {why}, over all waves."
+            else:
+                parts = (f"{count:,} of {sample.label}" for sample, count in zip(samples, counts, strict=True) if count)
+                message = f"Left out: {counted(total, 'row')} {why} ({listing(parts)})."
+            notices.append(Notice(code, message, prominent=any(mask.mean() > MANY_ROWS for mask in masks)))
+    keep = complete if listwise else answered
+    return [replace(sample, answers=sample.answers[rows]) for sample, rows in zip(samples, keep, strict=True)], notices
+
+
+MANY_ROWS = 0.2  # losing this share of a sample changes the reading
+
+
+def _faulty_items(
+    answers: Answers, comparison: Comparison, samples: Sequence[Sample], items: Sequence[int]
+) -> Iterator[tuple[int, Notice]]:
+    lowest = np.array([np.fmin.reduce(sample.answers, axis=0) for sample in samples])
+    highest = np.array([np.fmax.reduce(sample.answers, axis=0) for sample in samples])
+    labels = np.array([sample.label for sample in samples], object)
+    for place, item in enumerate(items):
+        name = answers.items[item].name
+        if (groups := labels[np.isnan(lowest[:, place])]).size:
+            code, message = "item-not-asked", f"{name} has no answers in {listing(groups)}."
+        elif (groups := labels[lowest[:, place] == highest[:, place]]).size:
+            code, message = "item-constant", f"{name} is constant in {listing(groups)}: everyone gave the same answer."
+        elif answers.ordinal and _merges_to_one([sample.answers[:, place] for sample in samples]):
+            code = "item-constant"
+            message = (
+                f"{name} has one category left once the answers that some {comparison.unit} never gave are merged: "
+                f"{listing(labels)} use different parts of its scale."
+            )
+        else:
+            continue
+        yield item, Notice(code, message, group=groups[0] if len(groups) == 1 else None, item=name, prominent=True)
+
+
+def _merges_to_one(columns: Sequence[np.ndarray]) -> bool:
+    given = [np.unique(column[~np.isnan(column)]) for column in columns]
+    values = np.unique(np.concatenate(given))
+    return bool(merge_unused(np.array([np.isin(values, own) for own in given]).T)[-1] == 0)
+
+
+def _check_factors(
+    spec: Spec, answers: Answers, comparison: Comparison, items: Sequence[int], left_out: dict[int, Notice]
+) -> None:
+    problems = []
+    for factor in spec.scale.factors:
+        remaining = sum(answers.items[item].factor == factor for item in items)
+        if remaining < FEWEST_ITEMS:
+            reasons = [fault.message for item, fault in left_out.items() if answers.items[item].factor == factor]
+            problems.append(
+                f"{locate(spec, 'scale', 'factors', factor)}: by {comparison.name}, {factor} is left with "
+                f"{counted(remaining, 'item')} and needs three. {' '.join(reasons[:6])} "
+                f"Add items, or leave out the factor or the {comparison.unit}."
+            )
+    if problems:
+        raise InputError(*problems)

@@ -1,0 +1,99 @@
+"""A data file's columns, in the same form whatever the format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mireport.data.cells import as_text, folded
+from mireport.errors import InputError, Notice
+from mireport.spec import limits
+from mireport.spec.phrases import listing, quoted
+
+
+@dataclass(frozen=True)
+class Column:
+    """Each distinct value is held once, so that it is converted once."""
+
+    name: str
+    values: np.ndarray  # distinct; numbers if the file types the whole column so, else text
+    codes: np.ndarray  # per row, its place in `values`; -1 where the file stores no value
+    label: str | None = None
+    value_labels: dict[str, str] = field(default_factory=dict)  # by the value's text
+    missing: frozenset[str] = frozenset()  # the texts of the values that the file itself declares missing
+    levels: tuple[str, ...] = ()  # the stored categories of a factor
+    ordered: bool = False
+
+    @classmethod
+    def of(cls, name: str, cells: Any, **known: Any) -> "Column":
+        series = cells if isinstance(cells, pd.Series) else pd.Series(cells, dtype=object)
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            levels = tuple(as_text(level) for level in series.cat.categories)
+            known |= {"levels": levels, "ordered": bool(series.cat.ordered)}
+            series = series.astype(object)
+        try:
+            codes, distinct = pd.factorize(series)
+        except (TypeError, NotImplementedError):  # cells that hold lists
+            codes, distinct = pd.factorize(series.map(str))
+        if series.dtype.kind in "iuf":
+            return cls(name, np.asarray(distinct.to_numpy()), codes, **known)
+        # A workbook can hold both 3 and "3".
+        places, texts = pd.factorize(np.array([as_text(value) for value in distinct.tolist()], object))
+        return cls(name, texts, np.append(places, -1)[codes], **known)
+
+    @property
+    def typed_as_numbers(self) -> bool:
+        return self.values.dtype != object
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [as_text(value) for value in self.values.tolist()]
+
+    def counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """How often each value occurs."""
+        return np.bincount(self.codes[rows] + 1, minlength=len(self.values) + 1)[1:]
+
+    def spread(self, per_value: np.ndarray, empty: float) -> np.ndarray:
+        """From one entry per distinct value to one per row."""
+        return np.append(per_value, empty)[self.codes]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # what messages call it
+    names: tuple[str, ...]  # of all columns
+    columns: tuple[Column, ...]  # those that were asked for
+    row_numbers: np.ndarray  # where a user finds each row
+    layout: dict[str, Any]  # how the file was read
+    notices: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def named(self, name: str) -> list[Column]:
+        """The columns of this name; failing that, those that differ from it only in case or spaces."""
+        exact = [column for column in self.columns if column.name.strip() == name.strip()]
+        return exact or [column for column in self.columns if folded(column.name) == folded(name)]
+
+    def rows_text(self, rows: Sequence[int] | np.ndarray) -> str:
+        """'lines 4, 9 and 12'."""
+        word = "line" if self.layout["format"] == "csv" else "row"
+        return f"{word}{'s' if len(rows) > 1 else ''} {listing(self.row_numbers[rows], 5)}"
+
+    def where(self, column: Column, rows: Sequence[int] | np.ndarray = ()) -> str:
+        return f"{self.name}, column {quoted(column.name)}" + (f", {self.rows_text(rows)}" if len(rows) else "")
+
+
+def check_row_limit(name: str, rows: int) -> None:
+    if rows > limits.ROWS:
+        raise InputError(f"{name} has more than {limits.ROWS:,} rows, which is the limit. Analyse a random sample.")
+
+
+def refuse(problems: Iterable[str]) -> None:
+    """Raise if there are any."""
+    distinct = list(dict.fromkeys(problems))
+    if distinct:
+        raise InputError(*distinct)

@@ -1,0 +1,188 @@
+"""Repeated measures: which row holds each person's answers in each wave."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mireport.data.cells import BLANKS, key, natural, tidy
+from mireport.data.direction import Correlations
+from mireport.data.layout import may_identify
+from mireport.data.membership import NO_GROUP, NOT_ASKED_FOR, Membership, classify
+from mireport.data.table import Column, Table, refuse
+from mireport.data.vocabulary import differ_by_number, occasion_order
+from mireport.errors import InputError, Notice
+from mireport.spec import limits
+from mireport.spec.load import locate
+from mireport.spec.phrases import counted, listing, quoted
+from mireport.spec.schema import Spec, Time
+
+ABSENT = -1
+_TIME_NAME = re.compile(
+    r"(time|wave|occasion|visit|session|measurement|assessment)[\W_]?(point|number|no|nr|id)?", re.I
+)
+_TIME_VALUE = re.compile(r"(t|w|time|wave|visit|week|month)[\W_]?[0-9]+", re.I)
+
+
+@dataclass(frozen=True)
+class Panel:
+    waves: tuple[str, ...]  # earliest first
+    rows: np.ndarray  # (waves, people): a row of the table, or ABSENT
+    label_of: dict[str, str]  # in a long file, each wave by its raw values
+    notices: tuple[Notice, ...] = ()
+
+    def answers(self, values: np.ndarray, wave: int) -> np.ndarray:
+        """(people, items), from the coded columns of a wide or a long file."""
+        rows = self.rows[wave]
+        return np.where((rows != ABSENT)[:, None], values[wave if len(values) > 1 else 0, rows], np.nan)
+
+
+def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column]) -> Panel:
+    if time.waves:
+        if time.id:
+            _check_once(table, columns[time.id], _people(columns[time.id]), "the file")
+        return Panel(tuple(time.waves), np.tile(np.arange(len(table)), (len(time.waves), 1)), {})
+    assert time.column and time.id
+    waves = _read_waves(spec, time, columns[time.column])
+    person = _people(columns[time.id])
+    problems = []
+    for wave, label in enumerate(waves.labels):
+        try:
+            _check_once(table, columns[time.id], np.where(waves.of_row == wave, person, ABSENT), f"the wave {label}")
+        except InputError as error:
+            problems += error.problems
+    refuse(problems)
+    placed = np.flatnonzero((person != ABSENT) & (waves.of_row >= 0))
+    people, place = np.unique(person[placed], return_inverse=True)
+    rows = np.full((len(waves.labels), len(people)), ABSENT)
+    rows[waves.of_row[placed], place] = placed
+    if not ((rows != ABSENT).sum(axis=0) > 1).any():
+        raise InputError(
+            f"{locate(spec, 'time', 'id')}: no value of {quoted(time.id)} occurs in two waves. Name the column that "
+            "identifies a person in every wave; if the waves are different people, use groups in place of time."
+        )
+    notices = list(waves.notices)
+    for lost, why in (
+        (waves.of_row == NO_GROUP, f"with no wave in the column {time.column}"),
+        (waves.of_row == NOT_ASKED_FOR, "of waves that are not in time.order"),
+        ((waves.of_row >= 0) & (person == ABSENT), f"with no person in the column {time.id}"),
+    ):
+        if lost.any():
+            message = f"Left out: {counted(int(lost.sum()), 'row')} {why}."
+            notices.append(Notice("rows-without-wave", message, prominent=bool(lost.mean() > 0.2)))
+    return Panel(waves.labels, rows, waves.label_of, tuple(notices))
+
+
+def group_of_people(panel: Panel, groups: Membership, table: Table, column: Column, ids: Column | None) -> np.ndarray:
+    """A person's group, which a long file may give in one wave only."""
+    found = np.where(panel.rows == ABSENT, NO_GROUP, groups.of_row[panel.rows])
+    highest = np.where(found == NO_GROUP, NOT_ASKED_FOR - 1, found).max(axis=0)
+    torn = np.flatnonzero(((found != highest) & (found != NO_GROUP)).any(axis=0))
+    if torn.size and ids:
+        rows = np.sort(panel.rows[:, torn[0]][panel.rows[:, torn[0]] != ABSENT])
+        more = f", as do {counted(len(torn) - 1, 'other')}" if len(torn) > 1 else ""
+        raise InputError(
+            f"{table.where(column, rows)}: the person {quoted(ids.texts[ids.codes[rows[0]]])} changes group between "
+            f"waves{more}. Give each person one group; if ids restart in each group, make them unique."
+        )
+    return np.where(highest < NOT_ASKED_FOR, NO_GROUP, highest)
+
+
+def waves_as_groups(table: Table, column: Column, groups: Membership, answers: np.ndarray) -> Notice | None:
+    """A notice if the groups look like waves: the same ids come back with related answers, or the names say so."""
+    advice = (
+        "They were analysed as independent groups, which is wrong for repeated measures. If they are the same people, "
+        "replace groups by time: {{column: {column}, id: {id}}}."
+    )
+    for other in table.columns:
+        if other is not column and may_identify(other.name, table.names.index(other.name)):
+            if shared := _same_people(other, groups, answers):
+                message = f"The groups of {column.name} look like waves: {shared:,} values of {other.name} come back with similar answers."
+                return Notice(
+                    "groups-like-waves", f"{message} {advice.format(column=column.name, id=other.name)}", prominent=True
+                )
+    worded = occasion_order(groups.labels) and not {"first", "second"} & set(map(key, groups.labels))
+    if _TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels)):
+        message = f"By their names, the groups of {column.name} ({listing(groups.labels, 4)}) look like waves."
+        return Notice("groups-like-waves", f"{message} {advice.format(column=column.name, id='…')}", prominent=True)
+    return None
+
+
+def _same_people(ids: Column, groups: Membership, answers: np.ndarray) -> int:
+    """Numbering that merely restarts in each group repeats too, but brings no correlation."""
+    sizes = groups.sizes
+    pair = np.argsort(-sizes, kind="stable")[:2]
+    if not 0.9 * sizes[pair[0]] <= len(ids.values) <= len(ids.codes) - sizes[pair[1]] / 4:
+        return 0
+    rows = [np.flatnonzero((groups.of_row == group) & (ids.codes >= 0)) for group in pair]
+    shared, first, second = np.intersect1d(ids.codes[rows[0]], ids.codes[rows[1]], return_indices=True)
+    if len(shared) < max(10, sizes[pair[1]] / 4):
+        return 0
+    both = Correlations.within([np.hstack([answers[rows[0][first]], answers[rows[1][second]]])])
+    stability = both.r.diagonal(answers.shape[1]).mean()
+    return len(shared) if stability > max(0.1, 3 / np.sqrt(len(shared))) else 0
+
+
+def _people(ids: Column) -> np.ndarray:
+    """Per row a number for the person that does not depend on the order of the rows, or ABSENT."""
+    keys = np.array([key(text) for text in ids.texts], object)
+    known = np.array(
+        [name not in BLANKS and text not in ids.missing for name, text in zip(keys, ids.texts, strict=True)], bool
+    )
+    return ids.spread(np.where(known, np.unique(keys, return_inverse=True)[1], ABSENT), ABSENT)
+
+
+def _check_once(table: Table, ids: Column, person: np.ndarray, within: str) -> None:
+    people, counts = np.unique(person[person != ABSENT], return_counts=True)
+    if (twice := people[counts > 1]).size:
+        rows = np.flatnonzero(person == twice[0])
+        names = [quoted(tidy(ids.texts[ids.codes[np.argmax(person == one)]])) for one in twice[:6]]
+        more = f" So {'is' if len(twice) == 2 else 'are'} {counted(len(twice) - 1, 'other')}, such as {listing(names[1:])}."
+        raise InputError(
+            f"{table.where(ids, rows)}: the person {names[0]} is in {within} more than once."
+            f"{more if len(twice) > 1 else ''} Keep one row for each, or correct the id."
+        )
+
+
+def _read_waves(spec: Spec, time: Time, column: Column) -> Membership:
+    waves = classify(column, time.labels, spec.data.missing_codes, time.order or ())
+    found = [waves.find(name) for name in time.order or ()]
+    refuse(
+        f"{locate(spec, 'time', 'order', place)}: {waves.unknown(name, column)}"
+        for place, name in enumerate(time.order or ())
+        if found[place] is None
+    )
+    if time.order:
+        waves = waves.only(list(dict.fromkeys(place for place in found if place is not None)))
+    if not 2 <= len(waves.labels) <= limits.WAVES:
+        raise InputError(
+            f"{locate(spec, 'time', 'column')}: {quoted(column.name)} gives {counted(len(waves.labels), 'wave')}: "
+            f"{waves.listing()}. At least two are needed, and the limit is {limits.WAVES}; time.order chooses some."
+        )
+    return waves if time.order else _in_time_order(time, column, waves)
+
+
+def _in_time_order(time: Time, column: Column, waves: Membership) -> Membership:
+    raw = [key(texts[0]) for texts in waves.written]
+    if column.ordered:
+        return waves
+    if differ_by_number(raw) or all(re.fullmatch(r"[0-9]{4}-[0-9]{2}(-[0-9]{2})?", name) for name in raw):
+        return waves.only(sorted(range(len(raw)), key=lambda wave: natural(raw[wave])))
+    for names in (raw, list(waves.labels)):
+        if order := occasion_order(names):
+            return waves.only([names.index(name) for name in order])
+    if set(waves.labels) <= set(time.labels.values()):
+        waves, source = (
+            waves.only(sorted(range(len(raw)), key=lambda wave: list(time.labels.values()).index(waves.labels[wave]))),
+            "time.labels lists them",
+        )
+    else:
+        waves, source = (
+            waves.only(sorted(range(len(raw)), key=lambda wave: int(np.argmax(waves.of_row == wave)))),
+            "they first appear in the file",
+        )
+    message = (
+        f"The waves' names do not tell their order, so they were taken as {source}: {', '.join(waves.labels)}. "
+        "Change is measured from the first. If that is wrong, give time.order."
+    )
+    return replace(waves, notices=(*waves.notices, Notice("wave-order", message, prominent=True)))

@@ -1,0 +1,67 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from mireport.data.cells import folded
+from mireport.data.layout import HEAD_ROWS, find_header, gather
+from mireport.data.table import Table
+from mireport.errors import InputError, Notice
+from mireport.spec.phrases import listing, quoted, suggestion
+
+
+def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
+    sheets = [meta for meta in book.sheets_metadata if meta.typ == SheetTypeEnum.WorkSheet]
+    if sheet is None:
+        names = [meta.name for meta in sheets if meta.visible == SheetVisibleEnum.Visible]
+    else:
+        names = [_sheet_named(path, sheet, [meta.name for meta in sheets])]
+    grids = {name: grid for name in names if (grid := _cells(book.get_sheet_by_name(name)))}
+    if not grids:
+        raise InputError(f"{path.name} is empty{f' in the sheet {quoted(sheet)}' if sheet else ''}. Check data.sheet.")
+    chosen = _choose(path, grids, wanted)
+    grid = grids[chosen]
+    place, _ = find_header(grid[:HEAD_ROWS], wanted)
+    layout = {"format": path.suffix.lower()[1:], "sheet": chosen, "header_row": place + 1}
+    table = gather(path.name, grid[place], enumerate(grid[place + 1 :], place + 2), wanted, layout)
+    if len(grids) == 1:
+        return table
+    message = f"Of the {len(grids)} sheets of {path.name}, {quoted(chosen)} was read. data.sheet chooses another."
+    return replace(table, notices=(Notice("sheet", message), *table.notices))
+
+
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell merged over rows of data, as a group's name often is, stands for each of them."""
+    grid = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in grid[top + 1 : bottom + 1] if left == right else ():
+            if left < len(row) and any(cell != "" for cell in row):
+                row[left] = grid[top][left]
+    return grid
+
+
+def _sheet_named(path: Path, sheet: str, names: list[str]) -> str:
+    for name in names:
+        if folded(name) == folded(sheet):
+            return name
+    if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    raise InputError(f"{path.name} has no sheet {quoted(sheet)} (data.sheet). {suggestion(sheet, names, 'sheets')}")
+
+
+def _choose(path: Path, grids: dict[str, list[list[Any]]], wanted: Collection[str]) -> str:
+    """The sheet with the spec's columns, or without a spec the largest."""
+    hits = {name: find_header(grid[:HEAD_ROWS], wanted)[1] for name, grid in grids.items()}
+    best = [name for name in grids if hits[name] == max(hits.values())]
+    if len(best) > 1 and hits[best[0]]:
+        raise InputError(
+            f"{path.name} has the spec's columns in several sheets: {listing(map(quoted, best))}. "
+            "Name one in data.sheet; if each holds a group, first put them in one sheet with a group column."
+        )
+    return max(best, key=lambda name: len(grids[name]) * len(grids[name][0]))
