@@ -1,0 +1,141 @@
+"""Numbers and lists in APA style. A number that is absent gives an empty string, or `ABSENT` in a sentence."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from markupsafe import Markup, escape
+
+Style = Callable[[float | None], str]
+
+NBSP = "\u00a0"
+ABSENT = "not available"
+_SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_MOST_PLACES = 8
+EFFECT_CUTOFFS = (0.2, 0.4, 0.7)  # small, medium and large (Nye et al., 2019)
+
+
+def number(value: float | None, places: int = 2, cutoffs: Sequence[float] = ()) -> str:
+    """Digits are added until the rounded value lies on the same side of each cutoff as the exact one."""
+    if value is None:
+        return ""
+    while places < _MOST_PLACES and any(_side(round(value, places), cut) != _side(value, cut) for cut in cutoffs):
+        places += 1
+    digits = f"{abs(value):,.{places}f}"
+    return f"−{digits}" if round(value, places) < 0 else digits
+
+
+def _side(value: float, cutoff: float) -> int:
+    return (value > cutoff) - (value < cutoff)
+
+
+def bounded(value: float | None, places: int = 2, cutoffs: Sequence[float] = ()) -> str:
+    """Without the leading zero: correlations, rates and the like."""
+    text = number(value, places, cutoffs)
+    return text.replace("0.", ".", 1) if text.lstrip("−").startswith("0.") else text
+
+
+def index(value: float | None, cutoff: float | None = None) -> str:
+    """A fit index or its change."""
+    return bounded(value, 3, () if cutoff is None else (cutoff,))
+
+
+def effect(value: float | None) -> str:
+    """dMACS, which is read against cutoffs."""
+    return number(value, 2, EFFECT_CUTOFFS)
+
+
+def p_value(p: float | None, alpha: float | None = None) -> str:
+    if p is not None and p < 0.001:
+        return f"<{NBSP}.001"
+    if p is not None and 0.9995 <= p < 1:
+        return f">{NBSP}.999"
+    return index(p, alpha)
+
+
+def setting(value: float) -> str:
+    """A criterion from the spec, with all its digits."""
+    places = next((places for places in range(2, _MOST_PLACES) if round(value, places) == value), _MOST_PLACES)
+    return bounded(value, places)
+
+
+def whole(value: float | None) -> str:
+    return number(value, 0)
+
+
+def degrees(df: float | None) -> str:
+    """Without a thousands separator, which inside χ²(…) would read as two numbers."""
+    return number(df, 0 if df is None or df == round(df) else 2).replace(",", "")
+
+
+def percent(share: float | None) -> str:
+    """A rare or nearly certain event keeps a decimal, so that it does not read as never or always."""
+    if share is None:
+        return ""
+    return number(100 * share, 0, (0, 100)) + "%"
+
+
+def with_interval(value: float | None, low: float | None, high: float | None, style: Style = number) -> str:
+    if value is None or low is None or high is None:
+        return style(value)
+    return f"{style(value)} {interval(low, high, number if style is effect else style)}"
+
+
+def interval(low: float | None, high: float | None, style: Style = number) -> str:
+    return "" if low is None or high is None else f"[{style(low)},{NBSP}{style(high)}]"
+
+
+def with_se(estimate: float | None, se: float | None) -> str:
+    """A fixed parameter has no standard error."""
+    return f"{number(estimate)}{NBSP}({number(se)})" if se and estimate is not None else number(estimate)
+
+
+def equals(symbol: str, text: str) -> Markup:
+    """`symbol` is our own markup, and `text` a formatted number."""
+    if not text:
+        return Markup(f"{symbol} {ABSENT}")
+    return Markup(symbol) + (NBSP if text[0] in "<>" else f"{NBSP}={NBSP}") + text
+
+
+def estimate(symbol: str, value: float | None, low: float | None, high: float | None) -> Markup:
+    """d = 0.31, 95% CI [0.22, 0.40]"""
+    return equals(symbol, number(value)) + confidence(low, high)
+
+
+def confidence(low: float | None, high: float | None, level: int = 95, style: Style = number) -> str:
+    bounds = interval(low, high, style)
+    return f", {level}%{NBSP}CI{NBSP}{bounds}" if bounds else ""
+
+
+def chi_square(symbol: str, statistic: float | None, record: Mapping[str, Any], alpha: float) -> Markup:
+    """χ²(4) = 153.37, p < .001"""
+    parts = [equals(f"{symbol}({degrees(record['df'])})", number(statistic))]
+    if record["p"] is not None:
+        parts.append(equals("<i>p</i>", p_value(record["p"], alpha)))
+    return Markup(", ").join(parts)
+
+
+def count(amount: int, singular: str, plural: str = "") -> str:
+    """Three items, 25 items, one item."""
+    return f"{spelled(amount)} {singular if amount == 1 else plural or singular + 's'}"
+
+
+def spelled(amount: int) -> str:
+    return _SMALL_NUMBERS[amount] if amount < len(_SMALL_NUMBERS) else whole(amount)
+
+
+def series(parts: Iterable[str], conjunction: str = "and") -> Markup:
+    """A, B, and C; with semicolons where the parts have commas."""
+    texts = [escape(part) for part in parts]
+    if len(texts) < 3:
+        return Markup(f" {conjunction} ").join(texts)
+    comma = "; " if any(", " in text for text in texts) else ", "
+    return Markup(comma).join(texts[:-1]) + f"{comma}{conjunction} " + texts[-1]
+
+
+def lower_first(name: str) -> str:
+    """One of our own names within a sentence."""
+    return name if name.startswith("Tobit") else name[:1].lower() + name[1:]
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

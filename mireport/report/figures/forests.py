@@ -1,0 +1,123 @@
+"""Estimates with their intervals, one to a line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mireport.report import apa, names
+from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, fit_label
+from mireport.report.figures.sheet import TALLEST, TYPE_SIZE, Pen, Sheet, text_width
+from mireport.report.grouping import Factor, Grouping, distinct
+from mireport.report.look import Look
+from mireport.report.tables.consequences import effect_rows
+
+_Z_95 = 1.959964
+_LINE, _FOOT, _WIDEST_LABEL = 12.0, 28.0, 210.0
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    label: str
+    value: float
+    low: float | None
+    high: float | None
+    series: Series
+
+
+def effects(g: Grouping, look: Look) -> Sheet | None:
+    series = Series.nth(0, "", look)
+    estimates = [
+        _Estimate(
+            _joined(row["item"], row["group"] * (len(g.focal) > 1)),
+            row["dmacs"],
+            row["dmacs_low"],
+            row["dmacs_high"],
+            series,
+        )
+        for row in effect_rows(g)
+        if row["item"] is not None and row["dmacs"] is not None
+    ]
+    guides = dict(zip(apa.EFFECT_CUTOFFS, ("small", "medium", "large"), strict=True))
+    return _forest(estimates, "dMACS, with 95% interval", guides, Legend([]))
+
+
+def differences(g: Grouping, look: Look) -> Sheet | None:
+    """With many groups the ranking takes this figure's place."""
+    rows = [row for row in g.rows("differences") if row["d"] is not None and not g.many]
+    series = {basis: Series.nth(place, names.BASES[basis], look) for place, basis in enumerate(distinct(rows, "basis"))}
+    several = len(g.factors) > 1
+    estimates = [
+        _Estimate(
+            _joined(factor.name * several, group * (len(g.focal) > 1 or not several)),
+            row["d"],
+            row["d_low"],
+            row["d_high"],
+            series[row["basis"]],
+        )
+        for factor in g.factors
+        for group in g.focal
+        for row in rows
+        if (row["factor"], row["group"]) == (factor.name, group)
+    ]
+    title = f"{'Change from' if g.timed else 'Difference from'} {fit_label(g.reference, 120)} (d), with 95% interval"
+    return _forest(estimates, title, {0: ""}, Legend(series.values(), lines=False), line=8.0)
+
+
+def ranking(factor: Factor, look: Look) -> Sheet | None:
+    """The caterpillar of aligned means, highest first."""
+    g = factor.grouping
+    kinds = {True: Series.nth(0, "Comparable", look), False: Series.nth(1, "Not comparable", look)}
+    estimates = []
+    for rank, row in enumerate(factor.ranking, 1):
+        margin = _Z_95 * (row["mean_se"] or 0)
+        excluded = g.value("comparable", "comparable", factor=factor.name, group=row["group"]) is False
+        label = f"{rank}. {row['group']}"
+        estimates.append(_Estimate(label, row["mean"], row["mean"] - margin, row["mean"] + margin, kinds[not excluded]))
+    legend = Legend(kinds.values() if factor.rows("comparable", comparable=False) else [], lines=False)
+    return _forest(estimates, f"Aligned mean (SD of {fit_label(g.reference, 120)}), with 95% interval", {0: ""}, legend)
+
+
+def _joined(first: str, second: str) -> str:
+    return ": ".join(fit_label(part, _WIDEST_LABEL / (1 + bool(first and second))) for part in (first, second) if part)
+
+
+def _forest(
+    estimates: Sequence[_Estimate], title: str, guides: dict[float, str], legend: Legend, line: float = _LINE
+) -> Sheet | None:
+    """Neighbouring estimates with one label and different series are set close, and labelled once."""
+    if not estimates:
+        return None
+    top = legend.height + (12 if any(guides.values()) else 2)
+    places, blocks = [], [[0]]
+    for place in range(1, len(estimates)):
+        joins = estimates[place].label == estimates[place - 1].label and all(
+            estimates[place].series != estimates[member].series for member in blocks[-1]
+        )
+        if joins:
+            blocks[-1].append(place)
+        else:
+            blocks.append([place])
+    gap = 0.7 * (len(blocks) < len(estimates))
+    for number, block in enumerate(blocks):
+        places += [place + number * gap + 0.7 for place in block]
+    line = min(line if gap else _LINE, (TALLEST - top - _FOOT) / (places[-1] + 0.7))
+    size = min(TYPE_SIZE, 0.9 * line * len(estimates) / len(blocks))
+    sheet = Sheet(top + line * (places[-1] + 0.7) + _FOOT)
+    bottom = sheet.height - _FOOT
+    labels = [fit_label(estimates[block[0]].label, _WIDEST_LABEL + 10, size) for block in blocks]
+    ends = [end for estimate in estimates for end in (estimate.value, estimate.low, estimate.high) if end is not None]
+    x = Scale.around([0, *guides, *ends], max(text_width(label, size) for label in labels) + 10, sheet.width - 14)
+    for value, name in guides.items():
+        sheet.line([(x(value), top), (x(value), bottom)], GUIDE)
+        sheet.text(x(value), top - 6, name, "center", TYPE_SIZE - 0.5)
+    for estimate, middle in zip(estimates, places, strict=True):
+        if estimate.low is not None and estimate.high is not None:
+            y = top + line * middle
+            sheet.line([(x(estimate.low), y), (x(estimate.high), y)], Pen(estimate.series.pen.colour, 0.9))
+    for estimate, middle in zip(estimates, places, strict=True):
+        estimate.series.mark(sheet, [(x(estimate.value), top + line * middle)], min(2.4, line / 3))
+    for label, block in zip(labels, blocks, strict=True):
+        sheet.text(x.start - 6, top + line * (places[block[0]] + places[block[-1]]) / 2, label, "right", size)
+    bottom_axis(sheet, x, bottom, x.ticks(8))
+    sheet.text((x.start + x.end) / 2, sheet.height - 6, title, "center")
+    legend.draw(sheet)
+    return sheet

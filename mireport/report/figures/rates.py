@@ -1,0 +1,60 @@
+"""False-positive rate against power, for each criterion."""
+
+from mireport.report import apa, names
+from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, left_axis
+from mireport.report.figures.sheet import Pen, Sheet
+from mireport.report.grouping import Grouping, distinct
+from mireport.report.look import Look
+from mireport.results import Record
+
+_HEIGHT = 150.0
+
+
+def rate_rows(g: Grouping) -> list[Record]:
+    """The primary ladder's criteria and the other methods' difference tests, for the whole model where there is one."""
+    rows = [
+        row
+        for row in g.rows("calibration", level="scale")
+        if None not in (row["fpr"], row["power_small"], row["power_large"])
+        and (row["method"] == g.method or row["criterion"] in ("chisq", "lrt"))
+    ]
+    joint = {row["method"] for row in rows if row["factor"] is None}
+    return [row for row in rows if row["factor"] is None or row["method"] not in joint]
+
+
+def rates(g: Grouping, look: Look) -> Sheet | None:
+    """A line rises from the power for the small violation (open mark) to that for the large one (filled)."""
+    rows = rate_rows(g)
+    if not rows:
+        return None
+    labels = [_label(row) for row in rows]
+    series = {label: Series.nth(place, label, look) for place, label in enumerate(dict.fromkeys(labels))}
+    legend, hypotheses = Legend(series.values(), lines=False), distinct(rows, "hypothesis")
+    sheet = Sheet(legend.height + _HEIGHT)
+    y = Scale(-0.05, 1.05, sheet.height - 28, legend.height + 14)
+    highest = 1.08 * max(2 * g.alpha, *(row["fpr"] for row in rows))
+    step = (sheet.width - 36) / len(hypotheses)
+    ends = []
+    for place, hypothesis in enumerate(hypotheses):
+        x = Scale(-0.04 * highest, highest, 36 + place * step, 36 + (place + 1) * step - 14)
+        sheet.text((x.start + x.end) / 2, y.end - 7, f"Equal {hypothesis}", "center")
+        sheet.line([(x(g.alpha), y.start), (x(g.alpha), y.end)], GUIDE)
+        bottom_axis(sheet, x, y.start, [(value, apa.bounded(value)) for value, _ in x.ticks(6)])
+        left_axis(sheet, y, x.start, [(value, apa.bounded(value, 1)) for value, _ in y.ticks(6)], labelled=place == 0)
+        for row, label in zip(rows, labels, strict=True):
+            if row["hypothesis"] == hypothesis:
+                points = [(x(row["fpr"]), y(row[size])) for size in ("power_small", "power_large")]
+                sheet.line(points, Pen(series[label].pen.colour, 0.6))
+                ends.append((points, series[label]))
+    for filled in (False, True):
+        for points, entry in ends:
+            sheet.marks([points[filled]], entry.shape or 0, entry.pen.colour, filled, 2.8)
+    sheet.text(36 + (sheet.width - 50) / 2, sheet.height - 6, "False-positive rate", "center")
+    sheet.text(5, (y.start + y.end) / 2, "Power", "center", turned=True)
+    legend.draw(sheet, filled=True)
+    return sheet
+
+
+def _label(row: Record) -> str:
+    estimator = f" ({row['estimator']})" if row["estimator"] != "WLSMV" else ""
+    return f"{names.SHORT_METHODS[row['method']]} {names.CRITERIA[row['criterion']]}{estimator}"

@@ -1,0 +1,136 @@
+"""A drawing in points from the top left, saved by matplotlib.
+
+An `Axes` with its ticks costs more than a whole figure drawn this way, and a report has dozens of panels.
+"""
+
+import io
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import cos, pi, sin
+from typing import Any
+
+from mireport.report.grid import TEXT_WIDTH, ems
+from mireport.report.text import printable
+
+Point = tuple[float, float]
+
+INK, GREY, FAINT, WHITE = "#1a1a1a", "#6b6b6b", "#d9d9d9", "#ffffff"
+TYPE_SIZE = 7.5
+TALLEST = 560.0  # leaves room on a page for the title and the note
+_EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+_NO_DATE = {"svg": {"Date": None, "Creator": None, "Format": None, "Type": None}, "pdf": {"CreationDate": None}}
+
+
+def _polygon(corners: int, turn: float = 0, radii: Sequence[float] = (1.0,)) -> list[Point]:
+    angles = [2 * pi * (corner + turn) / corners for corner in range(corners)]
+    return [(radii[k % len(radii)] * sin(angle), -radii[k % len(radii)] * cos(angle)) for k, angle in enumerate(angles)]
+
+
+SHAPES = (
+    _polygon(12),
+    _polygon(4, 0.5, (1.25,)),
+    _polygon(3, 0, (1.35,)),
+    _polygon(4, 0, (1.3,)),
+    _polygon(3, 0.5, (1.35,)),
+    _polygon(10, 0, (1.5, 0.65)),
+    _polygon(8, 1, (1.5, 0.55)),
+    _polygon(3, 0.25, (1.35,)),
+)
+
+
+@dataclass(frozen=True)
+class Pen:
+    colour: str = INK
+    width: float = 0.6
+    dashes: tuple[float, ...] = ()
+    fill: str | None = None
+
+
+class Sheet:
+    def __init__(self, height: float) -> None:
+        self.width, self.height = TEXT_WIDTH, height
+        self._paths: dict[Pen, list[Sequence[Point]]] = defaultdict(list)  # drawn in the order of the pens' first use
+        self._texts: list[tuple[float, float, str, dict[str, Any]]] = []
+
+    def line(self, points: Sequence[Point], pen: Pen) -> None:
+        if points:
+            self._paths[pen].append(points)
+
+    def box(self, left: float, top: float, width: float, height: float, fill: str) -> None:
+        corners = [(left, top), (left + width, top), (left + width, top + height), (left, top + height)]
+        self.line(corners, Pen(width=0, fill=fill))
+
+    def marks(self, points: Iterable[Point], shape: int, colour: str, filled: bool = True, size: float = 2.4) -> None:
+        outline = SHAPES[shape % len(SHAPES)]
+        for x, y in points:
+            corners = [(x + size * across, y + size * down) for across, down in outline]
+            self.line(corners, Pen(colour, 0.7, fill=colour if filled else WHITE))
+
+    def text(
+        self, x: float, y: float, text: str, align: str = "left", size: float = TYPE_SIZE, turned: bool = False
+    ) -> None:
+        """`y` is the middle of the line; for text turned to read upwards, `x` is."""
+        x, y = (x + 0.35 * size, y) if turned else (x, y + 0.35 * size)
+        self._texts.append((x, y, printable(text), {"ha": align, "size": size, "rotation": 90 * turned}))
+
+    @cached_property
+    def svg(self) -> bytes:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the viewer sets the text
+            return self._save("svg")
+
+    def export(self, kind: str) -> bytes:
+        """As `svg`, `pdf` or `png`, the last at 300 dpi."""
+        return self.svg if kind == "svg" else self._save(kind)
+
+    def _save(self, kind: str) -> bytes:
+        import matplotlib
+        from matplotlib.font_manager import fontManager
+
+        installed = set(fontManager.get_font_names())
+        settings: Any = {
+            "font.family": ["sans-serif", *(font for font in _EAST_ASIAN_FONTS if font in installed)],
+            "font.sans-serif": ["DejaVu Sans", "Verdana"],
+            "text.parse_math": False,
+            "text.usetex": False,
+            "savefig.bbox": None,
+            "figure.autolayout": False,
+            "figure.constrained_layout.use": False,
+            "svg.fonttype": "none",
+            "svg.hashsalt": "mireport",
+            "pdf.fonttype": 42,
+        }
+        stream = io.BytesIO()
+        with matplotlib.rc_context(settings):
+            self._figure().savefig(stream, format=kind, dpi=300, facecolor=WHITE, metadata=_NO_DATE.get(kind))
+        return stream.getvalue()
+
+    def _figure(self) -> Any:
+        from matplotlib.figure import Figure
+        from matplotlib.patches import PathPatch
+        from matplotlib.path import Path
+        from matplotlib.transforms import Affine2D
+
+        figure = Figure((self.width / 72, self.height / 72))
+        points = Affine2D().translate(0, -self.height).scale(1 / 72, -1 / 72) + figure.dpi_scale_trans
+        for pen, lines in self._paths.items():
+            vertices: list[Point] = []
+            codes = []
+            for line in lines:
+                closing = [line[0]] if pen.fill else []
+                vertices += [(round(x, 1), round(y, 1)) for x, y in [*line, *closing]]
+                codes += [Path.MOVETO, *[Path.LINETO] * (len(line) - 1), *[Path.CLOSEPOLY] * len(closing)]
+            patch = PathPatch(Path(vertices, codes), transform=points, snap=False, joinstyle="round")
+            patch.set(ec=pen.colour, fc=pen.fill or "none", lw=pen.width, ls=(0, pen.dashes) if pen.dashes else "-")
+            figure.add_artist(patch)
+        for x, y, text, style in self._texts:
+            figure.text(x, y, text, transform=points, color=INK, rotation_mode="anchor", **style)
+        return figure
+
+
+def text_width(text: str, size: float = TYPE_SIZE) -> float:
+    """In the figures' face, which is wider than the text's."""
+    return 1.2 * size * ems(text)

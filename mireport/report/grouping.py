@@ -1,0 +1,206 @@
+"""The results of one grouping, as templates, tables and figures ask for them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from mireport.results import Record, Results
+
+MANY_GROUPS = 7  # from here on, what is shown per group gives way to maps and rankings
+JOINT_METHODS = ("ccfa", "ccfa-wu", "linear")  # these fit all factors together, and have fit indices
+_LOADINGS_HOLD = ("metric", "scalar", "strict", "partial metric", "partial scalar")
+
+
+def groupings_of(results: Results) -> list["Grouping"]:
+    analyses = results.tables["analyses"]
+    return [Grouping(results, analysis, place, len(analyses) == 1) for place, analysis in enumerate(analyses, 1)]
+
+
+def distinct(rows: Iterable[Record], field: str) -> list[Any]:
+    """A field's values, in the order of the rows."""
+    return list(dict.fromkeys(row[field] for row in rows))
+
+
+class Grouping:
+    def __init__(self, results: Results, analysis: Record, place: int, alone: bool) -> None:
+        self.results, self.analysis, self.place, self.alone = results, analysis, place, alone
+        self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Record]]] = {}
+        self.name: str = analysis["grouping"]
+        self.criteria: Record = results.spec["criteria"]
+        self.alpha: float = self.criteria["alpha"]
+        self.method: str = analysis["primary_method"]
+        self.estimator: str = analysis["primary_estimator"]
+        self.primary = {"method": self.method, "estimator": self.estimator}
+        self.timed = analysis["design"] == "time"
+        self.unit = "wave" if self.timed else "group"
+        self.ordinal = analysis["item_type"] == "ordinal"
+        self.location = "intercept" if self.method in ("linear", "tobit") else "threshold"
+        self.scaled = self.estimator != "ML"
+        self.joint = self.has_indices = self.method in JOINT_METHODS
+        self.groups: list[str] = distinct(self.rows("samples"), "group")
+        self.reference: str = analysis["reference"]
+        self.focal = [group for group in self.groups if group != self.reference]
+        self.many = len(self.groups) >= MANY_GROUPS
+        self.item_names: list[str] = distinct(self.rows("items"), "item")
+        self.factors = [Factor(self, name) for name in distinct(self.rows("items"), "factor")]
+
+    def rows(self, table: str, **where: Any) -> list[Record]:
+        """The records whose fields equal `where`."""
+        key = (table, *where)
+        if key not in self._indexes:
+            index = self._indexes[key] = defaultdict(list)
+            for row in self.results.tables[table]:
+                if row["grouping"] == self.name:
+                    index[tuple(row[field] for field in where)].append(row)
+        return self._indexes[key].get(tuple(where.values()), [])
+
+    def row(self, table: str, **where: Any) -> Record | None:
+        return next(iter(self.rows(table, **where)), None)
+
+    def value(self, table: str, field: str, **where: Any) -> Any:
+        row = self.row(table, **where)
+        return row and row[field]
+
+    def id(self, name: str) -> str:
+        """Unique in the report, and free of users' text, as it also names files."""
+        return name if self.alone else f"{name}-{self.place}"
+
+    def cutoff(self, criterion: str, hypothesis: str | None) -> float | None:
+        """`delta_rmsea` and `delta_cfi` are one value, or one per hypothesis."""
+        given = self.criteria[criterion]
+        return given.get(hypothesis) if isinstance(given, dict) else given
+
+    def categories(self, item: str) -> list[list[float]]:
+        """The answers in each of an ordinal item's categories; several where they were merged."""
+        merged: dict[int, set[float]] = defaultdict(set)
+        for row in self.rows("categories", item=item):
+            if row["category"] is not None:
+                merged[row["category"]].add(row["value"])
+        return [sorted(merged[category]) for category in sorted(merged)]
+
+    @cached_property
+    def merged_items(self) -> list[str]:
+        return [item for item in self.item_names if any(len(values) > 1 for values in self.categories(item))]
+
+    @property
+    def largest_residuals(self) -> list[Record]:
+        """Three pairs of items, each in the group where its residual is largest. A saturated model has none."""
+        rows = [row for row in self.rows("residuals") if row["residual"] and self.analysis["base_fit"] != "saturated"]
+        pairs: dict[tuple[str, str], Record] = {}
+        for row in sorted(rows, key=lambda row: -abs(row["residual"])):
+            pairs.setdefault((row["item"], row["other"]), row)
+        return list(pairs.values())[:3]
+
+    @property
+    def troubled_fits(self) -> list[Record]:
+        fits = self.rows("fits") + self.rows("partial_fits")
+        return [row for row in fits if not row["converged"] or row["proper"] is False]
+
+    @property
+    def calibrated(self) -> bool:
+        return bool(self.rows("calibration"))
+
+    @property
+    def supports_claims(self) -> bool:
+        return self.analysis["base_fit"] not in ("poor", "failed")
+
+    @cached_property
+    def ran(self) -> list[str]:
+        return distinct(self.rows("methods", ran=True), "method")
+
+    @cached_property
+    def ladders(self) -> list[dict[str, str]]:
+        """Each method and estimator that has a ladder, the primary one first."""
+        pairs = dict.fromkeys((row["method"], row["estimator"]) for row in self.rows("fits"))
+        ladders = [{"method": method, "estimator": estimator} for method, estimator in pairs]
+        return sorted(ladders, key=lambda ladder: ladder != self.primary)
+
+    @cached_property
+    def item_tests(self) -> list[Record]:
+        return [row for row in self.rows("tests") if row["item"] is not None]
+
+    @cached_property
+    def deciding_item_tests(self) -> list[Record]:
+        return [row for row in self.item_tests if row["deciding"]]
+
+    @cached_property
+    def deciders(self) -> dict[str, list[str]]:
+        """The methods whose item tests decide, by hypothesis."""
+        tests = self.deciding_item_tests
+        return {
+            hypothesis: distinct((row for row in tests if row["hypothesis"] == hypothesis), "method")
+            for hypothesis in sorted(distinct(tests, "hypothesis"), key=lambda hypothesis: hypothesis != "loadings")
+        }
+
+    @cached_property
+    def notices(self) -> list[Record]:
+        return [row for row in self.results.tables["notices"] if row["grouping"] in (None, self.name)]
+
+
+class Factor:
+    """One factor in one grouping."""
+
+    def __init__(self, grouping: Grouping, name: str) -> None:
+        self.grouping, self.name = grouping, name
+        self.item_names: list[str] = distinct(self.rows("items"), "item")
+        verdict = grouping.row("verdicts", factor=name, item=None) or {}
+        self.invariant: bool | None = verdict.get("invariant")
+        self.level: str | None = verdict.get("level")
+        self.reason: str = verdict.get("reason") or ""
+        self.compare_means: bool | None = verdict.get("compare_means")
+
+    def rows(self, table: str, **where: Any) -> list[Record]:
+        return self.grouping.rows(table, factor=self.name, **where)
+
+    def row(self, table: str, **where: Any) -> Record | None:
+        return self.grouping.row(table, factor=self.name, **where)
+
+    def items_judged(self, invariant: bool | None) -> list[str]:
+        return [row["item"] for row in self.rows("verdicts", invariant=invariant) if row["item"] is not None]
+
+    @property
+    def outcome(self) -> str:
+        """`invariant`, `partial`, `failed` or `undecided`: the cases that the wording tells apart."""
+        if self.invariant is None:
+            return "undecided"
+        if self.invariant:
+            return "invariant"
+        return "partial" if self.compare_means else "failed"
+
+    @property
+    def loadings_hold(self) -> bool:
+        return self.level in _LOADINGS_HOLD and self.grouping.supports_claims
+
+    @property
+    def steps(self) -> list[Record]:
+        """The primary ladder's tests for this factor: its own, or with one factor those of the whole model."""
+        where = {"item": None, **self.grouping.primary}
+        return self.rows("tests", **where) or self.grouping.rows("tests", factor=None, **where)
+
+    @property
+    def differences(self) -> list[Record]:
+        """The latent differences that the verdict allows, from the model that it rests on."""
+        if not self.compare_means:
+            return []
+        basis = "scalar" if self.invariant else "partial"
+        rows = self.rows("differences", basis="full-information") or self.rows("differences", basis=basis)
+        return [row for row in rows if row["d"] is not None]
+
+    def largest_effect(self, *items: str | None) -> Record | None:
+        """Over these items and the focal groups. The item None is the total score."""
+        field = "bias" if None in items else "dmacs"
+        rows = [row for item in items for row in self.rows("effects", item=item) if row[field] is not None]
+        return max(rows, key=lambda row: abs(row[field]), default=None)
+
+    def verdict_rates(self, baseline: str | None = None) -> list[Record]:
+        """The whole rule's error rates for the scale, or with `anchored` for the items."""
+        where = {"level": "verdict", "baseline": baseline}
+        rows = self.rows("calibration", **where) or self.grouping.rows("calibration", factor=None, **where)
+        return [row for row in rows if row["fpr"] is not None]
+
+    @property
+    def ranking(self) -> list[Record]:
+        """Aligned means, highest first."""
+        means = [row for row in self.rows("latent", model="aligned") if row["mean"] is not None]
+        return sorted(means, key=lambda row: -row["mean"])

@@ -1,0 +1,210 @@
+"""The LaTeX source, with each table in a file of its own that a manuscript can \\input."""
+
+import re
+import unicodedata
+
+from jinja2 import Environment, StrictUndefined
+from lxml.html import HtmlElement
+
+from mireport.report.document import Document, environment
+from mireport.report.grid import INDENT, Cell, Grid
+from mireport.report.look import LOGO_HEIGHT
+
+_HEADINGS = {"h1": "reporttitle", "h2": "section", "h3": "subsection", "h4": "subsubsection"}
+_INLINE = {"i": "textit", "em": "textit", "b": "textbf", "strong": "textbf", "code": "texttt"}
+_INLINE |= {"sup": "textsuperscript", "sub": "textsubscript"}
+_LISTS = {"ul": "itemize", "ol": "enumerate"}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu pi rho sigma tau phi chi psi omega Delta"
+_MATH = {"−": "-", "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "≠": r"\neq", "√": r"\surd", "→": r"\rightarrow"}
+_MATH |= {
+    unicodedata.lookup(
+        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.replace('mb', 'm')}"
+    ): f"\\{name}"
+    for name in _GREEK.split()
+}
+_COMMANDS = {
+    **{sign: rf"\ensuremath{{{command}}}" for sign, command in _MATH.items()},
+    **{sign: f"\\{sign}" for sign in "&%$#{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ or \item these would be read as options
+    "_": r"\_\allowbreak{}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\textquotedbl{}",
+    "²": r"\textsuperscript{2}",
+    "\u00a0": "~",
+}
+# What pdflatex sets without help: Latin-1, most of Latin Extended-A, and common punctuation.
+_LATIN = "\x00-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e\u0218-\u021b–—‘’‚“”„†‡•…‰‹›€™"
+_FOREIGN = f"[^{_LATIN}{''.join(_MATH)}]"
+_NOT_LATIN = f"[^{_LATIN}]"
+_FOREIGN_WORD = f"(?:{_NOT_LATIN}*{_FOREIGN}{_NOT_LATIN}*|[\u0370-\u03ff]{{3,}})"
+_TOKENS = re.compile(f"(?P<foreign>{_FOREIGN_WORD}(?: {_NOT_LATIN}+)*)|(?P<ligature>([-,'])(?=\\3))|.", re.DOTALL)
+_LONG_WORD = re.compile(r"([A-Za-z0-9.]{16})(?=[A-Za-z0-9.]{4})")
+_SCRIPTS = ("othertext", "widetext", "arabictext", "hebrewtext")
+
+
+def to_latex(document: Document, stem: str) -> dict[str, str | bytes]:
+    """The files, by their paths from the main one."""
+    writer = _Writer(document)
+    body = writer.blocks(document.content)
+    jinja = Environment(
+        loader=environment(document.look.templates).loader,
+        undefined=StrictUndefined,
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        comment_start_string="<#",
+        comment_end_string="#>",
+        keep_trailing_newline=True,
+    )
+    everything = body + "".join(content for content in writer.files.values() if isinstance(content, str))
+    source = jinja.get_template("report.tex.j2").render(
+        body=body,
+        running_head=escape(document.running_head),
+        look=document.look,
+        scripts=[script for script in _SCRIPTS if f"\\{script}{{" in everything],
+    )
+    return {f"{stem}.tex": source, **writer.files}
+
+
+def escape(text: str) -> str:
+    return _TOKENS.sub(_translate, _LONG_WORD.sub("\\1\0", text)).replace("\0", r"\allowbreak{}")
+
+
+def _translate(token: re.Match[str]) -> str:
+    text = token[0]
+    if token["foreign"]:
+        return f"\\{_script(text)}{{{text}}}"
+    return f"{text}{{}}" if token["ligature"] else _COMMANDS.get(text, text)
+
+
+def _script(text: str) -> str:
+    """The preamble gives each of these commands a font."""
+    if unicodedata.east_asian_width(text[0]) in "WF":
+        return "widetext"
+    return {"AL": "arabictext", "R": "hebrewtext"}.get(unicodedata.bidirectional(text[0]), "othertext")
+
+
+def _inline(element: HtmlElement) -> str:
+    parts = [escape(element.text or "")]
+    for child in element:
+        if child.tag == "br":
+            parts.append(r"\newline{}")
+        elif child.tag in _INLINE:
+            parts.append(f"\\{_INLINE[child.tag]}{{{_inline(child)}}}")
+        elif child.tag == "a" and "ref" in child.classes and child.text[-1].isdigit():
+            parts.append(rf"{child.text.split()[0]}~\ref{{{child.get('href')[1:]}}}")
+        elif child.tag == "a" and not child.get("href", "#").startswith("#"):
+            parts.append(_inline(child).replace("/", r"/\allowbreak{}"))
+        elif isinstance(child.tag, str):
+            parts.append(_inline(child))
+        parts.append(escape(child.tail or ""))
+    return "".join(parts)
+
+
+class _Writer:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.files: dict[str, str | bytes] = {}
+
+    def blocks(self, parent: HtmlElement) -> str:
+        return "\n\n".join(filter(None, map(self.block, parent.iterchildren("*"))))
+
+    def block(self, element: HtmlElement) -> str:
+        tag = element.tag
+        if tag in _HEADINGS:
+            return f"\\{_HEADINGS[tag]}{{{_inline(element)}}}"
+        if tag == "p":
+            return (r"\reference{%s}" if "reference" in element.classes else "%s") % _inline(element)
+        if tag in _LISTS:
+            items = "".join(f"\\item {_inline(item)}\n" for item in element.iterchildren("li"))
+            return items and f"\\begin{{{_LISTS[tag]}}}\n{items}\\end{{{_LISTS[tag]}}}"
+        if tag == "pre":
+            lines = (re.sub("(?<![^ ]) ", "~", escape(line)) or "~" for line in element.text_content().splitlines())
+            return "\\begin{code}\n" + "\\par\n".join(lines).replace("'", r"\textquotesingle{}") + "\n\\end{code}"
+        if tag == "table":
+            return _table(Grid.of(element), "", "")
+        if tag == "img":
+            return self.image(element)
+        if tag == "figure" and element.find("figcaption/i") is not None:
+            return self.exhibit(element)
+        opening = "\\clearpage\n" * ("new-page" in element.classes)
+        return opening + "\\startappendix\n" * (element.get("id") == "appendix") + self.blocks(element)
+
+    def exhibit(self, figure: HtmlElement) -> str:
+        name = self.document.file_stem(figure)
+        caption = f"\\caption{{{_inline(figure.find('figcaption/i'))}}}\\label{{{name}}}"
+        note = " ".join(map(_inline, figure.find_class("note")))
+        if (table := figure.find(".//table")) is not None:
+            self.files[f"tables/{name}.tex"] = _table(Grid.of(table), caption, note)
+            return f"\\input{{tables/{name}}}"
+        images = "".join(map(self.image, figure.iter("img")))
+        return f"\\begin{{exhibit}}\n{caption}\n{images}\\par\n{{\\footnotesize {note}\\par}}\n\\end{{exhibit}}"
+
+    def image(self, image: HtmlElement) -> str:
+        content: bytes | None
+        name = image.get("data-figure")
+        if name in self.document.sheets:
+            path, content = f"figures/{name}.pdf", self.document.sheets[name].export("pdf")
+        elif content := self.document.bitmap(image):
+            path = f"figures/image-{len(self.files) + 1}.{'png' if content[1:4] == b'PNG' else 'jpg'}"
+        else:
+            return ""
+        self.files[path] = content
+        size = f"height={LOGO_HEIGHT}pt" if "logo" in image.classes else r"width=\linewidth"
+        return f"\\includegraphics[{size}]{{{path}}}"
+
+
+def _table(grid: Grid, caption: str, note: str) -> str:
+    columns = "".join(rf">{{\raggedleft\arraybackslash}}{_box(share)}" for share in grid.shares)
+    head = "\n".join(["\\toprule", *(_row(grid, row) + _spanner_rules(grid, row) for row in grid.head), "\\midrule"])
+    rows = "\n".join(_row(grid, row) for row in grid.body)
+    fallbacks = "".join(
+        f"\\providecommand{{\\{script}}}[1]{{#1}}\n"
+        for script in _SCRIPTS
+        if f"\\{script}{{" in caption + head + rows + note
+    )
+    first_head = f"{caption}\\\\\n{head}\n\\endfirsthead\n" if caption else ""
+    return (
+        "% Needs \\usepackage{array,booktabs,longtable}\n"
+        f"\\begingroup\n{fallbacks}\\fontsize{{{grid.size:.1f}}}{{{1.25 * grid.size:.1f}}}\\selectfont\n"
+        "\\setlength{\\tabcolsep}{0.4em}\\setlength{\\LTcapwidth}{\\linewidth}\\setlength{\\LTpost}{2pt}\n"
+        f"\\begin{{longtable}}{{{columns}}}\n{first_head}{head}\n\\endhead\n{rows}\n\\bottomrule\n\\end{{longtable}}\n"
+        + (f"\\nopagebreak\\noindent{{\\footnotesize {note}\\par}}\n" if note else "")
+        + "\\endgroup\\medskip\n"
+    )
+
+
+def _box(share: float) -> str:
+    return rf"p{{\dimexpr {share - 0.0001:.4f}\linewidth-2\tabcolsep}}"
+
+
+def _row(grid: Grid, row: list[Cell]) -> str:
+    cells, column = [], 0
+    for cell in row:
+        text = _inline(cell.element).strip()
+        text = rf"\textit{{{text}}}" if grid.is_section(row) else text
+        align = r"\raggedright" if cell.left else r"\centering"
+        if cell.span > 1:
+            box = _box(sum(grid.shares[column : column + cell.span]))
+            text = rf"\multicolumn{{{cell.span}}}{{>{{{align}\arraybackslash}}{box}}}{{{text}}}"
+        elif cell.left:
+            indent = rf"\leftskip={INDENT}em\relax" * cell.indented
+            text = rf"{align}\arraybackslash{indent} {text}"
+        cells.append(text)
+        column += cell.span
+    return " & ".join(cells) + (r" \\*" if grid.is_section(row) else r" \\")
+
+
+def _spanner_rules(grid: Grid, row: list[Cell]) -> str:
+    rules, column = "", 1
+    for cell in row if row is not grid.head[-1] else ():
+        if cell.text:
+            rules += rf"\cmidrule(lr){{{column}-{column + cell.span - 1}}}"
+        column += cell.span
+    return rules

@@ -1,0 +1,103 @@
+"""The R script that repeats the primary ladder from the raw file.
+
+Items and factors become y1, y2, … and f1, f2, …, so that users' text appears only inside R strings.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from jinja2 import StrictUndefined
+from jinja2.sandbox import SandboxedEnvironment
+
+from mireport.report.document import environment
+from mireport.report.grouping import JOINT_METHODS, Grouping
+from mireport.report.record import Record
+from mireport.results import Results
+
+_ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF-8", "shift_jis": "SHIFT_JIS"}
+
+
+def lavaan_script(results: Results, groupings: Sequence[Grouping]) -> str | None:
+    """None where lavaan cannot fit the primary method."""
+    fitted = [g for g in groupings if g.method in JOINT_METHODS and g.rows("fits", **g.primary)]
+    if not fitted:
+        return None
+    reading = results.data["reading"]
+    codings = {coding["grouping"]: coding for coding in reading["groupings"]}
+    jinja = SandboxedEnvironment(
+        loader=environment(None).loader,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        optimized=False,
+    )
+    jinja.filters["r"] = r_value
+    stand_in = "data.csv" if reading["format"] == "dataframe" else f"data.{reading['format']}"
+    return jinja.get_template("lavaan.R.j2").render(
+        reading=reading,
+        file=Record(results).data_file or stand_in,
+        encoding=_iconv_name(reading["encoding"] or "utf_8"),
+        listwise=results.spec["analysis"]["missing"] == "listwise",
+        analyses=[_analysis(g, codings[g.name]) for g in fitted],
+    )
+
+
+def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
+    symbols = {item: f"y{place}" for place, item in enumerate(g.item_names, 1)}
+    columns = []
+    for item, symbol in symbols.items():
+        sources = coding["items"][item]
+        for wave, source in enumerate(sources, 1):
+            name = f"{symbol}_w{wave}" if len(sources) > 1 else symbol
+            columns.append({"name": name, "call": _coding_call(g, item, source)})
+    pairs = g.results.spec["scale"]["residual_covariances"]
+    return {
+        "g": g,
+        "coding": coding,
+        "columns": columns,
+        "factors": {f"f{place}": [symbols[item] for item in f.item_names] for place, f in enumerate(g.factors, 1)},
+        "pairs": [[symbols[item] for item in pair] for pair in pairs if all(item in symbols for item in pair)],
+        "models": [row["model"] for row in g.rows("fits", factor=None, **g.primary)],
+        "binary": [symbol for item, symbol in symbols.items() if len(g.categories(item)) == 2],
+        "sizes": [row["n"] for row in g.rows("samples")],
+    }
+
+
+def _coding_call(g: Grouping, item: str, source: dict[str, Any]) -> str:
+    column = r_value(source["column"])
+    if "answers" not in source:
+        call = f"number({column}, {r_value(source['missing_codes'])})"
+        return call if source["reverse_from"] is None else f"{r_value(source['reverse_from'])} - {call}"
+    answers = dict(sorted(source["answers"].items(), key=lambda answer: answer[1]))
+    coded = list(answers.values())
+    if g.estimator == "WLSMV":
+        category = {value: place for place, values in enumerate(g.categories(item), 1) for value in values}
+        answers = {text: category[value] for text, value in answers.items() if value in category}
+        coded = list(answers.values())
+    given = [int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,3}", text) else text.strip() for text in answers]
+    return f"recode({column}, {r_value(given)}, {r_value(coded)})"
+
+
+def r_value(value: Any) -> str:
+    """An R literal in ASCII, which reads the same in every locale."""
+    if isinstance(value, str):
+        return '"' + re.sub(r'[^ -~]|["\\]', _escape, value) + '"'
+    if not isinstance(value, Iterable):
+        return f"{value:.15g}"
+    values = list(value)
+    if len(values) > 2 and not any(isinstance(entry, str) for entry in values) and values[0] == int(values[0]):
+        for step in (1, -1):
+            if values == [values[0] + step * place for place in range(len(values))]:
+                return f"{r_value(values[0])}:{r_value(values[-1])}"
+    return r_value(values[0]) if len(values) == 1 else f"c({', '.join(map(r_value, values))})"
+
+
+def _escape(letter: re.Match[str]) -> str:
+    return f"\\{letter[0]}" if letter[0] in '"\\' else f"\\U{{{ord(letter[0]) or 0xFFFD:x}}}"
+
+
+def _iconv_name(encoding: str) -> str:
+    name = re.sub(r"^ISO8859", "ISO-8859", encoding.upper().replace("_", "-"))
+    return _ICONV_NAMES.get(encoding, re.sub(r"-([LB]E)$", r"\1", name))

@@ -1,0 +1,205 @@
+"""Item tests and anchors."""
+
+from collections.abc import Callable
+from functools import cache
+
+from markupsafe import Markup
+
+from mireport.report import apa, names
+from mireport.report.grouping import Grouping, distinct
+from mireport.report.tables.table import (
+    D_MACS,
+    DF,
+    F_MACS,
+    P_ADJUSTED,
+    P_CALIBRATED,
+    Column,
+    P,
+    Table,
+    by_factor,
+    figure,
+    tabulate,
+    words,
+)
+from mireport.results import Record
+
+_ITEM = words("Item", "item")
+_CHANGES = ("delta_cfi", "delta_rmsea", "delta_r2")
+_WITHOUT_STATISTIC = {"untestable": "n.t.", "failed": "failed"}
+
+
+def deciding(g: Grouping) -> Table:
+    """The tests that each item's verdict rests on."""
+
+    def test_columns(hypothesis: str) -> list[Column]:
+        def column(head: str, cell: Callable[[Record], str]) -> Column:
+            def of_item(row: Record) -> str | None:
+                test = g.row("tests", item=row["item"], hypothesis=hypothesis, deciding=True)
+                return cell(test) if test else None
+
+            return Column(head, of_item, under=apa.capital(hypothesis))
+
+        return [
+            column("Δχ²", lambda test: _WITHOUT_STATISTIC.get(test["status"]) or apa.number(test["statistic"])),
+            column(DF, lambda test: apa.degrees(test["df"])),
+            column(P_ADJUSTED, lambda test: apa.p_value(test["p_adjusted"], g.alpha)),
+            column(P_CALIBRATED, lambda test: apa.p_value(test["p_calibrated"], g.alpha)),
+        ]
+
+    head, field = (D_MACS, "dmacs") if len(g.focal) == 1 else (F_MACS, "fmacs")
+    return tabulate(
+        g.rows("items") if g.deciding_item_tests else [],
+        [
+            _ITEM,
+            Column("Anchor", lambda row: "Yes" if g.value("anchors", "anchor", item=row["item"]) else None, text=True),
+            *(column for hypothesis in g.deciders for column in test_columns(hypothesis)),
+            Column(head, lambda row: apa.effect(g.value("effects", field, item=row["item"]))),
+            Column("Verdict", lambda row: _verdict(g, row["item"]), text=True),
+        ],
+        by_factor(g),
+    )
+
+
+def _verdict(g: Grouping, item: str) -> str:
+    return names.ITEM_VERDICTS[g.value("verdicts", "invariant", item=item)]
+
+
+def by_method(g: Grouping) -> Table:
+    """What each method flags, under each baseline."""
+
+    def flags(method: str, baseline: str) -> Column:
+        def cell(row: Record) -> str | None:
+            found = flagged_by(g, row["item"], method, baseline)
+            return None if found is None else ", ".join(hypothesis[0].upper() for hypothesis in found) or "no"
+
+        return Column(names.SHORT_METHODS[method], cell, text=True, under=apa.capital(baseline))
+
+    methods = distinct(g.item_tests, "method")
+    return tabulate(
+        g.rows("items") if g.item_tests else [],
+        [
+            _ITEM,
+            *(flags(method, baseline) for baseline in ("anchored", "constrained") for method in methods),
+            Column("Verdict", lambda row: _verdict(g, row["item"]), text=True),
+        ],
+        by_factor(g),
+    )
+
+
+def flagged_by(g: Grouping, item: str, method: str, baseline: str) -> list[str] | None:
+    """The hypotheses that a method rejects for an item, or None where it has no test of it."""
+    tests = g.rows("tests", item=item, method=method, baseline=baseline, status="ok")
+    return [test["hypothesis"] for test in tests if test["flagged"]] if tests else None
+
+
+def disagreements(g: Grouping) -> list[Record]:
+    """Items that one method's anchored tests flag and another's do not, those that split the same way together."""
+    methods = distinct(g.item_tests, "method")
+    splits: dict[tuple[tuple[str, ...], ...], list[str]] = {}
+    for item in g.item_names:
+        found = {names.SHORT_METHODS[method]: flagged_by(g, item, method, "anchored") for method in methods}
+        flagging = tuple(method for method, hypotheses in found.items() if hypotheses)
+        passing = tuple(method for method, hypotheses in found.items() if hypotheses == [])
+        if flagging and passing:
+            splits.setdefault((flagging, passing), []).append(item)
+    return [{"names": items, "flagging": split[0], "passing": split[1]} for split, items in splits.items()]
+
+
+def all_tests(g: Grouping, baseline: str) -> Table:
+    """Every method's item tests. A cell holds a whole test, as the cost of a PDF goes by its cells."""
+    tests = g.rows("tests", baseline=baseline)
+    lines = {(test["method"], test["item"]): test for test in tests}
+
+    def column(hypothesis: str) -> Column:
+        def cell(line: Record) -> str | None:
+            test = g.row("tests", item=line["item"], method=line["method"], baseline=baseline, hypothesis=hypothesis)
+            return _whole_test(test) if test else None
+
+        return Column(apa.capital(hypothesis), cell)
+
+    @cache
+    def section(method: str) -> str:
+        own = g.rows("tests", baseline=baseline, method=method)
+        changes = [names.CRITERIA[field] for field in _CHANGES if any(test[field] is not None for test in own)]
+        return f"{names.METHODS[method]}, {own[0]['estimator']}" + (f" (with {'; '.join(changes)})" if changes else "")
+
+    ordered = sorted(lines.values(), key=lambda line: g.item_names.index(line["item"]))
+    return tabulate(ordered, [_ITEM, *map(column, distinct(tests, "hypothesis"))], lambda line: section(line["method"]))
+
+
+def _whole_test(test: Record) -> str:
+    if test["status"] != "ok":
+        return _WITHOUT_STATISTIC[test["status"]] + "†" * bool(test["note"])
+    parts = [
+        f"{apa.number(test['statistic'])}{apa.NBSP}({apa.degrees(test['df'])}){'†' * bool(test['note'])}",
+        apa.p_value(test["p"]) + "*" * bool(test["flagged"]),
+        *(apa.index(test[field]) for field in _CHANGES),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def anchors(g: Grouping) -> Table:
+    return tabulate(
+        g.rows("anchors"),
+        [
+            _ITEM,
+            words("Anchor", "anchor", names.YES_NO.get),
+            figure("Distance", "distance", apa.number),
+            figure(DF, "df", apa.degrees),
+            figure(P, "p", apa.p_value),
+            Column("Disputed", lambda row: "Yes" if row["disputed"] else None, text=True),
+            words("Reason", "reason"),
+        ],
+        by_factor(g),
+    )
+
+
+def releases(g: Grouping) -> Table:
+    return tabulate(
+        g.rows("releases"),
+        [
+            words("Order", "order"),
+            _ITEM,
+            words("Freed", "parameter", apa.capital),
+            words("Source", "source", lambda source: "Declared" if source == "declared" else "Data-driven"),
+            words("Reason", "reason"),
+        ],
+        by_factor(g),
+    )
+
+
+def contrasts(g: Grouping) -> Table:
+    """Pairs that differ, with their tests; with many groups, how many others each group differs from."""
+    rows = g.rows("contrasts", differ=True)
+    if g.many:
+        return tabulate(
+            [g.row("items", item=item) for item in distinct(rows, "item")],
+            [
+                _ITEM,
+                Column(
+                    f"{g.unit.capitalize()}s that differ from most others", lambda row: _outliers(g, row["item"]), True
+                ),
+                Column("Pairs that differ", lambda row: _pairs(g, row["item"])),
+            ],
+            by_factor(g),
+        )
+    return tabulate(
+        rows,
+        [
+            _ITEM,
+            Column("Between", lambda row: f"{row['group']} and {row['other']}", text=True),
+            figure(Markup("Wald χ²"), "statistic", apa.number),
+            figure(DF, "df", apa.degrees),
+            Column(P_ADJUSTED, lambda row: apa.p_value(row["p_adjusted"], g.alpha)),
+        ],
+        by_factor(g),
+    )
+
+
+def _outliers(g: Grouping, item: str) -> str:
+    ends = [row[end] for row in g.rows("contrasts", item=item, differ=True) for end in ("group", "other")]
+    return ", ".join(group for group in g.groups if 2 * ends.count(group) > len(g.groups) - 1) or "None"
+
+
+def _pairs(g: Grouping, item: str) -> str:
+    return f"{len(g.rows('contrasts', item=item, differ=True))} of {len(g.rows('contrasts', item=item))}"

@@ -1,0 +1,196 @@
+"""The fit of the models of a ladder, the tests between them, and their estimates."""
+
+from markupsafe import Markup
+
+from mireport.report import apa, names
+from mireport.report.grouping import JOINT_METHODS, Grouping, distinct
+from mireport.report.tables.table import (
+    DF,
+    P_CALIBRATED,
+    Column,
+    P,
+    Table,
+    by_factor,
+    figure,
+    group_column,
+    tabulate,
+    words,
+)
+from mireport.results import Record
+
+_MODEL = words("Model", "model", apa.capital)
+
+
+def fits(g: Grouping) -> Table:
+    """The primary ladder, then its partial models."""
+    rows = g.rows("fits", **g.primary)
+    columns = [_MODEL, *fit_columns(g, judged=True)]
+    per_factor = any(row["factor"] for row in rows)
+    partial = [{**row, "factor": None} for row in g.rows("partial_fits")]
+    return tabulate(rows + partial, columns, by_factor(g) if per_factor else None)
+
+
+def steps(g: Grouping) -> Table:
+    rows = g.rows("tests", item=None, **g.primary)
+    return tabulate(rows, [*_step_columns(g), Column("Decision", decision, text=True)], by_factor(g))
+
+
+def partial_steps(g: Grouping) -> Table:
+    columns = [*_step_columns(g), figure("Equal items", "equal_items", apa.whole), Column("Decision", decision, True)]
+    return tabulate(g.rows("partial_tests"), columns, by_factor(g))
+
+
+def other_fits(g: Grouping) -> Table:
+    """The other ladders that have fit indices."""
+    rows = [row for ladder in g.ladders[1:] if ladder["method"] in JOINT_METHODS for row in g.rows("fits", **ladder)]
+    return tabulate(rows, [_MODEL, *fit_columns(g)], lambda row: _section(g, row))
+
+
+def likelihoods(g: Grouping) -> Table:
+    """The ladders that have only a likelihood, which ML and MLR share."""
+    rows = [row for row in g.rows("fits") if row["method"] not in (*JOINT_METHODS, g.method)]
+
+    def column(model: str) -> Column:
+        def cell(line: Record) -> str | None:
+            fit = g.row("fits", method=line["method"], factor=line["factor"], model=model)
+            if fit is None or fit["loglik"] is None or not fit["converged"]:
+                return _problem(fit) if fit else None
+            return (
+                f"{apa.number(fit['loglik'])}{apa.NBSP}({apa.whole(fit['n_parameters'])}) {_problem(fit) or ''}".strip()
+            )
+
+        return Column(apa.capital(model), cell)
+
+    lines = {(row["factor"], row["method"]): row for row in rows}
+    columns = [words("Method", "method", names.METHODS.get), *map(column, distinct(rows, "model"))]
+    return tabulate(lines.values(), columns, by_factor(g))
+
+
+def other_steps(g: Grouping) -> Table:
+    rows = [row for ladder in g.ladders[1:] for row in g.rows("tests", item=None, **ladder)]
+    return tabulate(rows, [*_step_columns(g), Column("Decision", decision, text=True)], lambda row: _section(g, row))
+
+
+def _section(g: Grouping, row: Record) -> str:
+    name = f"{names.METHODS[row['method']]}, {row['estimator']}"
+    return f"{name}: {row['factor']}" if row["factor"] and len(g.factors) > 1 else name
+
+
+def fit_columns(g: Grouping, judged: bool = False) -> list[Column | None]:
+    """`judged` indices are held against the spec's criteria, so rounding must not cross those."""
+    rmsea, cfi = (g.criteria["rmsea"], g.criteria["cfi"]) if judged else (None, None)
+
+    def likelihood(field: str, places: int) -> Column:
+        head = "Log-likelihood" if field == "loglik" else "Parameters"
+        return Column(
+            head, lambda row: apa.number(row[field], places) if row["chisq"] is None and row["loglik"] else ""
+        )
+
+    return [
+        figure("χ²", "chisq", apa.number),
+        figure(DF, "df", apa.degrees),
+        Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
+        Column("CFI", lambda row: apa.index(row["cfi"], cfi)),
+        figure("TLI", "tli", apa.index),
+        Column(f"RMSEA [90%{apa.NBSP}CI]", lambda row: _index_with_interval(row, "rmsea", rmsea)),
+        figure("SRMR", "srmr", apa.index),
+        likelihood("loglik", 2),
+        likelihood("n_parameters", 0),
+        Column("Problem", _problem, text=True),
+    ]
+
+
+def _problem(fit: Record) -> str | None:
+    if not fit["converged"]:
+        return "Not converged"
+    return "Improper" if fit["proper"] is False else None
+
+
+def _index_with_interval(row: Record, field: str, cutoff: float | None = None) -> str:
+    bounds = apa.interval(row[f"{field}_low"], row[f"{field}_high"], apa.index)
+    return f"{apa.index(row[field], cutoff)} {bounds}".strip()
+
+
+def _step_columns(g: Grouping) -> list[Column]:
+    def change(head: str, field: str) -> Column:
+        return Column(head, lambda row: apa.index(row[field], g.cutoff(field, row["hypothesis"])))
+
+    return [
+        Column("Comparison", _comparison, text=True),
+        figure("Δχ²", "statistic", apa.number),
+        figure(Markup("Δ<i>df</i>"), "df", apa.degrees),
+        Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
+        Column(P_CALIBRATED, lambda row: apa.p_value(row.get("p_calibrated"), g.alpha)),
+        change("ΔCFI", "delta_cfi"),
+        change("ΔRMSEA", "delta_rmsea"),
+        Column(Markup("RMSEA<sub>D</sub> [90%&nbsp;CI]"), lambda row: _index_with_interval(row, "rmsea_d")),
+    ]
+
+
+def _comparison(test: Record) -> str:
+    return apa.capital(f"{test['model']} vs. {test['against']}") + "†" * bool(test.get("note"))
+
+
+def decision(test: Record) -> str | None:
+    if test["status"] != "ok":
+        return "Not testable" if test["status"] == "untestable" else "Fit failed"
+    return {True: "Rejected", False: "Retained", None: None}[test["flagged"]]
+
+
+def latent(g: Grouping) -> Table:
+    """Every method's latent means and variances; with many groups, the primary method's."""
+    rows = g.rows("latent", **g.primary) if g.many else g.rows("latent")
+    return tabulate(
+        [row for row in rows if row["group"] != g.reference and row["model"] != "aligned"],
+        [
+            Column("Method", lambda row: f"{names.SHORT_METHODS[row['method']]}, {row['estimator']}", text=True),
+            _MODEL,
+            group_column(g),
+            Column(Markup("Mean (<i>SE</i>)"), lambda row: apa.with_se(row["mean"], row["mean_se"])),
+            Column(Markup("Variance (<i>SE</i>)"), lambda row: apa.with_se(row["variance"], row["variance_se"])),
+        ],
+        by_factor(g),
+    )
+
+
+def estimates(g: Grouping, model: str) -> Table:
+    """The primary method's item parameters: a row for what all groups share, and one per group for the rest."""
+    where = {"model": model, **g.primary}
+    lines = [
+        {"factor": item["factor"], "item": item["item"], "group": group}
+        for item in g.rows("items")
+        for group in distinct((row for row in g.rows("estimates", item=item["item"], other=None, **where)), "group")
+    ]
+
+    def parameter(head: str, kind: str) -> Column:
+        def cell(line: Record) -> str:
+            rows = g.rows("estimates", item=line["item"], group=line["group"], parameter=kind, **where)
+            return ", ".join(apa.with_se(row["estimate"], row["se"]) for row in rows if row["estimate"] is not None)
+
+        return Column(head, cell, text=kind == "threshold")
+
+    return tabulate(
+        lines,
+        [
+            words("Item", "item"),
+            Column(g.unit.capitalize(), lambda line: line["group"] or "All", text=True),
+            parameter("Loading", "loading"),
+            parameter("Thresholds", "threshold"),
+            parameter("Intercept", "intercept"),
+            parameter("Residual variance", "residual_variance"),
+        ],
+        by_factor(g),
+    )
+
+
+def covariances(g: Grouping, model: str) -> Table:
+    rows = [row for row in g.rows("estimates", model=model, **g.primary) if row["other"] is not None]
+    return tabulate(
+        rows,
+        [
+            Column("Between", lambda row: f"{row['item'] or row['factor']} and {row['other']}", text=True),
+            Column(g.unit.capitalize(), lambda row: row["group"] or "All", text=True),
+            Column(Markup("Covariance (<i>SE</i>)"), lambda row: apa.with_se(row["estimate"], row["se"])),
+        ],
+        lambda row: "Factors" if row["parameter"] == "factor_covariance" else "Residuals",
+    )

@@ -1,0 +1,70 @@
+"""Tables about the whole study."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from mireport.report import apa, names
+from mireport.report.grouping import Factor, Grouping
+from mireport.report.tables.table import Column, Table, tabulate, words
+from mireport.results import Results
+
+
+def verdicts(groupings: Sequence[Grouping]) -> Table:
+    return tabulate(
+        [factor for g in groupings for factor in g.factors],
+        [
+            Column("Compared by", lambda f: f.grouping.name, text=True) if len(groupings) > 1 else None,
+            Column("Factor", lambda f: f.name, text=True),
+            Column("Level reached", _level, text=True),
+            Column("Compare means", _means, text=True),
+            Column("Items that differ", _flagged, text=True),
+            Column(Markup("Latent <i>d</i> [95%&nbsp;CI]"), _difference),
+        ],
+    )
+
+
+def _level(factor: Factor) -> str:
+    return "Undecided" if factor.invariant is None else apa.capital(factor.level or "none")
+
+
+def _means(factor: Factor) -> str:
+    return {"invariant": "Yes", "partial": "With the partial model", "failed": "No", "undecided": "Undecided"}[
+        factor.outcome
+    ]
+
+
+def _flagged(factor: Factor) -> str:
+    flagged, undecided = factor.items_judged(False), factor.items_judged(None)
+    if not flagged and not factor.items_judged(True):
+        return "Undecided"
+    return (", ".join(flagged) or "None found") + (f" ({len(undecided)} undecided)" if undecided else "")
+
+
+def _difference(factor: Factor) -> str | None:
+    if len(factor.grouping.focal) > 1 or not factor.differences:
+        return None
+    row = factor.differences[0]
+    return apa.with_interval(row["d"], row["d_low"], row["d_high"])
+
+
+def departures(results: Results) -> Table:
+    return tabulate(
+        results.tables["departures"],
+        [
+            words("Setting", "key"),
+            Column("Shared criteria", lambda row: str(row["lab"]), text=True),
+            Column("This study", lambda row: str(row["study"]), text=True),
+        ],
+    )
+
+
+def items_across(groupings: Sequence[Grouping]) -> Table:
+    """Each item that is not clean under every grouping."""
+    doubtful = {row["item"] for g in groupings for row in g.rows("verdicts") if row["invariant"] is not True}
+
+    def verdict_under(g: Grouping) -> Column:
+        return Column(g.name, lambda item: names.ITEM_VERDICTS[g.value("verdicts", "invariant", item=item)], text=True)
+
+    items = dict.fromkeys(item for g in groupings for item in g.item_names if item in doubtful)
+    return tabulate(items, [Column("Item", str, text=True), *map(verdict_under, groupings)])

@@ -1,0 +1,93 @@
+"""A table as columns over records. Titles and notes are in the templates."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from mireport.report.grouping import Grouping
+
+EMPTY = "—"
+P = Markup("<i>p</i>")
+DF = Markup("<i>df</i>")
+P_ADJUSTED = Markup("<i>p</i><sub>adj</sub>")
+P_CALIBRATED = Markup("<i>p</i><sub>cal</sub>")
+D_MACS = Markup("<i>d</i><sub>MACS</sub>")
+F_MACS = Markup("<i>f</i><sub>MACS</sub>")
+
+
+@dataclass(frozen=True)
+class Column:
+    head: str
+    cell: Callable[[Any], str | None]
+    text: bool = False  # words, set left
+    under: str = ""  # a head that neighbouring columns share
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    rows: list[tuple[str | None, list[str]]]  # the section that a row is in, and its cells
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+    def __html__(self) -> str:
+        """Built here, as a template's loop over thousands of cells is slow."""
+        aligns = [' class="text"' * column.text for column in self.columns]
+        heads = [
+            f'<th scope="col"{align}>{escape(column.head)}</th>'
+            for column, align in zip(self.columns, aligns, strict=True)
+        ]
+        lines = ["<table><thead>", *self._spanners(), f"<tr>{''.join(heads)}</tr></thead><tbody>"]
+        for section, rows in groupby(self.rows, key=lambda row: row[0]):
+            if section:
+                lines.append(
+                    f'<tr class="section"><td class="text" colspan="{len(aligns)}">{escape(section)}</td></tr>'
+                )
+            for _, cells in rows:
+                texts = [f"<td{align}>{escape(cell or EMPTY)}</td>" for cell, align in zip(cells, aligns, strict=True)]
+                lines.append(f"<tr>{''.join(texts)}</tr>")
+        lines[-2:] = [line.replace("<tr>", '<tr class="last">', 1) for line in lines[-2:]]  # not stranded on a page
+        return "\n".join([*lines, "</tbody></table>"])
+
+    def _spanners(self) -> list[str]:
+        if not any(column.under for column in self.columns):
+            return []
+        cells = [
+            f'<th colspan="{len(list(columns))}" class="{"spanner" if head else "gap"}">{escape(head)}</th>'
+            for head, columns in groupby(self.columns, key=lambda column: column.under)
+        ]
+        return [f"<tr>{''.join(cells)}</tr>"]
+
+
+def tabulate(
+    records: Iterable[Any], columns: Sequence[Column | None], section: Callable[[Any], str | None] | None = None
+) -> Table:
+    """A column that is None, or empty in every row, is left out. Rows of one section are brought together."""
+    records = list(records)
+    filled = [(column, [column.cell(record) or "" for record in records]) for column in columns if column]
+    kept = [(column, cells) for column, cells in filled if any(cells)]
+    sections = [section(record) if section else None for record in records]
+    order = {name: place for place, name in enumerate(dict.fromkeys(sections))}
+    rows = [(name, [cells[place] for _, cells in kept]) for place, name in enumerate(sections)]
+    return Table([column for column, _ in kept], sorted(rows, key=lambda row: order[row[0]]))
+
+
+def words(head: str, field: str, style: Callable[[Any], str | None] = str, under: str = "") -> Column:
+    return Column(head, lambda row: None if row.get(field) is None else style(row[field]), text=True, under=under)
+
+
+def figure(head: str, field: str, style: Callable[[Any], str], under: str = "") -> Column:
+    return Column(head, lambda row: style(row.get(field)), under=under)
+
+
+def group_column(g: Grouping) -> Column:
+    return words(g.unit.capitalize(), "group")
+
+
+def by_factor(g: Grouping) -> Callable[[Any], str | None]:
+    """Sections are named only where there are several factors."""
+    return lambda row: (row["factor"] or "All factors together") if len(g.factors) > 1 else None
