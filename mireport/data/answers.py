@@ -61,7 +61,7 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
         return np.where(np.isin(numbers, codes), np.searchsorted(codes, numbers) + np.floor(codes[0]), np.nan)
 
     values = np.full((len(every) // len(spec.items), len(table), len(spec.items)), np.nan)
-    described = []
+    described: list[Item] = []
     for factor, items in spec.scale.factors.items():
         used = steps(tally(factors[factor])[0])
         for item in items:
@@ -96,7 +96,7 @@ def _describe(
             reading.append({"column": one.column.name, "missing_codes": missing, "reverse_from": mirror})
             continue
         # The commonest spelling comes last, and stays.
-        places = sorted(np.flatnonzero(one.answered), key=lambda place: (one.counts[place], one.text(place)))
+        places = sorted(np.flatnonzero(one.answered).tolist(), key=lambda place: (one.counts[place], one.text(place)))
         labels |= {float(numbers[place]): one.labels[place] for place in places if place in one.labels}
         written |= {float(numbers[place]): tidy(one.text(place)) for place in places}
         answers = sorted((float(numbers[place]), one.text(place)) for place in places)
@@ -124,7 +124,7 @@ def _type_notices(spec: Spec, distinct: dict[str, int], ordinal: bool) -> Iterat
         few = [item for item, count in distinct.items() if 0 < count <= ORDINAL_UP_TO]
         message = (
             f"The items are treated as continuous, as there are too many different answers for categories: up to "
-            f"{most:,} in {listing(many, 6)}, against {ORDINAL_UP_TO}. The linear model is used; scale.type changes this."
+            f"{most:,} in {listing(many, 6)}, where the most is {ORDINAL_UP_TO}. scale.type changes this."
         )
         yield Notice(
             "continuous",

@@ -131,7 +131,8 @@ class Design:
     def _without_group(self, place: int, unit: str, units: str) -> Iterator[Notice]:
         lost = self._group_of(place) == NO_GROUP
         if lost.any():
-            message = f"Left out: {counted(int(lost.sum()), unit, units)} with no group in the column {self.spec.groups[place].column}."
+            count, column = counted(int(lost.sum()), unit, units), self.spec.groups[place].column
+            message = f"Left out: {count} with no group in the column {column}."
             yield Notice("rows-without-group", message, prominent=bool(lost.mean() > MANY_ROWS))
 
     def _reading(self, place: int | None = None, group: str | None = None, wave: str | None = None) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def read_groups(spec: Spec, place: int, table: Table, column: Column) -> Members
     _check_sizes(spec, place, table, column, groups)
     notices = [*everyone.notices, *_doubtful_groups(groups, asked.labels, asked.min_size, bool(asked.include))]
     if others := [label for group, label in enumerate(everyone.labels) if group not in chosen]:
-        rows = counted(np.count_nonzero(groups.of_row == NOT_ASKED_FOR), "row")
+        rows = counted(int((groups.of_row == NOT_ASKED_FOR).sum()), "row")
         notices.append(Notice("groups-not-included", f"Left out by groups.include: {rows} of {listing(others)}."))
     return replace(groups, notices=tuple(notices))
 
@@ -135,7 +135,7 @@ def classify(
     if "na" in (keys[place] for place in present):
         notices.append(_na_notice(column.name, na_is_group))
     if absent := [value for value in labels if not any(key(value) in names for names in aliases)]:
-        message = f"The column {column.name} never has {listing(map(quoted, absent), last='or')}, for which the spec gives a label."
+        message = f"The spec has labels for values that are not in the column {column.name}: {listing(absent)}."
         notices.append(Notice("labels-unused", message))
 
     level = {text: rank for rank, text in enumerate(column.levels)}

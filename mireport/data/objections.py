@@ -1,6 +1,6 @@
 """Why an item's cells cannot be taken as answers, in words that say where they are and what to do."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,14 +77,11 @@ class Objections:
             fix = "add it to scale.categories" + (f", or correct it to {quoted(match)}" if match else "")
             yield self._about(unread, f"is not in scale.categories ({listing(categories)})", fix)
             return
-        in_words: Callable[[Scores], bool] = lambda one: one.counts[one.unread].sum() > one.counts[one.answered].sum()  # noqa: E731
-        if slips := [(one, places) for one, places in unread if not in_words(one)]:
+        if slips := [(one, places) for one, places in unread if not one.worded]:
             fix = "correct it, or list all the answers in order in scale.categories"
             yield self._about(slips, "is not a number, unlike the other answers", fix)
-        if worded := [one for one, _ in unread if in_words(one)]:
-            texts = [
-                tidy(one.text(place)) for one in worded for place in np.flatnonzero(~one.missing & (one.counts > 0))
-            ]
+        if worded := [one for one, _ in unread if one.worded]:
+            texts = [tidy(one.text(place)) for one in worded for place in one.given]
             answers = sorted({folded(text): text for text in sorted(texts, reverse=True)}.values(), key=natural)
             order = likely_order(answer for answer in answers if not means_no_answer(answer))
             yield (

@@ -117,8 +117,8 @@ def _check_identified(spec: Spec, scale: Scale, comparison: Comparison) -> None:
     room = count * (count - 3) // 2
     if len(scale.factors) == 1 and not comparison.paired and len(scale.covariances) > room:
         raise InputError(
-            f"{locate(spec, 'scale', 'residual_covariances')}: one factor of {count} usable items has room for "
-            f"{counted(room, 'residual covariance')}, not {len(scale.covariances)}, or it is not identified. Remove some."
+            f"{locate(spec, 'scale', 'residual_covariances')}: one factor of {count} usable items is identified with "
+            f"{counted(room, 'residual covariance')}, not {len(scale.covariances)}. Remove some, or add items."
         )
 
 

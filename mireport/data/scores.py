@@ -37,11 +37,20 @@ class Scores:
         return np.flatnonzero(np.isnan(self.numbers) & ~self.missing & (self.counts > 0))
 
     @property
+    def worded(self) -> bool:
+        """Most answers are text that stands for no known number."""
+        return bool(self.counts[self.unread].sum() > self.counts[self.answered].sum())
+
+    @property
+    def given(self) -> np.ndarray:
+        return np.flatnonzero(~self.missing & (self.counts > 0))
+
+    @property
     def non_answers(self) -> list[int]:
         """Values that count as answers although their label is, say, "Don't know"."""
         return [place for place, label in self.labels.items() if self.answered[place] and means_no_answer(label)]
 
-    def text(self, place: int) -> str:
+    def text(self, place: int | np.integer) -> str:
         return as_text(self.column.values[place])
 
 
@@ -82,15 +91,15 @@ class Scoring:
 
         if self.categories and (ranked := self._by_categories(values, names, given)) is not None:
             return Scores(column, counts, ranked, labels, missing, vouched=True)
-        words = {names[place][0] for place in given}
-        if np.isnan(values[given]).any() or _one_code_for_two_answers(values, labels, given):
-            values[[place for place in given if place in labels and not column.typed_as_numbers]] = np.nan
+        if not column.typed_as_numbers and _one_code_for_two_answers(values, labels, given):
+            values[[place for place in given if place in labels]] = np.nan
+        if np.isnan(values[given]).any():
             if levels := _stored_order(column, siblings):
                 for place in given:
                     values[place] = levels.index(as_text(column.values[place])) + 1
                 return Scores(column, counts, values, labels, missing, True, guessed_order=not column.ordered)
             for pair in _NO_AND_YES:
-                if words <= pair.keys():
+                if all(names[place][0] in pair for place in given):
                     values[given] = [pair[names[place][0]] for place in given]
         elif column.ordered and given:
             ranks = np.array([column.levels.index(as_text(column.values[place])) + 1 for place in given])

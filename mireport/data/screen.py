@@ -133,7 +133,8 @@ def _categories(responses: Responses, place: int, item: Item) -> Iterator[Notice
             f"{'/'.join(names[runs[run]])} in {groups[at]} ({totals[run, at]})"
             for run, at in zip(*np.nonzero(thin), strict=True)
         )
-        message = f"On {item.name}, few people chose {listing(cells, 6)}{coded}. Thin categories are kept; their thresholds are imprecise."
+        message = f"On {item.name}, few people chose {listing(cells, 6)}{coded}. "
+        message += "Thin categories are kept; their thresholds are imprecise."
         yield Notice("thin-category", message, group=_sole(groups[thin.any(axis=0)]), item=item.name)
 
 
@@ -143,8 +144,9 @@ def _binary(responses: Responses) -> Iterator[Notice]:
     ]
     if binary:
         every = len(binary) == len(responses.scale.items)
+        subject = "All items are" if every else f"{listing(binary)} {'are' if len(binary) > 1 else 'is'}"
         message = (
-            f"{'All items are' if every else listing(binary) + (' are' if len(binary) > 1 else ' is')} binary. With one "
+            f"{subject} binary. With one "
             "threshold, an item's loading, threshold and residual variance cannot all be tested: ccfa holds residual "
             "variances equal, and ccfa-wu has no separate test of such an item's thresholds or loading."
         )

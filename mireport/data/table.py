@@ -39,7 +39,7 @@ class Column:
         except (TypeError, NotImplementedError):  # cells that hold lists
             codes, distinct = pd.factorize(series.map(str))
         if series.dtype.kind in "iuf":
-            return cls(name, np.asarray(distinct.to_numpy()), codes, **known)
+            return cls(name, distinct.to_numpy(float if series.dtype.kind == "f" else None), codes, **known)
         # A workbook can hold both 3 and "3".
         places, texts = pd.factorize(np.array([as_text(value) for value in distinct.tolist()], object))
         return cls(name, texts, np.append(places, -1)[codes], **known)

@@ -45,7 +45,7 @@ def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column])
     assert time.column and time.id
     waves = _read_waves(spec, time, columns[time.column])
     person = _people(columns[time.id])
-    problems = []
+    problems: list[str] = []
     for wave, label in enumerate(waves.labels):
         try:
             _check_once(table, columns[time.id], np.where(waves.of_row == wave, person, ABSENT), f"the wave {label}")
@@ -90,37 +90,46 @@ def group_of_people(panel: Panel, groups: Membership, table: Table, column: Colu
 
 def waves_as_groups(table: Table, column: Column, groups: Membership, answers: np.ndarray) -> Notice | None:
     """A notice if the groups look like waves: the same ids come back with related answers, or the names say so."""
-    advice = (
-        "They were analysed as independent groups, which is wrong for repeated measures. If they are the same people, "
-        "replace groups by time: {{column: {column}, id: {id}}}."
-    )
-    for other in table.columns:
-        if other is not column and may_identify(other.name, table.names.index(other.name)):
-            if shared := _same_people(other, groups, answers):
-                message = f"The groups of {column.name} look like waves: {shared:,} values of {other.name} come back with similar answers."
-                return Notice(
-                    "groups-like-waves", f"{message} {advice.format(column=column.name, id=other.name)}", prominent=True
-                )
     worded = occasion_order(groups.labels) and not {"first", "second"} & set(map(key, groups.labels))
-    if _TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels)):
-        message = f"By their names, the groups of {column.name} ({listing(groups.labels, 4)}) look like waves."
-        return Notice("groups-like-waves", f"{message} {advice.format(column=column.name, id='…')}", prominent=True)
+    if ids := returning_ids(table, column, groups, answers):
+        sign = f"the same values of {ids.name} come back in them with similar answers"
+    elif _TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels)):
+        sign = "their names speak of time"
+    else:
+        return None
+    message = (
+        f"The groups of {column.name} ({listing(groups.labels, 4)}) look like waves: {sign}. They were analysed as "
+        "independent groups, which is wrong for repeated measures. If they are the same people, replace groups by "
+        f"time: {{column: {column.name}, id: {ids.name if ids else '…'}}}."
+    )
+    return Notice("groups-like-waves", message, prominent=True)
+
+
+def returning_ids(table: Table, column: Column, groups: Membership, answers: np.ndarray) -> Column | None:
+    """The column by which the same people can be found in several groups, if there is one."""
+    for ids in table.columns:
+        if (
+            ids is not column
+            and may_identify(ids.name, table.names.index(ids.name))
+            and _same_people(ids, groups, answers)
+        ):
+            return ids
     return None
 
 
-def _same_people(ids: Column, groups: Membership, answers: np.ndarray) -> int:
+def _same_people(ids: Column, groups: Membership, answers: np.ndarray) -> bool:
     """Numbering that merely restarts in each group repeats too, but brings no correlation."""
     sizes = groups.sizes
     pair = np.argsort(-sizes, kind="stable")[:2]
-    if not 0.9 * sizes[pair[0]] <= len(ids.values) <= len(ids.codes) - sizes[pair[1]] / 4:
-        return 0
+    if not 0.8 * sizes[pair[0]] <= len(ids.values) <= len(ids.codes) - sizes[pair[1]] / 4:
+        return False
     rows = [np.flatnonzero((groups.of_row == group) & (ids.codes >= 0)) for group in pair]
     shared, first, second = np.intersect1d(ids.codes[rows[0]], ids.codes[rows[1]], return_indices=True)
     if len(shared) < max(10, sizes[pair[1]] / 4):
-        return 0
+        return False
     both = Correlations.within([np.hstack([answers[rows[0][first]], answers[rows[1][second]]])])
     stability = both.r.diagonal(answers.shape[1]).mean()
-    return len(shared) if stability > max(0.1, 3 / np.sqrt(len(shared))) else 0
+    return bool(stability > max(0.1, 3 / np.sqrt(len(shared))))
 
 
 def _people(ids: Column) -> np.ndarray:
@@ -137,7 +146,7 @@ def _check_once(table: Table, ids: Column, person: np.ndarray, within: str) -> N
     if (twice := people[counts > 1]).size:
         rows = np.flatnonzero(person == twice[0])
         names = [quoted(tidy(ids.texts[ids.codes[np.argmax(person == one)]])) for one in twice[:6]]
-        more = f" So {'is' if len(twice) == 2 else 'are'} {counted(len(twice) - 1, 'other')}, such as {listing(names[1:])}."
+        more = f" That goes for {len(twice):,} people, among them {listing(names[1:])}."
         raise InputError(
             f"{table.where(ids, rows)}: the person {names[0]} is in {within} more than once."
             f"{more if len(twice) > 1 else ''} Keep one row for each, or correct the id."

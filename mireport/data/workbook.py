@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from mireport.data.cells import folded
 from mireport.data.layout import HEAD_ROWS, find_header, gather
@@ -16,13 +16,13 @@ from mireport.spec.phrases import listing, quoted, suggestion
 
 def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
     with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
+        book = CalamineWorkbook.from_filelike(file)
     sheets = [meta for meta in book.sheets_metadata if meta.typ == SheetTypeEnum.WorkSheet]
     if sheet is None:
         names = [meta.name for meta in sheets if meta.visible == SheetVisibleEnum.Visible]
     else:
         names = [_sheet_named(path, sheet, [meta.name for meta in sheets])]
-    grids = {name: grid for name in names if (grid := _cells(book.get_sheet_by_name(name)))}
+    grids = {name: grid for name in names if (grid := _cells(book, name))}
     if not grids:
         raise InputError(f"{path.name} is empty{f' in the sheet {quoted(sheet)}' if sheet else ''}. Check data.sheet.")
     chosen = _choose(path, grids, wanted)
@@ -36,8 +36,12 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Tab
     return replace(table, notices=(Notice("sheet", message), *table.notices))
 
 
-def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
     """A cell merged over rows of data, as a group's name often is, stands for each of them."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     grid = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         for row in grid[top + 1 : bottom + 1] if left == right else ():

@@ -23,6 +23,7 @@ class SpecError(InputError):
     """`draft` is the spec without its faulty keys, if that can stand: enough to check its column names as well."""
 
     draft: BaseModel | None = None
+    faulty: frozenset[Key] = frozenset()  # the top-level keys that hold the mistakes
 
 
 def load_spec(source: str | Path | Mapping[str, Any] | Spec) -> Spec:
@@ -102,7 +103,7 @@ def _load(own: Node, problems: list[str], model: type[Model]) -> Model:
         loaded._source, loaded._inherited = source, inherited
     if problems or loaded is None:
         error = SpecError(*dict.fromkeys(problems))
-        error.draft = loaded
+        error.draft, error.faulty = loaded, frozenset(keys[0] for keys, _ in mistakes if keys)
         raise error
     return loaded
 

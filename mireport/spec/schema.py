@@ -1,5 +1,8 @@
 """The spec. Each key's docstring is its description in `mireport schema`."""
 
+# ruff: noqa: RUF012 (pydantic copies mutable defaults)
+
+import json
 import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self, get_args
@@ -13,6 +16,7 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+from pydantic.json_schema import GenerateJsonSchema
 
 from mireport.spec import limits
 from mireport.spec.consistency import contradictions
@@ -297,3 +301,7 @@ class Spec(Document):
         if not (info.context or {}).get("draft") and (mistakes := list(contradictions(self))):
             raise Mistakes(mistakes)
         return self
+
+
+def json_schema() -> str:
+    return json.dumps({"$schema": GenerateJsonSchema.schema_dialect} | Spec.model_json_schema(), indent=2)

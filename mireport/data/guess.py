@@ -1,0 +1,207 @@
+"""What a data file probably holds: scales, groups, waves, missing codes and reverse keys. For a user to confirm."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mireport.data.cells import as_text, folded, key, natural, tidy
+from mireport.data.direction import Correlations
+from mireport.data.membership import Membership, classify
+from mireport.data.objections import stray_values
+from mireport.data.scores import Scores, Scoring, find_decimal
+from mireport.data.strays import ORDINAL_UP_TO, is_usual_code
+from mireport.data.table import Column, Table
+from mireport.data.vocabulary import likely_order, means_no_answer, occasion_order
+from mireport.data.waves import returning_ids
+from mireport.errors import InputError
+from mireport.spec import limits
+from mireport.spec.consistency import FEWEST_ITEMS
+from mireport.spec.schema import Groups
+
+_ALL = slice(None)
+_FEW = ORDINAL_UP_TO + 4  # distinct values, with room for missing codes
+_MIN_SIZE = Groups.model_fields["min_size"].default
+_STEMS = [
+    re.compile(pattern, re.I | re.S)
+    for pattern in (
+        r"(.*\S)\s*\[.*\]",  # Question [row], from Google Forms and LimeSurvey
+        r"(.*?)[\W_]*[0-9]+[\W_]*(?:r|rev|reversed|[a-z])?\W*",
+        r"([^\W_]+)[_. ].+",
+    )
+]
+_WAVE = r"(?:t|w|time|wave)[0-9]{1,2}|pre|post|baseline|followup|fu[0-9]?"
+_WAVE_IN_NAME = [
+    re.compile(rf"(?P<item>.+)[_. ](?P<wave>{_WAVE})", re.I),
+    re.compile(rf"(?P<wave>{_WAVE})[_. ](?P<item>.+)", re.I),
+]
+_GROUP_WORDS = re.compile(
+    r"gender|sex|geschlecht|group|countr|cntry|nation|cultur|ethnic|race|condition|school|cohort", re.I
+)
+_BOOKKEEPING = re.compile(
+    r"status|progress|finished|complete|consent|lastpage|channel|date|duration|latitude|longitude", re.I
+)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Columns with a name stem and an answer scale in common."""
+
+    name: str
+    items: tuple[str, ...]
+    columns: tuple[Scores, ...]  # of every wave
+    answers: np.ndarray  # (rows, items), of the first wave
+    continuous: bool
+    words: tuple[str, ...]  # the answers, if they are text in no stored order
+    ordered: bool  # `words` are in their likely order
+    missing_codes: tuple[str, ...]
+    reverse: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Guess:
+    families: tuple[Family, ...]
+    groupings: tuple[tuple[Column, Membership], ...]  # likeliest first
+    waves: dict[str, str]  # of a wide file, each wave's pattern
+    long: tuple[Column, Column] | None  # of a long file, the columns of wave and person
+    repeated: tuple[str, ...]  # column names that occur twice, and were passed over
+
+
+def guess(table: Table) -> Guess:
+    repeats = Counter(column.name for column in table.columns)
+    columns = [column for column in table.columns if column.name.strip() and repeats[column.name] == 1]
+    scores = {column.name: _score(table, column) for column in columns}
+    waves, by_item = _waves(scores)
+    families = list(_families(by_item))
+    if waves and not families:
+        waves, families = {}, list(_families({name: [one] for name, one in scores.items()}))
+    taken = {one.column.name for family in families for one in family.columns}
+    groupings = [found for column in columns if column.name not in taken and (found := _grouping(column))]
+    groupings.sort(key=_unlikeliness)
+    long = None
+    for column, groups in groupings if families and not waves else ():
+        if len(groups.labels) <= limits.WAVES and (ids := returning_ids(table, column, groups, families[0].answers)):
+            long = column, ids
+    groupings = [found for found in groupings if long is None or found[0] is not long[0]]
+    repeated = tuple(name for name, count in repeats.items() if count > 1 and name.strip())
+    return Guess(tuple(families), tuple(groupings), waves, long, repeated)
+
+
+def _score(table: Table, column: Column) -> Scores:
+    try:
+        decimal = find_decimal(table, [column])
+    except InputError:
+        decimal = "."  # `check` will ask, if the column is used
+    return Scoring(decimal).score(column, _ALL)
+
+
+def _waves(scores: dict[str, Scores]) -> tuple[dict[str, str], dict[str, list[Scores]]]:
+    """The waves' patterns, if any, and each possible item's columns."""
+    for pattern in _WAVE_IN_NAME:
+        items: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for name in scores:
+            if found := pattern.fullmatch(name):
+                template = name[: found.start("item")] + "{item}" + name[found.end("item") :]
+                items[found["wave"], template].append(found["item"])
+        templates = {wave: template for (wave, template), names in items.items() if len(names) >= FEWEST_ITEMS}
+        waves = {wave: templates[wave] for wave in occasion_order(templates) or sorted(templates, key=natural)}
+        lists = [items[wave] for wave in waves.items()]
+        shared = [item for item in lists[0] if all(item in other for other in lists)] if len(waves) > 1 else []
+        if len(shared) >= FEWEST_ITEMS:
+            return waves, {item: [scores[t.replace("{item}", item)] for t in waves.values()] for item in shared}
+    return {}, {name: [one] for name, one in scores.items()}
+
+
+def _answer_set(one: Scores) -> frozenset[str] | None:
+    """Empty for a continuous column; None for one that is no item."""
+    given = one.given
+    if len(given) < 2 or _BOOKKEEPING.fullmatch(one.column.name):
+        return None
+    if len(given) <= _FEW:
+        names = (key(one.text(at)) if np.isnan(one.numbers[at]) else as_text(one.numbers[at]) for at in given)
+        return frozenset(names)
+    return frozenset() if one.counts[one.answered].sum() > 0.8 * one.counts[given].sum() else None
+
+
+def _families(by_item: dict[str, list[Scores]]) -> Iterator[Family]:
+    sets = {item: found for item, columns in by_item.items() if (found := _answer_set(columns[0])) is not None}
+    any_found = False
+    for pattern in _STEMS:
+        stems: dict[str, list[str]] = defaultdict(list)
+        for item in sets:
+            if match := pattern.fullmatch(item.strip()):
+                stems[match[1]].append(item)
+        for stem, items in stems.items():
+            if len(items := _alike(items, sets)) >= FEWEST_ITEMS:
+                yield _family(tidy(stem) or "Scale", items, by_item, not sets[items[0]])
+                any_found = True
+                sets = {item: answers for item, answers in sets.items() if item not in items}
+    # Items named by their content, or by whole questions, still share an answer scale.
+    if not any_found and len(items := _alike([item for item in sets if sets[item]], sets)) >= FEWEST_ITEMS:
+        yield _family("Scale", items, by_item, False)
+
+
+def _alike(items: Sequence[str], sets: dict[str, frozenset[str]]) -> list[str]:
+    """The most items that have about the same answers: Q1 to Q9 may begin with age and gender."""
+
+    def near(centre: frozenset[str]) -> list[str]:
+        return [item for item in items if len(sets[item] & centre) >= len(sets[item] | centre) / 2]
+
+    commonest = Counter(sets[item] for item in items).most_common(20)
+    return max((near(answers) for answers, _ in commonest), key=len, default=[])
+
+
+def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], continuous: bool) -> Family:
+    columns = [one for item in items for one in by_item[item]]
+    worded = 2 * sum(one.worded for one in columns) > len(columns)
+    codes = sorted(set(_missing_codes(columns, worded)), key=natural)
+    given = {
+        folded(text): text for one in columns if worded for at in one.given if (text := tidy(one.text(at))) not in codes
+    }
+    order = likely_order(given.values()) if given else None
+    scoring = Scoring(missing_codes=codes, categories=order or ())
+    first = [by_item[item][0] for item in items]
+    scored = [scoring.score(one.column, _ALL) for one in first]
+    numbers = [
+        again.numbers if order else np.where(again.missing, np.nan, one.numbers)
+        for one, again in zip(first, scored, strict=True)
+    ]
+    answers = np.column_stack([one.column.spread(values, np.nan) for one, values in zip(first, numbers, strict=True)])
+    return Family(
+        name=name,
+        items=tuple(items),
+        columns=tuple(columns),
+        answers=answers,
+        continuous=continuous,
+        words=tuple(order or sorted(given.values(), key=natural)),
+        ordered=order is not None,
+        missing_codes=tuple(codes),
+        reverse=tuple(items[place] for place in Correlations.within([answers]).turned(range(len(items)), items)),
+    )
+
+
+def _missing_codes(columns: Sequence[Scores], worded: bool) -> Iterator[str]:
+    for one in columns:
+        yield from (tidy(one.text(at)) for at in one.unread if not worded or means_no_answer(one.text(at)))
+        yield from (one.labels[at] for at in one.non_answers)
+    for one, places in stray_values(columns):
+        strays = (float(one.numbers[at]) for at in places if at not in one.non_answers)
+        yield from map(as_text, filter(is_usual_code, strays))
+
+
+def _grouping(column: Column) -> tuple[Column, Membership] | None:
+    if len(column.values) > 2 * limits.GROUPS or _BOOKKEEPING.search(column.name):
+        return None
+    groups = classify(column, {}, (), ())
+    large = groups.sizes[groups.sizes >= _MIN_SIZE]
+    mostly_large = large.sum() >= 0.8 * groups.sizes.sum() and len(groups.labels) <= max(
+        12, 1.5 * len(large)
+    )  # not age
+    return (column, groups) if len(large) > 1 and mostly_large else None
+
+
+def _unlikeliness(found: tuple[Column, Membership]) -> tuple[bool, int]:
+    column, groups = found
+    return not _GROUP_WORDS.search(f"{column.name} {column.label or ''}"), int((groups.sizes >= _MIN_SIZE).sum())

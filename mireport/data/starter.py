@@ -1,0 +1,198 @@
+"""The commented spec that `mireport init` writes for a data file."""
+
+import json
+import os
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from mireport.data.cells import is_number, key, natural, tidy
+from mireport.data.guess import Family, Guess, guess
+from mireport.data.read import read_table
+from mireport.data.table import Table
+from mireport.data.vocabulary import means_no_answer
+from mireport.errors import InputError
+from mireport.files import replace_file
+from mireport.spec.phrases import listing
+from mireport.spec.schema import json_schema
+
+SCHEMA_FILE = "mireport.schema.json"
+_MOST_ITEMS = 30  # further scales are written as comments, as one model of them all would be slow
+_DEFAULTS = """\
+# These are the defaults. `mireport schema` describes every key.
+# extends: lab.yaml            # a lab's shared criteria and branding
+# anchors: auto                # or items that you know to be invariant
+# analysis:
+#   missing: available         # or listwise
+# criteria:
+#   alpha: 0.05
+# calibration:
+#   replications: 500          # 0 skips it, for a quick first look
+# report:
+#   formats: [html, pdf]       # also docx, tex
+"""
+
+
+def write_starter(data: Path, out: Path, sheet: str | None = None) -> list[Path]:
+    """Writes the spec, and beside it the schema that it points editors to. `out` is its name or its folder."""
+    if out.suffix.lower() in (".toml", ".json"):
+        raise InputError(f"A starter spec is YAML: name it {out.with_suffix('.yaml')}.")
+    target = out if out.suffix.lower() in (".yaml", ".yml") else out / f"{data.stem}.yaml"
+    table = read_table(data.absolute(), sheet=sheet)
+    if target.exists():
+        raise InputError(f"{target} exists already and is left as it is. Give another name with --out.")
+    try:
+        path = Path(os.path.relpath(data, target.parent))
+    except ValueError:  # on another Windows drive
+        path = data.absolute()
+    return [replace_file(target, starter(table, path)), replace_file(target.with_name(SCHEMA_FILE), json_schema())]
+
+
+def starter(table: Table, path: Path) -> str:
+    found = guess(table)
+    active = _compatible(found.families)
+    parts = [
+        [
+            f"# yaml-language-server: $schema={SCHEMA_FILE}",
+            f"# Guessed from {tidy(table.name)} ({len(table):,} rows). Check each entry against your codebook.",
+            f"title: {_scalar(path.stem)}",
+        ],
+        _data(table, path, found, active),
+        _design(table, found),
+        _scale(table, found, active),
+    ]
+    return "\n\n".join("\n".join(part) for part in parts) + "\n\n" + _DEFAULTS
+
+
+def _compatible(families: Sequence[Family]) -> list[Family]:
+    """The scales that can share one spec: items of one kind, with one list of worded answers."""
+    active: list[Family] = []
+    for family in sorted(families, key=lambda family: family.continuous):
+        alike = all((family.continuous, family.words) == (other.continuous, other.words) for other in active)
+        if not active or (alike and sum(len(other.items) for other in [*active, family]) <= _MOST_ITEMS):
+            active.append(family)
+    return active
+
+
+def _data(table: Table, path: Path, found: Guess, active: Sequence[Family]) -> Iterator[str]:
+    yield "data:"
+    yield f"  path: {_scalar(path.as_posix())}"
+    if sheet := table.layout.get("sheet"):
+        yield f"  sheet: {_scalar(sheet)}"
+    codes = sorted({code for family in active for code in family.missing_codes}, key=natural)
+    # The codes apply to every column, so one that is a real value somewhere is only mentioned.
+    real = {
+        key(text)
+        for family in active
+        for one in family.columns
+        for text in one.column.texts
+        if text not in family.missing_codes and is_number(text) and key(text) not in map(key, family.missing_codes)
+    }
+    for _, groups in found.groupings[:1]:
+        for label, aliases in zip(groups.labels, groups.aliases, strict=True):
+            neighbour = any(name.isdecimal() and groups.find(str(int(name) - 1)) is not None for name in aliases)
+            real |= aliases if (neighbour or not is_number(label)) and not means_no_answer(label) else set()
+    if safe := [code for code in codes if key(code) not in real]:
+        yield "  # These seem to mean no answer. Take out any that is a real one."
+        yield from _list("missing_codes", safe, "  ")
+    else:
+        yield "  # missing_codes: [-99]      # numbers or text that mean no answer"
+    if unsafe := [code for code in codes if key(code) in real]:
+        yield from _comment(
+            f"{listing(unsafe)}: no answer in some columns, but real in others. Recode it in the file.", "  "
+        )
+
+
+def _design(table: Table, found: Guess) -> Iterator[str]:
+    if found.waves or found.long:
+        yield from (
+            "# These look like waves of the same people. If they are not, use groups in place of time.",
+            "time:",
+        )
+        if found.long:
+            yield from (f"  column: {_scalar(found.long[0].name)}", f"  id: {_scalar(found.long[1].name)}")
+        else:
+            yield "  waves:    # earliest first"
+            yield from (f"    {_scalar(wave)}: {_scalar(pattern)}" for wave, pattern in found.waves.items())
+        if found.groupings:
+            yield f"# groups: {{column: {_scalar(found.groupings[0][0].name)}}}    # to compare groups as well"
+        return
+    yield "groups:"
+    if not found.groupings:
+        yield "  # EDIT: no column has two groups of 20 rows or more. Name the one that holds the groups."
+        items = {one.column.name for family in found.families for one in family.columns}
+        yield from _comment(f"Columns: {listing((name for name in table.names if name not in items), 30)}", "  ")
+        yield "  column:"
+        return
+    for place, (column, groups) in enumerate(found.groupings[:6]):
+        yield from _comment(f"{'Or: ' if place else ''}{column.label or column.name}: {groups.listing()}", "  ")
+        yield f"  {'# ' if place else ''}column: {_scalar(column.name)}"
+    groups = found.groupings[0][1]
+    if all(map(is_number, groups.labels)):
+        names = ", ".join(f"{_scalar(label)}: {_scalar(f'Group {label}')}" for label in groups.labels[:12])
+        yield f"  # labels: {{{names}}}"
+    largest = groups.labels[int(groups.sizes.argmax())]
+    yield f"  # reference: {_scalar(largest)}    # the others are compared with it; by default the largest"
+
+
+def _scale(table: Table, found: Guess, active: Sequence[Family]) -> Iterator[str]:
+    families = found.families
+    yield "scale:"
+    if found.repeated:
+        yield from _comment(f"Passed over, as several columns have the name: {listing(found.repeated)}.", "  ")
+    if not active:
+        yield "  # EDIT: no three columns look like items of one scale. List the items of each factor."
+        yield from _comment(f"Columns: {listing(table.names, 60)}", "  ")
+        yield from ("  factors:", "    Scale: []")
+        return
+    yield "  # Columns with the same name stem and answers. Rename the factors, and remove what does not belong."
+    yield "  factors:"
+    names: list[str] = []
+    for family in families:
+        name = textwrap.shorten(family.name, 40, placeholder="") or family.name[:40]
+        while name in names or any(name in other.items for other in families):
+            name += " scale"
+        names.append(name)
+        if any(family is other for other in active):
+            yield from _list(name, family.items, "    ")
+        else:
+            yield from _list(name, family.items, "    # ")
+    if words := active[0].words:
+        if active[0].ordered:
+            yield "  # The answers from lowest to highest. Check the order."
+        else:
+            yield "  # EDIT: put these answers in order from lowest to highest, and remove the # before them."
+        yield from _list("categories", words, "  " if active[0].ordered else "  # ")
+    if reverse := [item for family in active for item in family.reverse]:
+        yield "  # These run against the other items of their factor. If the factor is meant to point their way,"
+        yield "  # list the others in their place."
+        yield from _list("reverse", reverse, "  ")
+    else:
+        yield "  # reverse: []               # negatively keyed items"
+
+
+def _scalar(text: str) -> str:
+    if re.fullmatch(r"-?\w([\w./ -]*\w)?", text) and text.lower() != "null":
+        return text
+    return (
+        '"'
+        + "".join(
+            json.dumps(char, ensure_ascii=False)[1:-1] if char.isprintable() else f"\\U{ord(char):08x}" for char in text
+        )
+        + '"'
+    )
+
+
+def _list(name: str, values: Iterable[str], lead: str) -> Iterator[str]:
+    scalars = [_scalar(value) for value in values]
+    if len(line := f"{lead}{_scalar(name)}: [{', '.join(scalars)}]") <= 160:
+        yield line
+    else:
+        yield f"{lead}{_scalar(name)}:"
+        yield from (f"{lead}  - {scalar}" for scalar in scalars)
+
+
+def _comment(text: str, indent: str) -> list[str]:
+    printable = "".join(char for char in tidy(text) if char.isprintable())
+    return textwrap.wrap(printable, 116, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")

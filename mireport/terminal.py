@@ -1,0 +1,107 @@
+"""What the commands print, and how they end. Text is printed as it is, never as markup."""
+
+import io
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from mireport.errors import InputError
+
+FAILED, UNUSABLE = 1, 2
+LONG_RUN = 120  # seconds
+_FIRST_ESTIMATE = 3  # seconds of work to judge the pace by
+_MOST_PROBLEMS = 40
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def prepare_streams() -> None:
+    """A console that lacks χ² gets a question mark, not an error."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def say(text: str = "") -> None:
+    print(_CONTROLS.sub("?", text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(_CONTROLS.sub("?", text), file=sys.stderr, flush=True)
+
+
+def describe_failure(error: Exception) -> tuple[int, str]:
+    """The exit status and the message."""
+    if isinstance(error, InputError):
+        if len(error.problems) == 1:
+            return UNUSABLE, str(error)
+        lines = [f"- {problem}" for problem in error.problems[:_MOST_PROBLEMS]]
+        more = ["- and more of the same."] if len(error.problems) > _MOST_PROBLEMS else []
+        return UNUSABLE, "\n".join([f"{len(error.problems)} things need mending:", *lines, *more])
+    if os.environ.get("MIREPORT_DEBUG"):
+        raise error
+    if isinstance(error, OSError):
+        return FAILED, f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    if isinstance(error, MemoryError):
+        return FAILED, "Out of memory. Analyse fewer factors at a time, or lower --jobs."
+    fault = f"mireport failed through a fault of its own ({type(error).__name__}: {error})."
+    return FAILED, f"{fault} Please report it; MIREPORT_DEBUG=1 shows where it happened."
+
+
+@contextmanager
+def exit_status() -> Iterator[None]:
+    """Ends a command that fails with a message and a status in place of a traceback."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn("Interrupted.")
+        raise typer.Exit(FAILED) from None
+    except BrokenPipeError:
+        raise  # the reader has left, as `| head` does; typer ends quietly
+    except Exception as error:
+        status, message = describe_failure(error)
+        warn(f"Error: {message}")
+        raise typer.Exit(status) from None
+
+
+@contextmanager
+def progress_bar(
+    title: str, advice: str, clock: Callable[[], float] = time.monotonic
+) -> Iterator[Callable[[int, int], None]]:
+    """Gives `progress(done, total)`. A run that promises to be long says so once, with `advice`, in a log file too."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task = bar.add_task(title)
+    first: tuple[float, int] | None = None
+    advised = False
+
+    def progress(done: int, total: int) -> None:
+        nonlocal first, advised
+        bar.update(task, completed=done, total=total)
+        bar.start()
+        # The pace is timed from the first finished sample, which has waited for the workers to start.
+        if first is None or done < first[1]:
+            first = (clock(), done) if done else None
+        elif not advised and done > first[1] and (spent := clock() - first[0]) >= _FIRST_ESTIMATE:
+            left = spent / (done - first[1]) * (total - done)
+            if advised := spent + left > LONG_RUN and left > LONG_RUN / 2:
+                console.print(f"{title} will take about {_duration(left)} more. {advice}", soft_wrap=True)
+
+    try:
+        yield progress
+    finally:
+        if console.is_terminal:
+            bar.stop()
+
+
+def _duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    return f"{minutes / 60:.1f} hours" if minutes >= 120 else f"{minutes} minute{'' if minutes == 1 else 's'}"
