@@ -179,5 +179,7 @@ def _list_contents(tree: HtmlElement) -> None:
 
 def _set_widths(table: HtmlElement) -> None:
     grid = Grid.of(table)
+    for exhibit in table.iterancestors("figure"):
+        exhibit.classes.add("short" if grid.short else "long")
     table.set("style", f"--size: {grid.size:.1f}pt")
     table.insert(0, builder.COLGROUP(*(builder.COL(style=f"width: {share:.1%}") for share in grid.shares)))

@@ -8,6 +8,7 @@ from lxml.html import HtmlElement
 
 TEXT_WIDTH = 475.0  # points: A4 less its margins; Letter is a little wider
 _SIZES = (9.0, 8.5, 8.0, 7.5, 7.0)
+_SHORT_LINES = 16
 _PADDING = 0.9  # this and the following widths are in ems
 INDENT = 0.7  # sets a column of words off from the numbers on its left
 _LONGEST_WORD = 12.0  # a longer one is broken
@@ -38,6 +39,11 @@ class Grid:
         head = [_cells(row) for row in table.xpath("thead/tr")]
         body = [_cells(row) for row in table.xpath("tbody/tr | tr")]
         return cls(head, body, *_fit(head, body))
+
+    @property
+    def short(self) -> bool:
+        """It is kept on one page."""
+        return sum(max(ems(cell.text) for cell in row) // 30 + 1 for row in self.body if row) <= _SHORT_LINES
 
     def is_section(self, row: list[Cell]) -> bool:
         """A row that names the rows below it."""

@@ -161,9 +161,14 @@ class _Writer:
 
 
 def _table(grid: Grid, caption: str, note: str) -> str:
-    columns = "".join(rf">{{\raggedleft\arraybackslash}}{_box(share)}" for share in grid.shares)
-    head = "\n".join(["\\toprule", *(_row(grid, row) + _spanner_rules(grid, row) for row in grid.head), "\\midrule"])
-    rows = "\n".join(_row(grid, row) for row in grid.body)
+    model = next((row for row in grid.body + grid.head if len(row) == len(grid.shares)), None)
+    columns = [_column(model[place] if model else None, share) for place, share in enumerate(grid.shares)]
+    heads = [_row(grid, row, "b") + r" \\" + _spanner_rules(grid, row) for row in grid.head]
+    head = "\n".join(["\\toprule", *heads, "\\midrule"])
+    rows = "\n".join(
+        _row(grid, row, "p") + r" \\" + "*" * (grid.short or grid.is_section(row) or place >= len(grid.body) - 2)
+        for place, row in enumerate(grid.body)
+    )
     fallbacks = "".join(
         f"\\providecommand{{\\{script}}}[1]{{#1}}\n"
         for script in _SCRIPTS
@@ -174,31 +179,31 @@ def _table(grid: Grid, caption: str, note: str) -> str:
         "% Needs \\usepackage{array,booktabs,longtable}\n"
         f"\\begingroup\n{fallbacks}\\fontsize{{{grid.size:.1f}}}{{{1.25 * grid.size:.1f}}}\\selectfont\n"
         "\\setlength{\\tabcolsep}{0.4em}\\setlength{\\LTcapwidth}{\\linewidth}\\setlength{\\LTpost}{2pt}\n"
-        f"\\begin{{longtable}}{{{columns}}}\n{first_head}{head}\n\\endhead\n{rows}\n\\bottomrule\n\\end{{longtable}}\n"
+        f"\\begin{{longtable}}{{{''.join(columns)}}}\n{first_head}{head}\n\\endhead\n{rows}\n\\bottomrule\n\\end{{longtable}}\n"
         + (f"\\nopagebreak\\noindent{{\\footnotesize {note}\\par}}\n" if note else "")
         + "\\endgroup\\medskip\n"
     )
 
 
-def _box(share: float) -> str:
-    return rf"p{{\dimexpr {share - 0.0001:.4f}\linewidth-2\tabcolsep}}"
+def _column(cell: Cell | None, share: float, kind: str = "p") -> str:
+    """A column's specification, set as this cell is."""
+    align = r"\raggedright" if not cell or cell.left else r"\centering" if cell.span > 1 else r"\raggedleft"
+    indent = rf"\leftskip={INDENT}em" if cell and cell.indented else ""
+    return rf">{{{align}\arraybackslash{indent}\relax}}{kind}{{\dimexpr {share - 0.0001:.4f}\linewidth-2\tabcolsep}}"
 
 
-def _row(grid: Grid, row: list[Cell]) -> str:
+def _row(grid: Grid, row: list[Cell], kind: str) -> str:
+    """`kind` is `b` for heads, which stand on their rule."""
     cells, column = [], 0
     for cell in row:
         text = _inline(cell.element).strip()
         text = rf"\textit{{{text}}}" if grid.is_section(row) else text
-        align = r"\raggedright" if cell.left else r"\centering"
-        if cell.span > 1:
-            box = _box(sum(grid.shares[column : column + cell.span]))
-            text = rf"\multicolumn{{{cell.span}}}{{>{{{align}\arraybackslash}}{box}}}{{{text}}}"
-        elif cell.left:
-            indent = rf"\leftskip={INDENT}em\relax" * cell.indented
-            text = rf"{align}\arraybackslash{indent} {text}"
+        if cell.span > 1 or kind == "b":
+            specification = _column(cell, sum(grid.shares[column : column + cell.span]), kind)
+            text = rf"\multicolumn{{{cell.span}}}{{{specification}}}{{{text}}}"
         cells.append(text)
         column += cell.span
-    return " & ".join(cells) + (r" \\*" if grid.is_section(row) else r" \\")
+    return " & ".join(cells)
 
 
 def _spanner_rules(grid: Grid, row: list[Cell]) -> str:

@@ -34,7 +34,6 @@ _STYLES = {
     "Code": (8, 0, 8),
     "Header": (9, 0, 0),
 }
-_ROWS_KEPT_TOGETHER = 16
 
 
 def to_docx(document: Document) -> bytes:
@@ -120,7 +119,9 @@ class _Writer:
         table.autofit = False
         for column, share in zip(table.columns, grid.shares, strict=True):
             column.width = Pt(share * TEXT_WIDTH)
-        margins = [_element(side, w=str(round(8 * grid.size)), type="dxa") for side in ("left", "right")]
+        # Tighter than in the PDF, so that numbers still fit where a wider face stands in for Times.
+        size = grid.size - 0.5
+        margins = [_element(side, w=str(round(5 * size)), type="dxa") for side in ("left", "right")]
         table._tbl.tblPr.find(qn("w:tblLook")).addprevious(_element("tblCellMar", *margins))
         rows = grid.head + grid.body
         text_style = self.file.styles["Table Text"].style_id
@@ -128,7 +129,7 @@ class _Writer:
             row = table.add_row()
             in_head = place < len(grid.head)
             row._tr.get_or_add_trPr().extend([_element("cantSplit"), *[_element("tblHeader")] * in_head])
-            keep = in_head or grid.is_section(cells) or len(rows) <= _ROWS_KEPT_TOGETHER or place == len(rows) - 1
+            keep = in_head or grid.is_section(cells) or grid.short or place >= len(rows) - 2
             slots = iter(row.cells)
             for cell in cells:
                 slot, *covered = (next(slots) for _ in range(cell.span))
@@ -141,7 +142,7 @@ class _Writer:
                 paragraph.paragraph_format.keep_with_next = keep or None
                 paragraph.paragraph_format.left_indent = Pt(INDENT * grid.size) if cell.indented else None
                 paragraph.alignment = _alignment(cell)
-                _add_runs(paragraph, cell.element, ("italic",) * grid.is_section(cells), grid.size)
+                _add_runs(paragraph, cell.element, ("italic",) * grid.is_section(cells), size)
 
 
 def _alignment(cell: Cell) -> WD_ALIGN_PARAGRAPH:

@@ -34,6 +34,7 @@ def answers(g: Grouping, look: Look) -> Sheet | None:
             sheet.line(points, entry.pen)
             if len(series) > 2 and not g.many:
                 entry.mark(sheet, points, 1.5)
+    legend.draw(sheet)
     return sheet
 
 
@@ -73,6 +74,7 @@ def expected_scores(g: Grouping, look: Look) -> Sheet | None:
             sheet.line(points, entry.pen)
             if len(series) > 2 and entry.shape is not None:
                 entry.mark(sheet, points[entry.shape + 1 :: max(len(points) // 4, 1)], 1.6)
+    legend.draw(sheet)
     return sheet
 
 
@@ -99,7 +101,7 @@ def _series(g: Grouping, look: Look) -> tuple[dict[str, Series], Legend]:
 def _grid(
     count: int, columns: int, row_height: float, legend: Legend, across: str, up: str, tick_room: tuple[float, float]
 ) -> tuple[Sheet, list[tuple[float, float, float, float]]]:
-    """A sheet with its legend and axis titles, and each panel's left, right, top and bottom.
+    """A sheet with room for the legend, its axis titles, and each panel's left, right, top and bottom.
 
     `tick_room` is the space left of the first column, and between columns.
     """
@@ -110,7 +112,6 @@ def _grid(
     step = (sheet.width - 4 - first + gap) / columns
     sheet.text(first + (min(count, columns) * step - gap) / 2, sheet.height - 6, across, "center")
     sheet.text(5, legend.height + rows * row_height / 2, up, "center", turned=True)
-    legend.draw(sheet)
 
     def panels() -> Iterator[tuple[float, float, float, float]]:
         for place in range(count):

@@ -1,0 +1,63 @@
+import pytest
+
+from mireport.report import apa
+
+
+def plain(text):
+    return str(text).replace(apa.NBSP, " ")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (apa.number(-0.004), "0.00"),
+        (apa.number(-1234.567), "−1,234.57"),
+        (apa.index(-0.0004), ".000"),
+        (apa.index(-0.0123), "−.012"),
+        (apa.index(1.0234), "1.023"),
+        (apa.bounded(10.5), "10.50"),
+        (apa.p_value(3e-12), "< .001"),
+        (apa.p_value(0.00099), "< .001"),
+        (apa.p_value(0.001), ".001"),
+        (apa.p_value(0.9999), "> .999"),
+        (apa.degrees(1200), "1200"),
+        (apa.setting(0.025), ".025"),
+        (apa.setting(-0.01), "−.01"),
+        (apa.with_interval(0.3, -0.1, 0.7), "0.30 [−0.10, 0.70]"),
+        (apa.with_interval(0.3, None, None), "0.30"),
+        (apa.with_se(1.0, None), "1.00"),
+        (apa.number(None) + apa.p_value(None) + apa.percent(None) + apa.with_interval(None, 0, 1), ""),
+        (
+            apa.chi_square("χ²", 153.371, {"df": 4, "p": 1e-9}, 0.05),
+            "χ²(4) = 153.37, <i>p</i> < .001".replace(" < ", " &lt; "),
+        ),
+    ],
+)
+def test_formats(text, expected):
+    assert plain(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (apa.p_value(0.0496, 0.05), ".0496"),
+        (apa.p_value(0.049996, 0.05), ".049996"),
+        (apa.p_value(0.05, 0.05), ".050"),
+        (apa.index(-0.01004, -0.01), "−.01004"),
+        (apa.index(0.9496, 0.95), ".9496"),
+        (apa.effect(0.199), "0.199"),
+        (apa.percent(0.002), "0.2%"),
+        (apa.percent(0.998), "99.8%"),
+        (apa.percent(1.0), "100%"),
+    ],
+)
+def test_rounding_never_crosses_a_cutoff(text, expected):
+    assert text == expected
+
+
+def test_lists_and_counts():
+    assert apa.series(["a"]) == "a"
+    assert apa.series(["a", "b"], "or") == "a or b"
+    assert apa.series(["a", "b", "<c>"]) == "a, b, and &lt;c&gt;"
+    assert apa.series(["Korea, South", "b", "c"]) == "Korea, South; b; and c"
+    assert [apa.count(amount, "item") for amount in (1, 3, 25)] == ["one item", "three items", "25 items"]
