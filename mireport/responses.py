@@ -71,21 +71,6 @@ class Responses:
         ends = np.cumsum([len(answers) for answers in self.answers])
         return Categories(tuple(np.split(codes, ends[:-1])), tuple(all_values), tuple(all_categories))
 
-    def of_factor(self, factor: int) -> "Responses":
-        """The data as the methods that fit one factor at a time see them."""
-        members = self.scale.members(factor)
-        if len(members) == len(self.scale.items) and not self.scale.covariances:
-            return self
-        scale = Scale(
-            items=tuple(self.scale.items[item] for item in members),
-            factors=(self.scale.factors[factor],),
-            factor_of=(0,) * len(members),
-            ordinal=self.scale.ordinal,
-            turned=frozenset(place for place, item in enumerate(members) if item in self.scale.turned),
-        )
-        answers = [group[:, members] for group in self.answers]
-        return replace(self, scale=scale, answers=tuple(group[~np.isnan(group).all(axis=1)] for group in answers))
-
     def of_groups(self, groups: Sequence[int]) -> "Responses":
         return replace(
             self,

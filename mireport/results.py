@@ -21,7 +21,7 @@ _FIT = "chisq df p rmsea rmsea_low rmsea_high cfi tli srmr loglik n_parameters c
 _TEST = "status statistic df p delta_rmsea delta_cfi rmsea_d rmsea_d_low rmsea_d_high"
 _COLUMNS = {
     "analyses": "grouping design reference item_type primary_method primary_estimator rows_read rows_analysed "
-    "base_fit replications power_replications seed calibration_decides",
+    "base_fit replications power_replications seed calibration_decides fingerprint",
     "methods": "grouping method ran suitability reason",
     "samples": "grouping group n rows_read rows_dropped missing_answers",
     "items": "grouping factor item wording reversed turned categories shape skewness floor ceiling",
@@ -56,7 +56,7 @@ _COLUMNS = {
     "cutoff power_small power_large replications failed reliable reading",
     "recommendations": "grouping factor topic text",
     "departures": "key lab study",
-    "notices": "code message grouping group item prominent",
+    "notices": "code message grouping group item prominent stage",
 }
 COLUMNS = {table: tuple(columns.split()) for table, columns in _COLUMNS.items()}
 

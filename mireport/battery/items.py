@@ -1,0 +1,131 @@
+"""Each item's tests of its loading, its location and both, against a baseline of other items held equal."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mireport.battery.ladder import Ladder, compare, fit_refined, fit_statistics
+from mireport.battery.methods import hold
+from mireport.battery.sample import Sample
+from mireport.battery.statistics import OfFit, OfTest, blank
+from mireport.models.estimators import Estimator, raw_difference
+from mireport.models.fitting import Solution, fit_models
+from mireport.models.inverse import Inverse
+from mireport.models.marginal import Marginal
+from mireport.models.refits import Refits, State
+from mireport.models.regression import regression_logliks
+
+# The (null, freer) states of the tests of loadings, locations and both.
+COMPARISONS = {
+    "constrained": ((State.EQUAL, State.L), (State.EQUAL, State.T), (State.EQUAL, State.LT)),
+    "anchored": ((State.T, State.LT), (State.EQUAL, State.T), (State.EQUAL, State.LT)),
+}
+_ELEMENTS = 4_000_000  # of the low-rank columns of the items refitted together
+
+Notes = dict[tuple[int, int], str]  # by item and hypothesis
+
+
+class ItemTester:
+    """The item tests of one ladder, whose scalar model is the constrained baseline."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        self._ladder, self._scalar = ladder, ladder.solutions[2]
+        self._objective, self._layout = ladder.objective, ladder.objective.layout
+        # The marginal likelihood's curvature is costly, and changes little between the two baselines.
+        marginal = isinstance(self._objective, Marginal) and self._scalar.converged
+        self._curvature = self._objective.curvature(self._scalar.theta) if marginal else None
+
+    def base(self, held: Sequence[int]) -> Solution:
+        if len(held) == len(self._layout.scale.items):
+            return self._scalar
+        model = hold(self._layout.configural, held, held)
+        if not self._scalar.converged:
+            return self._ladder.fit([model])[0]
+        curvature = self._scalar.tangent.bread if self._curvature is None else self._curvature
+        return fit_models(self._objective, [model], self._scalar.theta, curvature)[0]
+
+    def test(
+        self, base: Solution, held: Sequence[int], baseline: str, estimators: Sequence[Estimator], frozen: bool
+    ) -> list[tuple[np.ndarray, Notes]]:
+        """Per estimator, (items, 3, OfTest). With `frozen`, every model's traces use the base model's tangent."""
+        layout, comparisons = self._layout, COMPARISONS[baseline]
+        results: list[tuple[np.ndarray, Notes]] = [
+            (blank(len(layout.scale.items), 3, len(OfTest)), {}) for _ in estimators
+        ]
+        tested = np.flatnonzero(testable(layout.scale.factor_of, held))
+        for tests, _ in results:
+            tests[:, :, OfTest.DF] = 0
+            tests[tested, :, OfTest.DF] = np.nan
+        if not base.converged or not len(tested):
+            return results
+
+        curvature = base.tangent.bread if self._curvature is None else self._curvature
+        inverse = base.inverse if self._curvature is None else Inverse(base.model, curvature)
+        wanted = np.isin(list(State), comparisons)
+        per_item = base.theta.size * (layout.groups - 1) * layout.item_columns.shape[1]
+        for items in np.array_split(tested, min(len(tested), 1 + len(tested) * per_item // _ELEMENTS)):
+            refits = Refits(base, curvature, inverse, items, wanted)
+            for estimator, (tests, notes) in zip(estimators, results, strict=True):
+                if frozen or not estimator.robust:
+                    tests[items] = _from_one_tangent(estimator, base, refits, comparisons)
+                    continue
+                for place, item in enumerate(items):
+                    solutions = [refits.solution(place, state if wanted[state] else State.EQUAL) for state in State]
+                    tests[item], own = compare(estimator, solutions, fit_statistics(estimator, solutions), comparisons)
+                    notes.update({(int(item), hypothesis): note for hypothesis, note in enumerate(own) if note})
+        return results
+
+
+def testable(factor_of: Sequence[int], held: Sequence[int]) -> np.ndarray:
+    """An item needs another item of its factor to be held equal."""
+    is_held = np.zeros(len(factor_of), int)
+    is_held[list(held)] = 1
+    return np.bincount(factor_of, is_held)[list(factor_of)] > is_held
+
+
+def _from_one_tangent(
+    estimator: Estimator, base: Solution, refits: Refits, comparisons: Sequence[tuple[State, State]]
+) -> np.ndarray:
+    null, free = np.transpose(comparisons)
+    traces, between = np.zeros((*refits.values.shape, 3)), (np.zeros(1), np.zeros(1))
+    if estimator.robust:
+        traces = estimator.traces(base) + refits.frozen_traces(getattr(base.tangent, "second_meat", None))
+        between = refits.frozen_difference(null, free)
+    fits = estimator.fit(refits.values, refits.n_parameters, traces)
+    tests = blank(len(fits), len(comparisons), len(OfTest))
+    df = tests[..., OfTest.DF] = refits.n_parameters[:, free] - refits.n_parameters[:, null]
+    raw = raw_difference(refits.values[:, null], refits.values[:, free])
+    tests[..., OfTest.STATISTIC] = estimator.scaled_difference(raw, df, *between)
+    tests[..., OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[:, null] - fits[:, free])[..., OfFit.RMSEA :]
+    return tests
+
+
+def regression_tests(sample: Sample, factor: int, held: dict[str, Sequence[int]]) -> dict[str, np.ndarray]:
+    """Per baseline, (the factor's items, 3, OfTest). The score rests on the held items and the tested one."""
+    responses, members = sample.responses, sample.responses.scale.members(factor)
+    codes = np.concatenate(responses.categories.codes)[:, members].T
+    group_of = np.repeat(np.arange(len(responses.groups)), [len(group) for group in responses.answers])
+    if sample.plan.lor_score == "latent":
+        objective, start = sample.pooled_graded(factor)
+        pooled = fit_refined(objective, [objective.layout.configural], start)[0]
+        assert isinstance(pooled.objective, Marginal)
+        scores = [
+            pooled.objective.expected_traits(pooled.theta, 0, items) + 0 * pooled.value for items in held.values()
+        ]
+    else:
+        keyed = (np.concatenate(responses.answers) * responses.scale.signs)[:, members].T
+        scores = [
+            keyed[list(items)].sum(axis=0) + np.where(np.isin(range(len(members)), items)[:, None], 0, keyed)
+            for items in held.values()
+        ]
+    tested = np.concatenate([testable([0] * len(members), items) for items in held.values()])
+    logliks = blank(len(tested), 4)
+    if tested.any():
+        answers = np.tile(codes, (len(held), 1))[tested]
+        logliks[tested] = regression_logliks(answers, np.vstack(scores)[tested], group_of, sample.plan.precision)
+
+    tests = blank(len(tested), 3, len(OfTest))
+    tests[..., OfTest.STATISTIC] = raw_difference(-logliks[:, [2, 1, 1]], -logliks[:, [3, 2, 3]])
+    tests[..., OfTest.DF] = np.outer(tested, [1, 1, 2]) * (len(responses.groups) - 1)
+    tests[..., OfTest.DELTA_R2] = tests[..., OfTest.STATISTIC] / (-2 * logliks[:, :1])
+    return dict(zip(held, np.split(tests, len(held)), strict=True))

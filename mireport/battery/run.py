@@ -1,0 +1,148 @@
+"""The battery: every ladder and item test that a plan asks for, on one sample."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mireport.battery.anchors import Anchors, choose_anchors
+from mireport.battery.items import ItemTester, regression_tests
+from mireport.battery.ladder import Ladder, climb, fit_ladder, fit_statistics
+from mireport.battery.mends import choose_mends
+from mireport.battery.methods import METHODS
+from mireport.battery.plan import Plan
+from mireport.battery.sample import Sample
+from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
+from mireport.models.estimators import Estimator
+from mireport.models.fitting import Solution
+from mireport.models.modification import Scores, covariance_scores
+from mireport.responses import Responses, Scale
+
+# Up to this many items, freezing the anchored tests' traces would change their error rate and save little.
+_SHORT_SCALE = 6
+
+
+def run_battery(responses: Responses, plan: Plan) -> "Battery":
+    """Trial steps overflow now and then, and the optimiser takes that as its answer: NumPy need not warn."""
+    with np.errstate(all="ignore"):
+        return Battery(Sample(responses, plan), plan, responses.scale)
+
+
+class Battery:
+    """`statistics` has every test of the plan, NaN where it failed. The rest is kept for the user's own data."""
+
+    def __init__(self, sample: Sample, plan: Plan, scale: Scale) -> None:
+        self.sample, self.plan, self.scale = sample, plan, scale
+        self.statistics = Statistics()
+        self.notes: dict[tuple[Key, int | None, int], str] = {}  # by key, item and place of the hypothesis
+        self.anchored: Solution | None = None  # the structural method's model with only the anchors equal
+        self.mends: tuple[tuple[int, int], ...] = ()
+        self._ladders: dict[tuple[str, int | None], Ladder | None] = {}
+        for method in plan.methods:
+            for factor in self.parts(method):
+                self._prepare(method, factor)
+                with suppress(np.linalg.LinAlgError):  # what is singular stays failed, and the others go on
+                    self._run(method, factor)
+        if plan.misfit_alpha or "anchored" in plan.baselines or scale != sample.responses.scale:
+            with suppress(np.linalg.LinAlgError):
+                self._check_base_model()
+
+    def parts(self, method: str) -> Sequence[int | None]:
+        return [None] if METHODS[method].joint else range(len(self.scale.factors))
+
+    def ladder(self, method: str, factor: int | None = None) -> Ladder | None:
+        """None if the data do not even give the method a start."""
+        if (method, factor) not in self._ladders:
+            self._ladders[method, factor] = None
+            with suppress(np.linalg.LinAlgError):
+                if factor is None or not METHODS[method].joint:
+                    self._ladders[method, factor] = fit_ladder(*self.sample.objective(method, self.scale, factor))
+                elif whole := self.ladder(method):
+                    self._ladders[method, factor] = whole.of_factor(factor)
+        return self._ladders[method, factor]
+
+    @cached_property
+    def base(self) -> tuple[Estimator, Solution] | None:
+        """The structural method's configural model, if it converged."""
+        ladder = self.ladder(self.plan.structural)
+        if ladder is None or not ladder.solutions[0].converged:
+            return None
+        return ladder.estimator(METHODS[self.plan.structural].deciding), ladder.solutions[0]
+
+    @cached_property
+    def anchors(self) -> Anchors | None:
+        with suppress(np.linalg.LinAlgError):
+            return choose_anchors(*self.base, self.plan.anchors) if self.base else None
+        return None
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        with suppress(np.linalg.LinAlgError):
+            return covariance_scores(*self.base) if self.base else None
+        return None
+
+    def _step_keys(self, method: str, factor: int | None) -> Iterator[Key]:
+        if METHODS[method].steps:
+            yield from (Key(method, estimator, factor) for estimator in self.plan.estimators(method))
+        if factor is None and method == self.plan.primary and len(self.scale.factors) > 1:
+            yield from (Key(method, METHODS[method].deciding, own) for own in range(len(self.scale.factors)))
+
+    def _prepare(self, method: str, factor: int | None) -> None:
+        steps = len(METHODS[method].steps)
+        for key in self._step_keys(method, factor):
+            self.statistics.fits[key], self.statistics.steps[key] = (
+                blank(steps + 1, len(OfFit)),
+                blank(steps, len(OfTest)),
+            )
+        for baseline in self.plan.baselines if method in self.plan.item_methods else ():
+            for estimator in self.plan.item_estimators(method):
+                key = Key(method, estimator, None, baseline)
+                self.statistics.items.setdefault(key, blank(len(self.scale.items), 3, len(OfTest)))
+
+    def _run(self, method: str, factor: int | None) -> None:
+        for key in self._step_keys(method, factor):
+            if (ladder := self.ladder(method, key.factor)) and (whole := self.ladder(method, factor)):
+                fits, steps, notes = climb(whole.estimator(key.estimator), ladder.solutions)
+                self.statistics.fits[key], self.statistics.steps[key] = fits, steps
+                self.notes |= {(key, None, step): note for step, note in enumerate(notes) if note}
+        if method in self.plan.item_methods and self.plan.baselines:
+            self._test_items(method, factor)
+
+    def _test_items(self, method: str, factor: int | None) -> None:
+        members = list(range(len(self.scale.items)) if factor is None else self.scale.members(factor))
+        held: dict[str, Sequence[int]] = {}
+        if "anchored" in self.plan.baselines and (
+            anchors := self.plan.anchors or (self.anchors and self.anchors.items)
+        ):
+            held["anchored"] = [place for place, item in enumerate(members) if item in anchors]
+        if "constrained" in self.plan.baselines:
+            held["constrained"] = range(len(members))
+        if method == "lor" and factor is not None and held:
+            for baseline, tests in regression_tests(self.sample, factor, held).items():
+                self.statistics.items[Key(method, "ML", None, baseline)][members] = tests
+        elif method != "lor" and (ladder := self.ladder(method, factor)):
+            tester, names = ItemTester(ladder), self.plan.item_estimators(method)
+            for baseline, items in held.items():
+                base = tester.base(items)
+                frozen = self.plan.simulated and (baseline == "constrained" or len(members) > _SHORT_SCALE)
+                results = tester.test(base, items, baseline, [ladder.estimator(name) for name in names], frozen)
+                for name, (tests, notes) in zip(names, results, strict=True):
+                    key = Key(method, name, None, baseline)
+                    self.statistics.items[key][members] = tests
+                    self.notes |= {(key, members[item], hypothesis): note for (item, hypothesis), note in notes.items()}
+                if (method, baseline) == (self.plan.structural, "anchored"):
+                    self.anchored = base
+
+    def _check_base_model(self) -> None:
+        if not self.base:
+            return
+        if "anchored" in self.plan.baselines and self.plan.anchors is None and self.anchors:
+            self.statistics.disputed = self.anchors.disputed.astype(float)
+        self.statistics.base_fit = fit_statistics(self.base[0], [self.base[1]])[0]
+        if p_values(self.statistics.base_fit) < self.plan.misfit_alpha and self.scores:
+            self.mends = choose_mends(self.scores, len(self.scale.items), self.plan.misfit_alpha)
+        if self.mends:
+            scale = replace(self.scale, covariances=self.scale.covariances + self.mends)
+            self.statistics.mended = Battery(self.sample, self.plan.for_mended(), scale).statistics

@@ -1,0 +1,165 @@
+"""Categorical CFA by diagonally weighted least squares on thresholds and polychoric correlations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mireport.models.fitting import Objective
+from mireport.models.parameters import Layout
+from mireport.models.polychoric import Polychorics
+from mireport.models.precision import Precision
+from mireport.models.structure import Structure
+
+_STACK_ELEMENTS = 60_000  # keeps a stack's matrices in the processor's cache
+
+
+@dataclass(frozen=True)
+class Jacobian:
+    """Of the statistics in the slots. A threshold moves only its own statistic, so that corner is a diagonal."""
+
+    diagonal: np.ndarray  # (blocks, thresholds)
+    dense: np.ndarray  # (blocks, statistics, the other slots)
+
+    def weighted(self, weights: np.ndarray) -> "Jacobian":
+        return Jacobian(self.diagonal * weights[:, : self.diagonal.shape[1]], self.dense * weights[:, :, None])
+
+    def times(self, columns: np.ndarray) -> np.ndarray:
+        cuts = self.diagonal.shape[1]
+        result = self.dense @ columns[:, cuts:]
+        result[:, :cuts] += self.diagonal[:, :, None] * columns[:, :cuts]
+        return result
+
+    def transposed_times(self, columns: np.ndarray) -> np.ndarray:
+        top = self.diagonal[:, :, None] * columns[:, : self.diagonal.shape[1]]
+        return np.concatenate([top, self.dense.mT @ columns], axis=1)
+
+    def gram(self, other: "Jacobian") -> np.ndarray:
+        cuts = self.diagonal.shape[1]
+        blocks, size = len(self.dense), cuts + self.dense.shape[2]
+        result = np.zeros((blocks, size, size))
+        np.einsum("bii->bi", result)[:, :cuts] = self.diagonal * other.diagonal
+        result[:, :, cuts:] = self.transposed_times(other.dense)
+        result[:, cuts:, :cuts] = self.dense[:, :cuts].mT * other.diagonal[:, None, :]
+        return result
+
+    def around(self, corner: np.ndarray, side: np.ndarray, core: np.ndarray) -> np.ndarray:
+        """D'MD, from M's threshold corner, the threshold rows of M times `dense`, and dense'M dense."""
+        cuts = self.diagonal.shape[1]
+        result = np.empty((len(core), cuts + core.shape[1], cuts + core.shape[1]))
+        result[:, :cuts, :cuts] = corner * self.diagonal[:, :, None] * self.diagonal[:, None, :]
+        result[:, :cuts, cuts:] = side * self.diagonal[:, :, None]
+        result[:, cuts:, :cuts] = result[:, :cuts, cuts:].mT
+        result[:, cuts:, cuts:] = core
+        return result
+
+
+class Dwls(Objective):
+    """Half of T = Σ (n - 1) e'We. Γ below is the statistics' correlation matrix, and D their Jacobian over the SE."""
+
+    def __init__(self, layout: Layout, statistics: Polychorics, precision: Precision) -> None:
+        self.layout, self.statistics, self.precision = layout, statistics, precision
+        self.weights, self.gamma = statistics.sampling
+        self.cuts = statistics.thresholds.shape[1]
+        self.moments = int(np.count_nonzero(self.weights))
+        fit_weights = self.weights**2 * (1 - 1 / statistics.sizes[:, None])
+        self._cut_weights = fit_weights[:, : self.cuts]
+        self._pair_weights = statistics.square(fit_weights[:, self.cuts :])
+        self._cut_owner = np.eye(layout.variables)[layout.location_variable]
+
+    def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        size = max(1, _STACK_ELEMENTS // self._pair_weights.size)
+        if len(thetas) > size:
+            parts = [self.evaluate(thetas[first : first + size]) for first in range(0, len(thetas), size)]
+            return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+        structure = Structure(self.layout, thetas)
+        scale, cuts = self._standardise(structure, thetas)
+        outer = scale[..., :, None] * scale[..., None, :]
+        correlations = structure.covariances * outer
+        cut_errors, pair_errors = cuts - self.statistics.thresholds, correlations - self.statistics.matrices
+        in_cuts, in_pairs = self._cut_weights * cut_errors, self._pair_weights * pair_errors
+        values = np.einsum("mbt,mbt->m", in_cuts, cut_errors) / 2 + np.einsum("mbij,mbij->m", in_pairs, pair_errors) / 4
+
+        in_scale = np.einsum("mbij,mbij->mbi", in_pairs, correlations) + (in_cuts * cuts) @ self._cut_owner
+        np.einsum("mbii->mbi", in_pairs)[...] = -in_scale
+        in_pairs *= outer
+        gradients = structure.pull_back(-2 * scale * (in_cuts @ self._cut_owner), in_pairs) / 2
+        gradients[..., : self.cuts] = in_cuts * scale[..., self.layout.location_variable]
+        return values, gradients
+
+    def curvature(self, theta: np.ndarray) -> np.ndarray:
+        return self.tangent(theta).bread
+
+    def tangent(self, theta: np.ndarray) -> "DwlsTangent":
+        structure = Structure(self.layout, theta)
+        scale, cuts = self._standardise(structure, theta)
+        means, a, b = structure.derivatives()[..., self.cuts :] * scale[:, :, None]
+        log_sd = a * b
+        (first, second), owner = self.statistics.pairs, self.layout.location_variable
+        correlations = (structure.covariances * scale[:, :, None] * scale[:, None, :])[:, first, second]
+        dense = np.empty((len(theta), self.weights.shape[1], a.shape[2]))
+        dense[:, : self.cuts] = -means.take(owner, 1) - cuts[:, :, None] * log_sd.take(owner, 1)
+        of_pairs = np.multiply(a.take(first, 1), b.take(second, 1), out=dense[:, self.cuts :])
+        of_pairs += a.take(second, 1) * b.take(first, 1)
+        of_pairs -= correlations[:, :, None] * (log_sd.take(first, 1) + log_sd.take(second, 1))
+        return DwlsTangent(self, Jacobian(scale[:, owner], dense), self.statistics.correlations - correlations)
+
+    def residual_shares(self, theta: np.ndarray) -> np.ndarray:
+        structure = Structure(self.layout, theta)
+        return structure.residuals / structure.variances
+
+    @cached_property
+    def gamma_squared_corner(self) -> np.ndarray:
+        return self.gamma[:, : self.cuts] @ self.gamma[:, : self.cuts].mT
+
+    @cached_property
+    def gamma_squared_traces(self) -> tuple[float, float]:
+        """tr Γ² of all the statistics, and of the correlations alone."""
+        pairs = self.gamma[:, self.cuts :, self.cuts :]
+        return float(np.vecdot(self.gamma, self.gamma).sum(dtype=float)), float(
+            np.vecdot(pairs, pairs).sum(dtype=float)
+        )
+
+    @cached_property
+    def independence_value(self) -> float:
+        """Of the baseline model: no correlations, and thresholds free."""
+        return float((self._pair_weights * self.statistics.matrices**2).sum() / 4)
+
+    def _standardise(self, structure: Structure, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scale, owner = 1 / np.sqrt(structure.variances), self.layout.location_variable
+        return scale, (theta[..., : self.cuts] - structure.means[..., owner]) * scale[..., owner]
+
+
+@dataclass(frozen=True)
+class DwlsTangent:
+    objective: Dwls
+    jacobian: Jacobian  # not weighted
+    residuals: np.ndarray  # (blocks, pairs): observed minus implied correlations
+
+    @cached_property
+    def weighted(self) -> Jacobian:
+        return self.jacobian.weighted(self.objective.weights)
+
+    @cached_property
+    def bread(self) -> np.ndarray:
+        return self.weighted.gram(self.weighted)
+
+    @cached_property
+    def _through_gamma(self) -> np.ndarray:
+        gamma = self.objective.gamma
+        return gamma @ self.weighted.dense.astype(gamma.dtype, copy=False)
+
+    @cached_property
+    def meat(self) -> np.ndarray:
+        """D'ΓD."""
+        cuts, through = self.objective.cuts, self._through_gamma
+        return self.weighted.around(
+            self.objective.gamma[:, :cuts, :cuts], through[:, :cuts], self.weighted.dense.mT @ through
+        )
+
+    @cached_property
+    def second_meat(self) -> np.ndarray:
+        """D'Γ²D."""
+        objective, through = self.objective, self._through_gamma
+        side = objective.gamma[:, : objective.cuts] @ through
+        return self.weighted.around(objective.gamma_squared_corner, side, through.mT @ through)

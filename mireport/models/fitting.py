@@ -1,0 +1,138 @@
+"""Fitting models to an objective, and what follows from one set of estimates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from mireport.models.inverse import Inverse, Product
+from mireport.models.optimize import Stack, descend
+from mireport.models.parameters import Layout, Model
+from mireport.models.precision import Precision
+
+_ROUNDS = 12
+# Shares of an item's variance left to its residual.
+_IMPROPER_SHARE = 0.005
+_HOPELESS_SHARE = 0.001
+
+
+class Tangent(Protocol):
+    """The two halves of a sandwich at one full vector, each (blocks, slots, slots)."""
+
+    @property
+    def bread(self) -> np.ndarray: ...
+
+    @property
+    def meat(self) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Sandwich:
+    bread: np.ndarray  # the observed information
+    meat: np.ndarray  # the summed outer products of the people's scores
+
+
+class Objective(ABC):
+    """Half a chi-square, or minus a log-likelihood, as a function of full vectors. It knows no constraints."""
+
+    layout: Layout
+    precision: Precision
+    # Whether a residual variance cannot pass zero, so that a Heywood case shows as a loading that runs away.
+    bounded = True
+
+    @abstractmethod
+    def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Values (models,) and gradients (models, blocks, slots). An impossible vector has no finite value."""
+
+    @abstractmethod
+    def curvature(self, theta: np.ndarray) -> np.ndarray:
+        """A quick stand-in for the Hessian, (blocks, slots, slots)."""
+
+    @abstractmethod
+    def tangent(self, theta: np.ndarray) -> Tangent: ...
+
+    @abstractmethod
+    def residual_shares(self, theta: np.ndarray) -> np.ndarray:
+        """(blocks, variables): one minus the squared standardised loading."""
+
+    def evaluate_flat(self, points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, gradients = self.evaluate(points.reshape(len(points), self.layout.blocks, self.layout.size))
+        return values, gradients.reshape(points.shape)
+
+
+@dataclass(frozen=True)
+class Solution:
+    objective: Objective
+    model: Model
+    theta: np.ndarray  # (blocks, slots)
+    value: float  # NaN unless converged
+
+    @property
+    def converged(self) -> bool:
+        return bool(np.isfinite(self.value))
+
+    @cached_property
+    def tangent(self) -> Tangent:
+        return self.objective.tangent(self.theta)
+
+    @cached_property
+    def inverse(self) -> Inverse:
+        return Inverse(self.model, self.tangent.bread)
+
+    @cached_property
+    def product(self) -> Product:
+        """The inverse bread times the meat."""
+        return self.inverse.reduce(self.tangent.meat)
+
+    @cached_property
+    def improper_items(self) -> np.ndarray:
+        """(groups, items): Heywood cases and runaway loadings."""
+        floor = _IMPROPER_SHARE if self.objective.bounded else 0.0
+        return (self.objective.residual_shares(self.theta) <= floor).reshape(self.model.layout.groups, -1)
+
+
+def fit_models(
+    objective: Objective, models: Sequence[Model], start: np.ndarray, curvature: np.ndarray | None = None
+) -> list[Solution]:
+    """Fit each model from the same start, which has to satisfy them all and gives their fixed values."""
+    stack = Stack.at(start.reshape(1, -1), objective.evaluate_flat).take([0] * len(models))
+    return finish(objective, models, stack, objective.curvature(start) if curvature is None else curvature)
+
+
+def finish(
+    objective: Objective, models: Sequence[Model], stack: Stack, curvature: np.ndarray | None = None
+) -> list[Solution]:
+    """Descend until each model converges, with a fresh curvature every few steps. A model fails alone."""
+    shape = objective.layout.blocks, objective.layout.size
+    thetas = stack.points.reshape(-1, *shape)
+    inverses: dict[int, Inverse] = {}
+
+    def precondition(gradients: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        columns = gradients.reshape(-1, *shape, 1)
+        return np.array([(inverses[row] @ column).ravel() for row, column in zip(rows, columns, strict=True)])
+
+    rows = stack.unfinished
+    for _ in range(_ROUNDS):
+        if not len(rows):
+            break
+        for row in rows:
+            inverses[row] = Inverse(models[row], objective.curvature(thetas[row]) if curvature is None else curvature)
+        before = stack.values.copy()
+        descend(
+            stack, rows, objective.evaluate_flat, precondition, objective.precision.tolerance, objective.precision.noise
+        )
+        hopeful = [
+            row
+            for row in np.intersect1d(rows, stack.unfinished)
+            if (curvature is not None or stack.values[row] < before[row]) and not _runs_away(objective, thetas[row])
+        ]
+        rows, curvature = np.array(hopeful, int), None
+    values = np.where(stack.converged, stack.values, np.nan)
+    return [Solution(objective, *parts) for parts in zip(models, thetas, values.tolist(), strict=True)]
+
+
+def _runs_away(objective: Objective, theta: np.ndarray) -> bool:
+    return objective.bounded and bool(objective.residual_shares(theta).min() < _HOPELESS_SHARE)

@@ -1,0 +1,41 @@
+"""Tail probabilities and fit indices, by lavaan's conventions. All but the interval take arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc, chndtr, chndtrinc
+
+
+def chisq_p(statistic: ArrayLike, df: ArrayLike) -> np.ndarray:
+    """NaN without degrees of freedom."""
+    return np.where(np.greater(df, 0), chdtrc(np.maximum(df, 1e-9), statistic), np.nan)
+
+
+def rmsea(chisq: ArrayLike, df: ArrayLike, people_per_group: float) -> np.ndarray:
+    excess = np.maximum(np.subtract(chisq, df), 0) * np.greater(df, 0)
+    return np.sqrt(excess / (np.maximum(df, 1) * people_per_group))
+
+
+def rmsea_interval(chisq: float, df: float, people_per_group: float) -> tuple[float, float]:
+    """90%: at the noncentralities that put `chisq` at the 95th and 5th percentiles."""
+    if not np.isfinite(chisq + df) or df <= 0:
+        return np.nan, np.nan
+    low, high = (chndtrinc(chisq, df, share) if chndtr(chisq, df, 0) > share else 0.0 for share in (0.95, 0.05))
+    return float(np.sqrt(low / (df * people_per_group))), float(np.sqrt(high / (df * people_per_group)))
+
+
+def cfi(chisq: ArrayLike, df: ArrayLike, baseline: float, baseline_df: float) -> np.ndarray:
+    excess = np.maximum(np.subtract(chisq, df), 0)
+    return 1 - excess / np.maximum(np.maximum(excess, baseline - baseline_df), 1e-300)
+
+
+def tli(chisq: float, df: float, baseline: float, baseline_df: float) -> float:
+    return 1 - (chisq / df - 1) / (baseline / baseline_df - 1) if df > 0 else np.nan
+
+
+def scale_and_shift(statistic: ArrayLike, df: ArrayLike, trace: ArrayLike, trace_of_square: ArrayLike) -> np.ndarray:
+    """Gives the statistic a chi-square's mean and variance (Asparouhov & Muthén, 2010).
+
+    The shift can take a very small statistic below zero, where its p value is 1 as it is at zero.
+    """
+    adjusted = df + np.sqrt(np.divide(df, np.maximum(trace_of_square, 1e-300))) * np.subtract(statistic, trace)
+    return np.where(np.greater(df, 0), np.maximum(adjusted, 0), 0 * np.asarray(statistic))

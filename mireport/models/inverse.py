@@ -1,0 +1,96 @@
+"""V = K (K'HK)⁻¹ K': a block-diagonal curvature H inverted within a model K, at a cost linear in the groups.
+
+K'HK is an arrow. Each block's own parameters are eliminated, and the Schur complement of the shared ones is inverted.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from mireport.models.parameters import Model
+
+
+def invert_definite(matrices: np.ndarray) -> np.ndarray:
+    """Where a matrix is not positive definite, its eigenvalues are made so: steps along it then still go downhill."""
+    try:
+        np.linalg.cholesky(matrices)
+        return np.linalg.inv(matrices)
+    except np.linalg.LinAlgError:
+        scale = np.sqrt(np.abs(np.diagonal(matrices, axis1=-2, axis2=-1))) + 1e-12
+        outer = scale[..., :, None] * scale[..., None, :]
+        values, vectors = np.linalg.eigh(np.nan_to_num(matrices / outer))
+        return (vectors / np.maximum(np.abs(values), 1e-6)[..., None, :]) @ vectors.mT / outer
+
+
+def trace_of_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("...ij,...ji->...", left, right)
+
+
+class Inverse:
+    """`curvature` is (..., blocks, slots, slots); leading axes hold separate problems with the same model."""
+
+    def __init__(self, model: Model, curvature: np.ndarray, *, symmetric: bool = True) -> None:
+        self._ties = model.ties
+        self._own = np.flatnonzero(model.own.any(axis=0))
+        free = model.own[:, self._own]
+        both_free = free[:, :, None] & free[:, None, :]
+        invert = invert_definite if symmetric else np.linalg.inv
+
+        own_own, own_shared, shared_shared = self._parts(curvature)
+        shared_own = own_shared.mT if symmetric else self._collect(curvature.take(self._own, -1), -2)
+        self._own_inverse = invert(np.where(both_free, own_own, np.eye(len(self._own)))) * both_free
+        self._link = self._own_inverse @ own_shared  # how the own parameters give way to the shared ones
+        self._back = self._link.mT if symmetric else shared_own @ self._own_inverse
+        self._shared_inverse = invert(shared_shared - (shared_own @ self._link).sum(-3))
+
+    def __matmul__(self, columns: np.ndarray) -> np.ndarray:
+        """V times columns of shape (..., blocks, slots, n)."""
+        own = columns.take(self._own, -2)
+        shared = self._shared_inverse @ (self._collect(columns, -2) - self._back @ own).sum(-3)
+        shared = shared[..., None, :, :]
+        result = np.zeros(columns.shape)
+        result[..., self._own, :] = self._own_inverse @ own - self._link @ shared
+        for slots in self._ties:
+            result[..., slots, :] = shared
+        return result
+
+    def reduce(self, middle: np.ndarray) -> "Product":
+        """VB for a symmetric block-diagonal B."""
+        own_own, own_shared, shared_shared = self._parts(middle)
+        cross = own_shared - own_own @ self._link
+        shared = shared_shared - (own_shared.mT @ self._link + self._link.mT @ cross).sum(-3)
+        return Product(self._own_inverse, self._shared_inverse, own_own, cross, shared)
+
+    def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows = matrix.take(self._own, -2)
+        shared = self._collect(self._collect(matrix.sum(-3), -2), -1)
+        return rows.take(self._own, -1), self._collect(rows, -1), shared
+
+    def _collect(self, matrix: np.ndarray, axis: int) -> np.ndarray:
+        first, *others = (matrix.take(slots, axis) for slots in self._ties)
+        return sum(others, first)
+
+
+class Product:
+    """The traces of VB and (VB)², from B in the coordinates in which V is block diagonal."""
+
+    def __init__(
+        self,
+        own_inverse: np.ndarray,
+        shared_inverse: np.ndarray,
+        own: np.ndarray,
+        cross: np.ndarray,
+        shared: np.ndarray,
+    ) -> None:
+        self._own_inverse, self._shared_inverse = own_inverse, shared_inverse
+        self._own, self._cross, self._shared = own, cross, shared
+
+    @cached_property
+    def trace(self) -> float:
+        return float(np.vdot(self._own_inverse, self._own) + np.vdot(self._shared_inverse, self._shared))
+
+    @cached_property
+    def trace_of_square(self) -> float:
+        own, shared = self._own_inverse @ self._own, self._shared_inverse @ self._shared
+        cross = np.vdot(self._own_inverse @ self._cross, self._cross @ self._shared_inverse)
+        return float(trace_of_product(own, own).sum() + 2 * cross + trace_of_product(shared, shared))

@@ -1,0 +1,229 @@
+"""Marginal maximum likelihood for one factor, on equally spaced nodes over each group's standardised trait."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from mireport.models.fitting import Objective, Sandwich
+from mireport.models.item_curves import Gradient, ItemCurves
+from mireport.models.precision import Precision
+
+_TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
+_FINEST = 0.03  # the closest that nodes come; slopes that need more have run away
+_STEP = 1e-6
+_HIGHEST_DEGREE = 24
+
+
+@dataclass
+class _Panel:
+    """People of one group with similar scores, and the nodes at which any of them has posterior mass."""
+
+    block: int
+    features: np.ndarray  # (people, features + 2); the last two add the prior and take off a base log-likelihood
+    base: float
+    low: int
+    high: int
+
+
+class Marginal(Objective):
+    """`thetas` (models, blocks, slots) are the parameters that the nodes have to serve."""
+
+    def __init__(
+        self, curves: ItemCurves, answers: Sequence[np.ndarray], thetas: np.ndarray, precision: Precision
+    ) -> None:
+        self.layout, self.curves, self.precision, self._answers = curves.layout, curves, precision, answers
+        layout = self.layout
+        self._dtype = precision.dtype_for(max(map(len, answers)))
+        self._width = len(curves.feature_item)
+        self._item_slots = layout.slots["mean"].start
+        self._slot_item = layout.owner[: self._item_slots]
+        self._location_sign = -1 if layout.location == "threshold" else 1
+        self._location_owner = np.eye(layout.variables)[layout.location_variable]
+
+        self._spacing = self._spacing_for(thetas)
+        side = np.ceil(precision.reach / self._spacing)
+        self.nodes = np.arange(-side, side + 1) * self._spacing
+        self._log_prior = -(self.nodes**2) / 2 - np.log(np.exp(-(self.nodes**2) / 2).sum())
+        table, _ = self._tabulate(self._standardise(thetas[:1]), self._dtype)
+        self._panels = [panel for block in range(layout.blocks) for panel in self._arrange(block, table[block, :, 0])]
+
+    def refined(self, thetas: np.ndarray) -> "Marginal | None":
+        """The same objective on finer nodes, if these estimates have outgrown the present ones."""
+        if self._spacing_for(thetas) > 0.85 * self._spacing:
+            return None
+        return Marginal(self.curves, self._answers, thetas, self.precision)
+
+    def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        standard = self._standardise(thetas)
+        possible = self.curves.possible(standard) & np.isfinite(standard).all(axis=(0, 2))
+        values, in_standard = np.full(len(thetas), np.inf), np.zeros(standard.shape)
+        rows = np.flatnonzero(possible)
+        size = max(3, _TABLE_ELEMENTS // (self.layout.blocks * len(self.nodes) * self._width))
+        for first in range(0, len(rows), size):
+            part = rows[first : first + size]
+            table, gradient = self._tabulate(standard[:, part], self._dtype)
+            counts, loglik = np.zeros((*table.shape[:-1], self._width), self._dtype), np.zeros(len(part))
+            for panel in self._panels:
+                posterior, own = self._posterior(panel, table)
+                loglik += own
+                sums = posterior.reshape(-1, len(panel.features)) @ panel.features[:, : self._width]
+                counts[panel.block, panel.low : panel.high] += sums.reshape(len(posterior), len(part), -1)
+            values[part], in_standard[:, part] = -loglik, -gradient(counts)
+        return values, self._pull_back(thetas, in_standard.swapaxes(0, 1))
+
+    def curvature(self, theta: np.ndarray) -> np.ndarray:
+        jacobian = self._jacobian(theta)
+        return jacobian.mT @ self._louis(theta, degree=2, with_scores=False)[0] @ jacobian
+
+    def tangent(self, theta: np.ndarray) -> Sandwich:
+        information, outer, in_standard = self._louis(theta, degree=_HIGHEST_DEGREE, with_scores=True)
+        jacobian = self._jacobian(theta)
+        # What the bend of the standardisation adds, since a constrained model leaves each group with a gradient.
+        steps = _STEP * np.eye(self.layout.size)[:, None, :]
+        bend = self._pull_back(theta + steps, in_standard) - self._pull_back(theta - steps, in_standard)
+        bread = jacobian.mT @ information @ jacobian + bend.swapaxes(0, 1) / (2 * _STEP)
+        return Sandwich(bread, jacobian.mT @ outer @ jacobian)
+
+    def residual_shares(self, theta: np.ndarray) -> np.ndarray:
+        return 1 / (1 + self.curves.signal(self._standardise(theta[None])[:, 0]))
+
+    def expected_traits(self, theta: np.ndarray, block: int, items: Sequence[int]) -> np.ndarray:
+        """(all items, people): EAP scores on the standardised trait, from `items` together with each item in turn."""
+        table = self._tabulate(self._standardise(theta[None]), float)[0][block, :, 0, : self._width]
+        held = np.isin(self.curves.feature_item, items)
+        extra, others = np.exp(table[:, ~held]).T, np.unique(self.curves.feature_item[~held])
+        membership = (self.curves.feature_item[~held] == others[:, None]).astype(float)
+        scores = []
+        for answers in np.array_split(self._answers[block], 1 + len(self._answers[block]) // 10_000):
+            features = self.curves.features(answers, float).T
+            joint = (table * held) @ features + self._log_prior[:, None]
+            joint = np.exp(np.maximum(joint - joint.max(axis=0), -200))
+            part = np.tile(self.nodes @ joint / joint.sum(axis=0), (self.layout.variables, 1))
+            total, mass = (membership @ (weights @ joint * features[~held]) for weights in (extra * self.nodes, extra))
+            part[others] = np.divide(total, mass, out=part[others], where=mass > 0)
+            scores.append(part)
+        return np.hstack(scores)
+
+    def _spacing_for(self, thetas: np.ndarray) -> float:
+        information = 1 + self.curves.signal(self._standardise(thetas)).sum(axis=-1).max()
+        return float(np.clip(self.precision.spacing / np.sqrt(information), _FINEST, self.precision.spacing / 2))
+
+    def _standardise(self, thetas: np.ndarray) -> np.ndarray:
+        """(blocks, models, item slots): the items' parameters on each group's own standard normal trait."""
+        slots, thetas = self.layout.slots, thetas.swapaxes(0, 1)
+        standard = thetas[..., : self._item_slots].copy()
+        shift = self._location_sign * thetas[..., slots["loading"]] * thetas[..., slots["mean"]]
+        standard[..., slots[self.layout.location]] += shift[..., self.layout.location_variable]
+        standard[..., slots["loading"]] *= np.sqrt(thetas[..., slots["variance"]])
+        return standard
+
+    def _pull_back(self, thetas: np.ndarray, in_standard: np.ndarray) -> np.ndarray:
+        slots = self.layout.slots
+        loadings, sd = thetas[..., slots["loading"]], np.sqrt(thetas[..., slots["variance"]])
+        in_slopes = in_standard[..., slots["loading"]]
+        in_shift = self._location_sign * in_standard[..., slots[self.layout.location]] @ self._location_owner
+        gradient = np.empty((*np.broadcast_shapes(thetas.shape[:-1], in_standard.shape[:-1]), self.layout.size))
+        gradient[..., : self._item_slots] = in_standard
+        gradient[..., slots["loading"]] = in_slopes * sd + in_shift * thetas[..., slots["mean"]]
+        gradient[..., slots["mean"].start] = np.vecdot(in_shift, loadings)
+        gradient[..., slots["variance"].start] = np.vecdot(in_slopes, loadings) / (2 * sd[..., 0])
+        return gradient
+
+    def _jacobian(self, theta: np.ndarray) -> np.ndarray:
+        return self._pull_back(theta[:, None, :], np.eye(self._item_slots))
+
+    def _tabulate(self, standard: np.ndarray, dtype: type) -> tuple[np.ndarray, Gradient]:
+        table: np.ndarray = np.empty((len(standard), len(self.nodes), standard.shape[1], self._width + 2), dtype)
+        gradient = self.curves.tabulate(standard, self.nodes, table[..., : self._width])
+        table[..., -2], table[..., -1] = self._log_prior[:, None], 1
+        return table, gradient
+
+    def _arrange(self, block: int, table: np.ndarray) -> list[_Panel]:
+        answers = self._answers[block]
+        features = np.ones((len(answers), self._width + 2), self._dtype)
+        features[:, : self._width] = self.curves.features(answers, self._dtype)
+        joint = table[:, :-1] @ features[:, :-1].T
+        peak = joint.max(axis=0)
+        posterior = np.exp(np.maximum(joint - peak, -50))
+        mass = posterior.sum(axis=0)
+        posterior /= mass
+        features[:, -1] = -peak - np.log(mass)
+        order = np.argsort(self.nodes.astype(self._dtype) @ posterior, kind="stable")
+        panels = []
+        for people in np.array_split(order, int(np.ceil(len(order) / np.clip(len(order) / 4, 256, 1024)))):
+            used = np.flatnonzero(posterior.take(people, axis=1).sum(axis=1) > self.precision.leak / 4)
+            low, high = max(used[0] - 1, 0), min(used[-1] + 2, len(self.nodes))
+            panels.append(_Panel(block, features[people], -features[people, -1].sum(dtype=float), low, high))
+        return panels
+
+    def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(the panel's nodes, models, people), and each model's log-likelihood. Nodes are added as they are needed."""
+        models = table.shape[2]
+        while True:
+            joint = table[panel.block, panel.low : panel.high].reshape(-1, self._width + 2) @ panel.features.T
+            np.maximum(joint, -60, out=joint)  # denormal numbers are slow
+            posterior = np.exp(joint, out=joint).reshape(panel.high - panel.low, models, -1)
+            mass = posterior.sum(axis=0)
+            posterior *= 1 / mass
+            below, above = (posterior[:: len(posterior) - 1].sum(axis=2) > self.precision.leak).any(axis=1)
+            low, high = max(panel.low - 2 * below, 0), min(panel.high + 2 * above, len(self.nodes))
+            if (low, high) == (panel.low, panel.high):
+                # A person whose every node was clipped has been given too much.
+                loglik = np.where(mass.min(axis=1) > 1e-20, np.log(mass).sum(axis=1, dtype=float), -np.inf)
+                return posterior, panel.base + loglik
+            panel.low, panel.high = low, high
+
+    def _louis(self, theta: np.ndarray, degree: int, with_scores: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In the standardised slots: the information by Louis' (1982) identity, the scores' products, the gradient.
+
+        A person's posterior covariance of the scores is projected on their posterior's orthonormal polynomials, up to
+        `degree` or until they add nothing. Items do not interact at a node, so one difference quotient serves the
+        k-th parameter of every item.
+        """
+        items, slots = self.layout.variables, np.arange(self._item_slots)
+        rank = np.tril(self._slot_item[:, None] == self._slot_item, -1).sum(axis=1)  # among its item's slots
+        steps = np.zeros((rank.max() + 2, len(slots)))
+        steps[rank + 1, slots] = _STEP * self.curves.units
+        table, gradient = self._tabulate(self._standardise(theta[None]) + steps, float)
+        slopes = ((table[:, :, 1:, : self._width] - table[:, :, :1, : self._width]) / _STEP).astype(self._dtype)
+        table = table[:, :, :1].astype(self._dtype)
+        membership = np.eye(items, dtype=self._dtype)[:, self.curves.feature_item]
+
+        counts = np.zeros((self.layout.blocks, len(self.nodes), 1, self._width))
+        lost, outer = np.zeros((2, self.layout.blocks, len(slots), len(slots)))
+        for panel in self._panels:
+            posterior = self._posterior(panel, table)[0][:, 0]
+            window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
+            counts[panel.block, window, 0] += posterior @ features
+            polynomials = _polynomial_weights(posterior, self.nodes[window].astype(self._dtype), degree)
+            own_slopes, chosen = slopes[panel.block, window].reshape(len(posterior), -1).T, features.T.copy()
+            total = 0.0
+            for power, weights in islice(enumerate(polynomials), 0 if with_scores else 1, None):
+                by_feature = (own_slopes @ weights).reshape(-1, *chosen.shape)
+                by_feature *= chosen
+                scores = (membership @ by_feature)[rank, self._slot_item]
+                products = scores @ scores.T
+                (lost if power else outer)[panel.block] += products
+                total += (added := products.trace())
+                if added < total * self.precision.tolerance / 20:
+                    break
+
+        gradients = -gradient(counts)
+        change = (gradients[:, 1:] - gradients[:, :1])[:, rank] / (_STEP * self.curves.units[:, None])
+        complete = change * (self._slot_item[:, None] == self._slot_item)
+        units = np.outer(self.curves.units, self.curves.units)
+        return (complete + complete.mT) / 2 - lost / units, outer / units, gradients[:, 0]
+
+
+def _polynomial_weights(posterior: np.ndarray, nodes: np.ndarray, degree: int) -> Iterator[np.ndarray]:
+    """Each person's posterior (nodes, people) times its orthonormal polynomials, by the three-term recurrence."""
+    weights, current, previous, norm = posterior, np.ones_like(posterior), 0 * posterior, 0.0
+    yield weights
+    for _ in range(degree):
+        following = (nodes[:, None] - nodes @ (weights * current)) * current - norm * previous
+        weights = posterior * following
+        norm = np.sqrt(np.einsum("qn,qn->n", weights, following) + 1e-12)
+        previous, current, weights = current, following / norm, weights / norm
+        yield weights

@@ -1,0 +1,203 @@
+"""Thresholds, polychoric correlations and their sampling covariance, for all pairs and groups at once.
+
+The estimates are Olsson's (1979) two-step ones, and their covariance is Muthén's (1984), in outer-product form.
+Tables have the shape (categories, categories, blocks x pairs), so that every operation runs along the long axis.
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri, roots_legendre
+
+from mireport.models.precision import Precision
+
+_LIMIT = np.arcsin(0.999)
+_FAR = 30.0  # stands for the thresholds that an item with fewer categories lacks
+_FLOOR = 1e-16
+_CHUNK = 2_000_000  # array elements made at a time from a large group
+
+
+def normal_density(x: np.ndarray) -> np.ndarray:
+    return np.exp(-0.5 * x * x) * 0.3989422804014327
+
+
+class Polychorics:
+    """`codes` holds each block's categories (people, variables), -1 for no answer."""
+
+    def __init__(self, codes: Sequence[np.ndarray], categories: np.ndarray, precision: Precision) -> None:
+        self._codes, self._precision = codes, precision
+        self.sizes = np.array([len(block) for block in codes])
+        self.variables, self._width = len(categories), int(categories.max())
+        self.pairs = np.triu_indices(self.variables, 1)
+        self._real = np.arange(self._width - 1) < categories[:, None] - 1
+
+        tables = np.array([self._cross_table(block) for block in codes])  # (blocks, variables, K, variables, K)
+        margins = np.einsum("bikik->bik", tables)
+        self._answered = margins.sum(-1, keepdims=True)
+        self._below = np.cumsum(margins[..., :-1], -1) / self._answered
+        self._cuts = np.where(self._real, ndtri(self._below), _FAR)
+        self.thresholds = self._cuts[:, self._real]
+
+        first, second = self.pairs
+        self._counts = tables.transpose(2, 4, 0, 1, 3)[..., first, second].reshape(self._width, self._width, -1)
+        self._row_cuts, self._column_cuts = (self._per_pair(self._cuts, side) for side in self.pairs)
+        row_shares, column_shares = (self._per_pair(margins / self._answered, side) for side in self.pairs)
+        self._independent = row_shares[:, None] * column_shares
+        self._product = self._row_cuts[:, None] * self._column_cuts
+        self._half_squares = (self._row_cuts[:, None] ** 2 + self._column_cuts**2) / 2
+
+        binary = np.tile((categories[first] == 2) & (categories[second] == 2), len(codes))
+        self._angle, self._cells = self._maximise(_fill_empty_cell(self._counts, binary), row_shares, column_shares)
+        self.correlations = np.sin(self._angle).reshape(len(codes), -1)
+        self.observed = self._counts.sum((0, 1)).reshape(len(codes), -1) > 1  # else nobody saw both items
+
+    @cached_property
+    def matrices(self) -> np.ndarray:
+        return self.square(self.correlations) + np.eye(self.variables)
+
+    def square(self, by_pair: np.ndarray) -> np.ndarray:
+        matrices = np.zeros((len(by_pair), self.variables, self.variables))
+        matrices[:, *self.pairs] = by_pair
+        return matrices + matrices.mT
+
+    @cached_property
+    def sampling(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of the thresholds and then the correlations: 1 / standard error (blocks, statistics), and their correlations.
+
+        A statistic without information gets 0 in both.
+        """
+        side = self._width + 1
+        of_cut, of_cell = self._influences()
+        variable_of, pairs = np.nonzero(self._real)[0], len(self.pairs[0])
+        size = len(variable_of) + pairs
+        offsets = np.append(np.arange(len(variable_of)) * side, len(variable_of) * side + np.arange(pairs) * side**2)
+        dtype = self._precision.dtype
+        covariance = np.zeros((len(self._codes), size, size), dtype)
+        for block, codes in enumerate(self._codes):
+            cells = of_cell[..., block * pairs : (block + 1) * pairs].transpose(2, 0, 1)
+            table = np.concatenate([of_cut[block, self._real].ravel(), cells.ravel()], dtype=dtype)
+            for chunk in np.array_split(codes, 1 + len(codes) * size // _CHUNK):
+                answers = np.ascontiguousarray(chunk.T) % np.int16(side)
+                cell = np.concatenate([answers[variable_of], (answers * np.int16(side))[self.pairs[0]]])
+                cell[len(variable_of) :] += answers[self.pairs[1]]
+                influence = table.take(cell + offsets[:, None])
+                covariance[block] += influence @ influence.T
+        variance = np.einsum("bii->bi", covariance).astype(float)
+        weights = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
+        covariance *= weights.astype(dtype)[:, :, None]
+        covariance *= weights.astype(dtype)[:, None, :]
+        return weights, covariance
+
+    def _cross_table(self, codes: np.ndarray) -> np.ndarray:
+        columns = self.variables * self._width
+        table = np.zeros((columns, columns))
+        indicators = np.eye(self._width + 1, self._width, dtype=np.float32)
+        for chunk in np.array_split(codes, 1 + len(codes) * columns // _CHUNK):
+            one_hot = indicators.take(chunk, axis=0).reshape(len(chunk), columns)
+            table += one_hot.T @ one_hot
+        return table.reshape(self.variables, self._width, self.variables, self._width)
+
+    @staticmethod
+    def _per_pair(values: np.ndarray, variables: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(values[:, variables].reshape(len(values) * len(variables), -1).T)
+
+    def _maximise(self, counts: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Newton's method on asin ρ inside a bracket. Returns the angles and the cell probabilities."""
+        row_means, column_means = (
+            -np.diff(normal_density(cuts), axis=0, prepend=0, append=0) / np.maximum(shares, _FLOOR)
+            for cuts, shares in ((self._row_cuts, rows), (self._column_cuts, columns))
+        )
+        # The first term of the tetrachoric series gives the start.
+        covariance = np.einsum("abn,an,bn->n", counts, row_means, column_means) / np.maximum(counts.sum((0, 1)), 1)
+        attenuation = (rows * row_means**2).sum(0) * (columns * column_means**2).sum(0)
+        angle = np.arcsin(np.clip(covariance / attenuation, -0.9, 0.9))
+        cells = self._independent + self._cell_change(np.zeros_like(angle), angle)
+        low, high = np.full_like(angle, -2.0), np.full_like(angle, 2.0)
+        for _ in range(60):
+            sine, cosine = np.sin(angle), np.cos(angle)
+            exponent = (self._product * sine - self._half_squares) / cosine**2
+            rate = _exp(exponent) / (2 * np.pi)
+            floored = np.maximum(cells, _FLOOR)
+            score = _to_cells(rate) / floored
+            bend = _to_cells(rate * (self._product + 2 * sine * exponent)) / (floored * cosine)
+            slope, outer, bend = (np.einsum("abn,abn->n", counts, term) for term in (score, score * score, bend))
+            low, high = np.where(slope > 0, angle, low), np.where(slope < 0, angle, high)
+            step = slope / np.maximum(np.maximum(outer - bend, 0.2 * outer), 1e-12)
+            room = 0.5 * (np.pi / 2 - np.sign(step) * angle)
+            target = angle + np.sign(step) * np.minimum(np.abs(step), np.minimum(room, 0.4))
+            target = np.clip(np.where((target < low) | (target > high), (low + high) / 2, target), -_LIMIT, _LIMIT)
+            cells += self._cell_change(angle, target)
+            # The error left is about the square of the last step.
+            settled = np.abs(target - angle).max() < 0.03 * self._precision.tolerance**0.5
+            angle = target
+            if settled:
+                break
+        return angle, np.maximum(cells, _FLOOR)
+
+    def _cell_change(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """Φ₂ grows along asin ρ by a plain exponential (Drezner & Wesolowsky, 1990), integrated by Gauss-Legendre."""
+        span = np.abs(end - start) / (np.pi / 2 - np.maximum(np.abs(start), np.abs(end)))
+        nodes, weights = _legendre(int(np.ceil(1 + 9 * np.sqrt(span.max()))))
+        angles = start + np.outer(nodes, end - start)
+        secants = 1 / np.cos(angles) ** 2
+        total = np.zeros_like(self._product)
+        for weight, sine, secant in zip(weights, np.sin(angles) * secants, secants, strict=True):
+            total += weight * _exp(self._product * sine - self._half_squares * secant)
+        return _to_cells(total * ((end - start) / (2 * np.pi)))
+
+    def _influences(self) -> tuple[np.ndarray, np.ndarray]:
+        """One person's influence on a threshold by their answer, and on a correlation by their cell.
+
+        The last category stands for no answer.
+        """
+        width = self._width
+        at_or_below = np.arange(width) <= np.arange(width - 1)[:, None]
+        of_cut = np.zeros((*self._cuts.shape, width + 1))
+        scale = self._real / (self._answered * normal_density(self._cuts))
+        of_cut[..., :-1] = (at_or_below - self._below[..., None]) * scale[..., None]
+
+        sine, cosine = np.sin(self._angle), np.cos(self._angle)
+        density = _exp((self._product * sine - self._half_squares) / cosine**2) / (2 * np.pi * cosine)
+        score = _to_cells(density) / self._cells
+        weighted = self._counts * score / self._cells
+        of_cell = np.zeros((width + 1, width + 1, len(sine)))
+        of_cell[:-1, :-1] = score
+        for variables, own, other, table, target in (
+            (self.pairs[0], self._row_cuts, self._column_cuts, weighted, of_cell),
+            (self.pairs[1], self._column_cuts, self._row_cuts, weighted.swapaxes(0, 1), of_cell.swapaxes(0, 1)),
+        ):
+            across = np.diff(ndtr((other - sine * own[:, None]) / cosine), axis=1, prepend=0, append=1)
+            # The summed products of the correlation's score with each threshold's.
+            products = normal_density(own) * np.einsum("abn,abn->an", across, table[:-1] - table[1:])
+            target -= np.einsum("kn,nka->an", products, of_cut[:, variables].reshape(-1, width - 1, width + 1))[:, None]
+        information = np.einsum("abn,abn->n", self._counts, score * score)
+        usable = self.observed.ravel() & (information > 1e-12)
+        return of_cut, of_cell * np.divide(1, information, out=np.zeros_like(information), where=usable)
+
+
+def _fill_empty_cell(counts: np.ndarray, binary: np.ndarray) -> np.ndarray:
+    """Half a person moves into the one empty cell of a 2 x 2 table, keeping its margins, as in lavaan."""
+    empty = counts[:2, :2] == 0
+    checker = np.array([[0.5, -0.5], [-0.5, 0.5]])[:, :, None]
+    filled = counts.copy()
+    filled[:2, :2] += checker * 2 * (checker * empty).sum((0, 1)) * (binary & (empty.sum((0, 1)) == 1))
+    return filled
+
+
+def _to_cells(corners: np.ndarray) -> np.ndarray:
+    """From a function of the inner corners, zero on the border, to its double difference over each cell."""
+    padded = np.zeros((len(corners) + 2, len(corners) + 2, corners.shape[-1]))
+    padded[1:-1, 1:-1] = corners
+    rows = padded[1:] - padded[:-1]
+    return rows[:, 1:] - rows[:, :-1]
+
+
+def _exp(exponent: np.ndarray) -> np.ndarray:
+    return np.exp(np.maximum(exponent, -200.0))  # underflow is slow
+
+
+@cache
+def _legendre(points: int) -> tuple[np.ndarray, np.ndarray]:
+    nodes, weights = roots_legendre(points)
+    return (nodes + 1) / 2, weights / 2

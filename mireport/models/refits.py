@@ -1,0 +1,140 @@
+"""Many models that each differ from one base model in a single item, fitted together.
+
+Each one's inverse curvature is V + ZCZ', with V the base model's. Freeing positions E gives Z = E - VHE and
+C = (Z'HZ)⁻¹; adding equalities A gives Z = VA' and C = -(AVA')⁻¹. An item's models use subsets of the same columns.
+"""
+
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from mireport.models.fitting import Solution, finish
+from mireport.models.inverse import Inverse, invert_definite, trace_of_product
+from mireport.models.optimize import Stack, descend
+from mireport.models.parameters import Model, Role
+
+
+class State(IntEnum):
+    """What of the item is free: its loading, its thresholds or intercept, or both."""
+
+    EQUAL = 0
+    L = 1
+    T = 2
+    LT = 3
+
+
+class Refits:
+    """`wanted` is (items, states). In the base model each of these items is wholly equal or wholly free."""
+
+    def __init__(
+        self, base: Solution, curvature: np.ndarray, inverse: Inverse, items: np.ndarray, wanted: np.ndarray
+    ) -> None:
+        self._base, self._inverse, layout = base, inverse, base.model.layout
+        self._columns = layout.item_columns[items]
+        self._held = base.model.roles[self._columns[:, 0]] == Role.EQUAL
+        real, is_loading = self._columns >= 0, np.arange(self._columns.shape[1]) == 0
+        free = np.array([np.where(is_loading, state & State.L, state & State.T) > 0 for state in State])
+        self._changed = (free == self._held[:, None, None]) & real[:, None, :]  # (items, states, columns)
+        self._rows = np.nonzero(wanted & self._changed.any(axis=2))
+        added = self._changed.sum(axis=2) * np.where(self._held, 1, -1)[:, None]
+        self.n_parameters = base.model.n_parameters + (layout.groups - 1) * added
+
+        # E for a held item and A' for a free one, as (items, positions, focal groups x columns).
+        positions = layout.positions[:, self._columns].swapaxes(0, 1)
+        self._focal = positions[:, 1:].reshape(len(items), -1)
+        self._reference = np.tile(positions[:, 0], layout.groups - 1)
+        marks = np.zeros((len(items), base.theta.size, self._focal.shape[1]))
+        item, column = np.nonzero(np.tile(real, layout.groups - 1))
+        marks[item, self._focal[item, column], column] = 1
+        marks[item, self._reference[item, column], column] = np.where(self._held[item], 0, -1)
+        held = self._held[:, None, None]
+        pulls = np.where(held, self._times(curvature, marks), marks)
+        moved = self._times(inverse, pulls)
+        self._z = np.where(held, marks - moved, moved)
+
+        used = np.tile(self._changed[self._rows], layout.groups - 1)
+        both_used = used[:, :, None] & used[:, None, :]
+        gram = (pulls.mT @ self._z)[self._rows[0]]
+        core = invert_definite(np.where(both_used, (gram + gram.mT) / 2, np.eye(used.shape[1]))) * both_used
+        self._c = np.zeros((len(items), len(State), *core.shape[1:]))
+        self._c[self._rows] = np.where(held[self._rows[0]], core, -core)
+        self.values, self._points = self._fit(used)
+
+    def solution(self, item: int, state: int) -> Solution:
+        """`item` counts within these refits."""
+        if not self._changed[item, state].any():
+            return self._base
+        theta = self._points[item, state].reshape(self._base.theta.shape)
+        return Solution(self._base.objective, self._model(item, state), theta, float(self.values[item, state]))
+
+    def frozen_traces(self, second_meat: np.ndarray | None) -> np.ndarray:
+        """(items, states, 3): the change in each model's traces if the tangent stays the base model's."""
+        spread = self._c @ self._meat[:, None]
+        through = self._meat_times_z
+        cross = (through.mT @ self._times(self._inverse, through))[:, None]
+        traces = np.zeros((*spread.shape[:2], 3))
+        traces[..., 0] = np.einsum("...ii", spread)
+        traces[..., 1] = 2 * trace_of_product(self._c, cross) + trace_of_product(spread, spread)
+        if second_meat is not None:
+            traces[..., 2] = trace_of_product(self._c, (self._z.mT @ self._times(second_meat, self._z))[:, None])
+        return traces
+
+    def frozen_difference(self, null: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(items, comparisons): tr UB and tr (UB)² between pairs of states."""
+        spread = (self._c[:, free] - self._c[:, null]) @ self._meat[:, None]
+        return np.einsum("...ii", spread), trace_of_product(spread, spread)
+
+    @cached_property
+    def _meat_times_z(self) -> np.ndarray:
+        return self._times(self._base.tangent.meat, self._z)
+
+    @cached_property
+    def _meat(self) -> np.ndarray:
+        return self._z.mT @ self._meat_times_z
+
+    def _times(self, matrix: np.ndarray | Inverse, columns: np.ndarray) -> np.ndarray:
+        product = matrix @ columns.swapaxes(0, 1).reshape(*self._base.theta.shape, -1)
+        return np.ascontiguousarray(product.reshape(columns.shape[1], len(columns), -1).swapaxes(0, 1))
+
+    def _model(self, item: int, state: int) -> Model:
+        role = Role.FREE if self._held[item] else Role.EQUAL
+        return self._base.model.assign_columns(role, self._columns[item, self._changed[item, state]])
+
+    def _precondition(self, gradients: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        place = self._rows[0][rows], self._rows[1][rows]
+        spread = np.zeros((*self._c.shape[:2], gradients.shape[1]))
+        spread[place] = gradients
+        extra = ((self._c @ (spread @ self._z)[..., None])[..., 0] @ self._z.mT)[place]
+        common = self._inverse @ gradients.T.reshape(*self._base.theta.shape, -1)
+        return common.reshape(-1, len(rows)).T + extra
+
+    def _fit(self, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        objective, theta, item = self._base.objective, self._base.theta.reshape(-1), self._rows[0]
+        # A freed model starts at the base model; a constrained one at the nearest point that it allows.
+        moving = np.flatnonzero(~self._held[item])
+        gaps = (theta[self._focal] - theta[self._reference])[:, None, :, None]
+        nearest = theta + ((self._c @ gaps)[..., 0] @ self._z.mT)[self._rows][moving]
+        starts = Stack.at(np.vstack([theta, nearest]), objective.evaluate_flat)
+        for start in np.flatnonzero(~np.isfinite(starts.values[1:])):
+            row = moving[start]
+            point = theta.copy()
+            point[self._focal[item[row], used[row]]] = theta[self._reference[item[row], used[row]]]
+            starts.update([start + 1], Stack.at(point[None], objective.evaluate_flat))
+        source = np.zeros(len(item), int)
+        source[moving] = 1 + np.arange(len(moving))
+        stack = starts.take(source)
+
+        precision = objective.precision
+        evaluate, rows = objective.evaluate_flat, stack.unfinished
+        descend(stack, rows, evaluate, self._precondition, precision.refit_tolerance, precision.noise)
+        if len(rows := stack.unfinished):
+            slow = stack.take(rows)
+            finish(objective, [self._model(item[row], self._rows[1][row]) for row in rows], slow)
+            stack.update(rows, slow)
+
+        values = np.where(self._changed.any(axis=2), np.nan, starts.values[0])
+        values[self._rows] = np.where(stack.converged, stack.values, np.nan)
+        points = np.zeros((*values.shape, len(theta)))
+        points[self._rows] = stack.points
+        return values, points

@@ -1,0 +1,109 @@
+"""From a spec and one grouping's answers to the battery's plan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mireport.battery.methods import METHODS
+from mireport.battery.partial import Release
+from mireport.battery.plan import Plan, item_methods
+from mireport.errors import InputError, Notice
+from mireport.responses import Responses, Scale
+from mireport.spec.load import locate
+from mireport.spec.schema import Partial, Spec
+
+ALIGNMENT_FROM_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class Choice:
+    plan: Plan
+    alignment: bool
+    releases: tuple[Release, ...] | None  # None: to be found in the data
+    left_out: dict[str, str]  # why each method that cannot be run on these data cannot
+    notices: tuple[Notice, ...]
+
+
+def choose_plan(spec: Spec, responses: Responses) -> Choice:
+    analysis, scale = spec.analysis, responses.scale
+    left_out = {method: reason for method in (*METHODS, "alignment") if (reason := _obstacle(method, responses))}
+    usual = "ccfa" if scale.ordinal else "linear"
+    asked = list(analysis.methods or (METHODS if scale.ordinal else [usual]))
+    if analysis.primary in left_out:
+        where = locate(spec, "analysis", "primary")
+        raise InputError(f"{where}: {analysis.primary} cannot decide here. {left_out[analysis.primary]} Use {usual}.")
+    notices = [
+        Notice("method-left-out", f"{method} was left out. {left_out[method]}")
+        for method in asked
+        if method in left_out and analysis.methods
+    ]
+    if responses.paired and not analysis.methods and scale.ordinal:
+        message = "grm, grm-logit, lor and tobit were left out: they cannot model the dependence between waves."
+        notices.append(Notice("method-left-out", message))
+
+    methods = [method for method in asked if method in METHODS and method not in left_out]
+    ladders = [method for method in methods if METHODS[method].steps]
+    primary = analysis.primary or (usual if usual in ladders or not ladders else ladders[0])
+    if not ladders and not analysis.primary:
+        notices.append(
+            Notice("method-added", f"{usual} was added, as none of the methods left has a ladder of models.")
+        )
+    methods = list(dict.fromkeys([*methods, primary]))
+    plan = Plan(
+        methods=tuple(methods),
+        primary=primary,
+        item_methods=item_methods(tuple(methods), primary, scale.ordinal),
+        baselines=tuple(analysis.baselines),
+        anchors=_declared_anchors(spec, scale),
+        lor_score=analysis.lor_score,
+        censoring=analysis.censoring,
+        misfit_alpha=spec.criteria.alpha,
+    )
+    alignment = "alignment" in asked if analysis.methods else len(responses.groups) >= ALIGNMENT_FROM_GROUPS
+    return Choice(plan, alignment and "alignment" not in left_out, _releases(spec, scale), left_out, tuple(notices))
+
+
+def _obstacle(method: str, responses: Responses) -> str | None:
+    if responses.paired and not (method in METHODS and METHODS[method].joint):
+        return "It cannot model the dependence between waves."
+    if method in METHODS and METHODS[method].categorical and not responses.scale.ordinal:
+        return "It is for ordinal items, and these are continuous."
+    if method == "tobit":
+        answers = np.concatenate(responses.answers)
+        if not ((answers > np.nanmin(answers, axis=0)) & (answers < np.nanmax(answers, axis=0))).any(axis=0).all():
+            return "It needs answers between the lowest and the highest, which an item with two categories lacks."
+    return None
+
+
+def _places(names: list[str], scale: Scale) -> tuple[int, ...]:
+    """An item that had to be left out of this grouping is passed over."""
+    return tuple(scale.items.index(name) for name in names if name in scale.items)
+
+
+def _declared_anchors(spec: Spec, scale: Scale) -> tuple[int, ...] | None:
+    if isinstance(spec.anchors, str):
+        return None
+    anchors = _places(spec.anchors, scale)
+    bare = [name for factor, name in enumerate(scale.factors) if not set(anchors) & set(scale.members(factor))]
+    if bare and "anchored" in spec.analysis.baselines:
+        raise InputError(
+            f"{locate(spec, 'anchors')}: {', '.join(bare)} has no usable anchor, so nothing links its scale across "
+            "the groups and the model is not identified. Name an item of each factor, or write anchors: auto."
+        )
+    return anchors
+
+
+def _releases(spec: Spec, scale: Scale) -> tuple[Release, ...] | None:
+    if not isinstance(spec.partial, Partial):
+        return None if spec.partial == "auto" else ()
+    releases = []
+    for kind, latent in (("loadings", "variance"), ("thresholds", "mean")):
+        items = _places(getattr(spec.partial, kind), scale)
+        for factor, name in enumerate(scale.factors):
+            if set(scale.members(factor)) <= set(items):
+                raise InputError(
+                    f"{locate(spec, 'partial', kind)}: with the {kind} of all usable items of {name} free, its {latent} "
+                    "is not identified in the other groups. Keep at least one item equal, and two to compare means."
+                )
+        releases += [Release(item, kind == "loadings", "declared") for item in items]
+    return tuple(releases)

@@ -1,0 +1,1 @@
+"""From fitted models and decisions to the records of results.json."""

@@ -1,0 +1,181 @@
+"""The one rule that decides. It takes the user's statistics and a stack of simulated ones alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from mireport.battery.corrections import adjust
+from mireport.battery.methods import METHODS
+from mireport.battery.plan import Plan
+from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
+from mireport.responses import Scale
+from mireport.spec.schema import Criteria
+from mireport.verdicts.criteria import indices_worsen
+
+MOST_FAILED = 0.1  # with a larger share of failed replications a criterion is unreliable
+_FEWEST_IN_TAIL = 5
+
+# A family of item tests: for each of its parts, whose tests they are and the place of the hypothesis.
+Family = Sequence[tuple[Key, int]]
+
+
+class Finding(IntEnum):
+    HOLDS = 0
+    VIOLATED = 1
+    # The rest are undecided.
+    FAILED = 2
+    UNTESTED = 3
+    MISFIT = 4  # the violation goes away when the base model is mended
+    POOR_BASE = 5
+    DISPUTED = 6
+
+
+@dataclass(frozen=True)
+class Decision:
+    """All arrays have the statistics' leading axes first."""
+
+    step_p: np.ndarray  # (factors, steps): the p value that decided
+    step_rejected: np.ndarray  # 1, 0 (also where there is nothing to test), or NaN where a fit failed
+    scale: np.ndarray  # (factors,) of Finding
+    item_p: np.ndarray  # (items, loading / location): corrected
+    items: np.ndarray  # (items,) of Finding
+    poor_base: np.ndarray
+
+
+def calibrated_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """Ranks p values among simulated ones (replications, ...); NaN if too many of those failed.
+
+    Never zero, as the data count as one draw (Phipson & Smyth, 2010).
+    """
+    usable = np.sort(null[~np.isnan(null)])
+    if not usable.size or usable.size < (1 - MOST_FAILED) * null.size:
+        return np.full(np.shape(observed), np.nan)
+    return np.where(np.isnan(observed), np.nan, (np.searchsorted(usable, observed, "right") + 1) / (usable.size + 1))
+
+
+class Rule:
+    """`null` is the stack of samples simulated under invariance, if there is one."""
+
+    def __init__(self, plan: Plan, scale: Scale, criteria: Criteria, null: Statistics | None = None) -> None:
+        self.plan, self.scale, self.criteria, self._null = plan, scale, criteria, null
+        self.calibrated = null is not None and (len(null.base_fit) + 1) * criteria.alpha >= _FEWEST_IN_TAIL
+        self.method = METHODS[plan.primary]
+        self._factors = range(len(scale.factors))
+
+    def step_key(self, factor: int) -> Key:
+        alone = self.method.joint and len(self._factors) == 1
+        return Key(self.plan.primary, self.method.deciding, None if alone else factor)
+
+    def deciding_family(self, factor: int) -> Family:
+        methods = self.plan.item_deciders(self.scale, factor) or ()
+        return [
+            (Key(method, METHODS[method].deciding, None, "anchored"), place) for place, method in enumerate(methods)
+        ]
+
+    def calibrated_steps(self, key: Key, steps: np.ndarray) -> np.ndarray:
+        p = p_values(steps)
+        if self._null is None or key not in self._null.steps:
+            return np.full(p.shape, np.nan)
+        null = self._null.steps[key]
+        tested = null[..., OfTest.DF] != 0
+        ranked = [calibrated_p(p[..., step], p_values(null[tested[:, step], step])) for step in range(p.shape[-1])]
+        return np.stack(ranked, axis=-1)
+
+    def adjusted_items(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
+        """(..., the factor's items, the family's parts); not capped at 1."""
+        p = p_values(self._tests(statistics, family, factor))
+        return adjust(p.reshape(*p.shape[:-2], -1), self.criteria.correction).reshape(p.shape)
+
+    def calibrated_items(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
+        """Corrected by the simulated distribution of the family's smallest adjusted p value."""
+        observed = self.adjusted_items(statistics, family, factor)
+        if self._null is None or any(key not in self._null.items or key not in statistics.items for key, _ in family):
+            return np.full(observed.shape, np.nan)
+        null = self.adjusted_items(self._null, family, factor)
+        tested = self._tests(self._null, family, factor)[..., OfTest.DF] != 0
+        if self.criteria.correction == "none":
+            return calibrated_p(observed, null[tested])
+        return calibrated_p(observed, np.where(tested, null, np.inf).min(axis=(1, 2)))
+
+    def deciding_p(self, nominal: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
+        return np.where(self.calibrated & ~np.isnan(calibrated + nominal), calibrated, nominal)
+
+    def rejects(self, steps: np.ndarray, hypotheses: Sequence[str], p: np.ndarray | None = None) -> np.ndarray:
+        rejected = (p_values(steps) if p is None else p) < self.criteria.alpha
+        if self.criteria.rule == "combined":
+            for place, hypothesis in enumerate(hypotheses):
+                tests = steps[..., place, :]
+                without_indices = np.isnan(tests[..., OfTest.DELTA_RMSEA])
+                rejected[..., place] &= (
+                    np.logical_or(*indices_worsen(tests, self.criteria, hypothesis)) | without_indices
+                )
+        return np.where(np.isnan(steps[..., OfTest.STATISTIC]) & (steps[..., OfTest.DF] != 0), np.nan, rejected)
+
+    def misses(self, base_fit: np.ndarray) -> np.ndarray:
+        """How many of the two criteria of fit the configural model misses."""
+        too_high, too_low = (
+            base_fit[..., OfFit.RMSEA] > self.criteria.rmsea,
+            base_fit[..., OfFit.CFI] < self.criteria.cfi,
+        )
+        return too_high.astype(int) + too_low
+
+    def for_mended(self) -> "Rule":
+        return Rule(self.plan.for_mended(), self.scale, self.criteria)
+
+    def decide(self, statistics: Statistics, ranked: Statistics | None = None) -> Decision:
+        """`ranked` are the item statistics computed as the simulated ones were, where `statistics` were not."""
+        mended = self.for_mended().decide(statistics.mended) if statistics.mended else None
+        poor = self.misses(statistics.base_fit) == 2
+        if statistics.mended:
+            fit = statistics.mended.base_fit
+            poor &= (self.misses(fit) == 2) | np.isnan(fit[..., OfFit.CHISQ])
+        step_p, rejected = self._steps(statistics)
+        up_to_scalar = rejected[..., : self.method.models.index("scalar")]
+        first = np.take_along_axis(up_to_scalar, (up_to_scalar != 0).argmax(axis=-1)[..., None], -1)[..., 0]
+        scale = np.select([first == 1, np.isnan(first)], [Finding.VIOLATED, Finding.FAILED], Finding.HOLDS)
+        scale[(scale == Finding.HOLDS) & poor[..., None]] = Finding.POOR_BASE
+        item_p, items = self._items(statistics, ranked or statistics)
+        if mended:
+            scale[(scale == Finding.VIOLATED) & np.isin(mended.scale, [Finding.HOLDS, Finding.POOR_BASE])] = (
+                Finding.MISFIT
+            )
+            cleared = np.isin(mended.items, [Finding.HOLDS, Finding.UNTESTED])
+            items[(items == Finding.VIOLATED) & cleared] = Finding.MISFIT
+        return Decision(step_p, rejected, scale, item_p, items, poor)
+
+    def _steps(self, statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
+        hypotheses, p, rejected = [step.hypothesis for step in self.method.steps], [], []
+        for key in map(self.step_key, self._factors):
+            steps = statistics.steps[key]
+            p.append(self.deciding_p(p_values(steps), self.calibrated_steps(key, steps)))
+            rejected.append(self.rejects(steps, hypotheses, p[-1]))
+        return np.stack(p, axis=-2), np.stack(rejected, axis=-2)
+
+    def _items(self, statistics: Statistics, ranked: Statistics) -> tuple[np.ndarray, np.ndarray]:
+        shape = (*statistics.base_fit.shape[:-1], len(self.scale.items))
+        p, findings = blank(*shape, 2), np.full(shape, Finding.UNTESTED)
+        for factor in self._factors:
+            if not (family := self.deciding_family(factor)):
+                continue
+            members = list(self.scale.members(factor))
+            nominal = self.adjusted_items(statistics, family, factor)
+            own = p[..., members, :] = np.minimum(
+                self.deciding_p(nominal, self.calibrated_items(ranked, family, factor)), 1
+            )
+            flagged = (own < self.criteria.alpha).any(axis=-1)
+            most = flagged.sum(axis=-1, keepdims=True) > len(members) / 2
+            disputed = most | (np.broadcast_to(statistics.disputed, shape)[..., members] == 1)
+            untested = (self._tests(statistics, family, factor)[..., OfTest.DF] == 0).all(axis=-1)
+            findings[..., members] = np.select(
+                [flagged & disputed, flagged, untested, np.isnan(own).any(axis=-1)],
+                [Finding.DISPUTED, Finding.VIOLATED, Finding.UNTESTED, Finding.FAILED],
+                Finding.HOLDS,
+            )
+        return p, findings
+
+    def _tests(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
+        missing = blank(*statistics.base_fit.shape[:-1], len(self.scale.items), 3, len(OfTest))
+        parts = [statistics.items.get(key, missing)[..., place, :] for key, place in family]
+        return np.stack(parts, axis=-2)[..., self.scale.members(factor), :, :]
