@@ -75,7 +75,7 @@ base_model <- function(name, estimator) {
   omega <- function(observed) semTools::compRelSEM(configural, obs.var = observed, ord.scale = TRUE, return.df = TRUE)
   omegas <- list(implied = omega(FALSE), observed = omega(TRUE))
   by_group <- function(records) do.call(rbind, lapply(case$groups, records))
-  pick <- function(table, group) unlist(table[table$.group == group, names(case$factors)], use.names = FALSE)
+  pick <- function(table, group) unlist(table[table$group == group, names(case$factors)], use.names = FALSE)
   list(
     case = name, estimator = estimator, source = package_source("lavaan", "semTools"),
     group_fits = by_group(function(g) data.frame(group = g, fit_model(one_group(case, g), equal(), estimator)$measures)),
@@ -117,13 +117,13 @@ meade <- function() {
 
 # sirt fixes the first group's mean, so every group takes a turn in that place. Each solution is
 # put on the scale of the data's first group.
-sirt_solutions <- function(loadings, intercepts, sizes, units) {
+sirt_solutions <- function(loadings, intercepts, sizes, units, epsilon) {
   lapply(seq_along(sizes), function(fixed) {
     order <- c(fixed, seq_along(sizes)[-fixed])
     in_units <- function(x) sweep(x, 2, units, "/")[order, ]
     fit <- sirt::invariance.alignment(
       in_units(loadings), in_units(intercepts), wgt = matrix(sqrt(sizes[order]), length(sizes), ncol(loadings)),
-      align.pow = c(0.5, 0.5), eps = 0.01, meth = 3, control = list(factr = 10, maxit = 2000)
+      align.pow = c(0.5, 0.5), eps = epsilon, meth = 3, control = list(factr = 10, maxit = 2000)
     )
     pars <- fit$pars[order(order), ]
     list(means = (pars$alpha0 - pars$alpha0[1]) / pars$psi0[1], variances = (pars$psi0 / pars$psi0[1])^2)
@@ -134,7 +134,8 @@ alignment_ess <- function() {
   data("data.ess2005", package = "sirt", envir = environment())
   with(data.ess2005, list(
     source = package_source("sirt"), items = colnames(lambda), loadings = lambda, intercepts = nu,
-    by_fixed_group = sirt_solutions(lambda, nu, rep(1, nrow(lambda)), rep(1, ncol(lambda)))
+    by_fixed_group = sirt_solutions(lambda, nu, rep(1, nrow(lambda)), rep(1, ncol(lambda)), 0.01),
+    by_fixed_group_sharp = sirt_solutions(lambda, nu, rep(1, nrow(lambda)), rep(1, ncol(lambda)), 0.001)
   ))
 }
 
@@ -154,7 +155,7 @@ alignment_studies <- function() {
     source = package_source("sirt", "lavaan"), groups = names(studies), items = items, sizes = sizes, units = units,
     loadings = stack(loadings), intercepts = stack(intercepts),
     covariance = lapply(fits, function(fit) zapsmall(unclass(vcov(fit))[c(loadings, intercepts), c(loadings, intercepts)], 10)),
-    by_fixed_group = sirt_solutions(stack(loadings), stack(intercepts), sizes, units)
+    by_fixed_group = sirt_solutions(stack(loadings), stack(intercepts), sizes, units, 1 / median(sizes))
   )
 }
 

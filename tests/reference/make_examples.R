@@ -1,0 +1,14 @@
+#!/usr/bin/env Rscript
+# Writes the data of the examples `repeated-measures` and `many-groups`: Rscript make_examples.R DATA_FOLDER
+
+here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+source(file.path(here, "make_cases.R"))
+write <- function(data, name) write.csv(data, file.path(commandArgs(TRUE)[1], name), row.names = FALSE, na = "", quote = FALSE)
+
+panel <- mood_panel(psychTools::sai, c("FILM", "FLAT", "VALE"), 1:3)
+write(panel[c("person", "wave", CALM)], "calmness-waves.csv")
+
+items <- c("active", "energetic", "lively", "wakeful", "wide.awake", "alert")
+first <- psychTools::msqR[psychTools::msqR$time == 1, c("study", items)]
+names(first) <- gsub(".", "_", names(first), fixed = TRUE)
+write(first[first$study %in% names(which(table(first$study) >= 100)), ], "energy-studies.csv")
