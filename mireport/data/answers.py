@@ -128,7 +128,7 @@ def _type_notices(spec: Spec, distinct: dict[str, int], ordinal: bool) -> Iterat
         )
         yield Notice(
             "continuous",
-            message + (f" That includes {listing(few, 6)}, with fewer." if few else ""),
+            message + (f" That goes for {listing(few, 6)} too, with fewer answers." if few else ""),
             prominent=bool(few),
         )
     elif ordinal and most > 7:

@@ -73,6 +73,8 @@ def is_number(text: str) -> bool:
 def numbers(texts: Sequence[str] | np.ndarray, decimal: str) -> np.ndarray:
     """NaN for a text that is no number with this decimal mark."""
     series = pd.Series(texts, dtype="string[pyarrow]").str.strip().str.replace("−", "-")
+    if series.str.contains("[０-９]").any():
+        series = series.str.normalize("NFKC")
     valid = series.str.fullmatch(_NUMBER[decimal]).to_numpy(bool)
     plain = series[valid].str.replace(_THOUSANDS[decimal] + r"|^\+", "", regex=True).str.replace(decimal, ".")
     parsed = np.full(len(series), np.nan)

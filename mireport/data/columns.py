@@ -87,5 +87,5 @@ def _nothing_found(spec: Spec, table: Table, asked: list[Request]) -> str:
 def _encoding_hint(table: Table) -> str:
     encoding = table.layout.get("encoding", "utf")
     return (
-        "" if encoding.startswith("utf") else f" The file was read as {encoding}; if that is wrong, save it as UTF-8."
+        "" if encoding.startswith("utf") else f" The file was read as {encoding}; if that is wrong, set data.encoding."
     )

@@ -13,7 +13,7 @@ from charset_normalizer import from_bytes
 from mireport.data.layout import HEAD_ROWS, find_header, gather
 from mireport.data.table import Table
 from mireport.errors import InputError, Notice
-from mireport.spec.phrases import counted, listing
+from mireport.spec.phrases import counted, listing, quoted
 
 _DELIMITERS = "\t;,| "
 _LONGEST_CELL = 10_000_000
@@ -21,11 +21,9 @@ _LONGEST_CELL = 10_000_000
 Record = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 
-def read_delimited(path: Path, wanted: Collection[str], delimiter: str | None) -> Table:
-    decoded = from_bytes(path.read_bytes()).best()
-    if decoded is None:
-        raise InputError(f"{path.name} is not text. Give it the extension of its format, or save it as CSV in UTF-8.")
-    lines = io.StringIO(str(decoded).rstrip("\x1a"), newline=None).readlines()
+def read_delimited(path: Path, wanted: Collection[str], delimiter: str | None, encoding: str | None) -> Table:
+    text, read_as = _decode(path, encoding)
+    lines = io.StringIO(text.lstrip("\ufeff").rstrip("\x1a"), newline=None).readlines()
     if not any(line.strip() for line in lines):
         raise InputError(f"{path.name} is empty. Export the data again.")
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
@@ -44,13 +42,30 @@ def read_delimited(path: Path, wanted: Collection[str], delimiter: str | None) -
     )
     header = [""] * row_names + header
     shape = _Shape(path.name, len(header), delimiter)
-    layout = {"format": "csv", "delimiter": delimiter, "encoding": decoded.encoding, "header_row": header_line}
+    layout = {"format": "csv", "delimiter": delimiter, "encoding": read_as, "header_row": header_line}
     table = gather(path.name, header, shape.even(records), wanted, layout | {"row_names": row_names})
     notices = list(shape.notices(len(table)))
     if row_names:
         message = f"Each row of {path.name} has one cell more than the header; the first was read as a row name."
         notices.append(Notice("layout", message))
+    if encoding is None and not read_as.startswith(("utf", "ascii")):
+        cells = (text for column in table.columns for text in (column.name, *column.values))
+        if example := next((text for text in cells if not text.isascii()), None):
+            message = f"{path.name} is not in UTF-8 and was read as {read_as}, which gives {quoted(example)}."
+            notices.append(Notice("encoding", f"{message} If that is misspelt, set data.encoding, such as cp1252."))
     return replace(table, notices=(*table.notices, *notices))
+
+
+def _decode(path: Path, encoding: str | None) -> tuple[str, str]:
+    """The text, and its encoding."""
+    if encoding:
+        try:
+            return path.read_bytes().decode(encoding), encoding
+        except UnicodeError as error:
+            raise InputError(f"{path.name} is not in {encoding} ({error}). Correct or remove data.encoding.") from None
+    if (decoded := from_bytes(path.read_bytes()).best()) is None:
+        raise InputError(f"{path.name} is not text. Give it the extension of its format, or set data.encoding.")
+    return str(decoded), decoded.encoding
 
 
 def _head(lines: list[str], delimiter: str) -> list[Record]:

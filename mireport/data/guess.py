@@ -15,7 +15,7 @@ from mireport.data.scores import Scores, Scoring, find_decimal
 from mireport.data.strays import ORDINAL_UP_TO, is_usual_code
 from mireport.data.table import Column, Table
 from mireport.data.vocabulary import likely_order, means_no_answer, occasion_order
-from mireport.data.waves import returning_ids
+from mireport.data.waves import TIME_NAME, returning_ids
 from mireport.errors import InputError
 from mireport.spec import limits
 from mireport.spec.consistency import FEWEST_ITEMS
@@ -38,7 +38,7 @@ _WAVE_IN_NAME = [
     re.compile(rf"(?P<wave>{_WAVE})[_. ](?P<item>.+)", re.I),
 ]
 _GROUP_WORDS = re.compile(
-    r"gender|sex|geschlecht|group|countr|cntry|nation|cultur|ethnic|race|condition|school|cohort", re.I
+    r"gender|sex|geschlecht|group|country|cntry|nation|culture|ethnic(ity)?|race|condition|school|cohort", re.I
 )
 _BOOKKEEPING = re.compile(
     r"status|progress|finished|complete|consent|lastpage|channel|date|duration|latitude|longitude", re.I
@@ -117,7 +117,10 @@ def _waves(scores: dict[str, Scores]) -> tuple[dict[str, str], dict[str, list[Sc
 def _answer_set(one: Scores) -> frozenset[str] | None:
     """Empty for a continuous column; None for one that is no item."""
     given = one.given
-    if len(given) < 2 or _BOOKKEEPING.fullmatch(one.column.name):
+    name = one.column.name.strip()
+    if len(given) < 2 or any(words.fullmatch(name) for words in (_BOOKKEEPING, _GROUP_WORDS, TIME_NAME)):
+        return None
+    if len(given) <= 4 and re.search(r"\b(your gender|your sex)\b|^(gender|sex)$", one.column.label or name, re.I):
         return None
     if len(given) <= _FEW:
         names = (key(one.text(at)) if np.isnan(one.numbers[at]) else as_text(one.numbers[at]) for at in given)

@@ -82,7 +82,7 @@ def open_table(spec: Spec, frame: pd.DataFrame | None = None) -> Table:
         raise InputError(f"{locate(spec, 'data', 'path')}: no data file is named. Add data.path.")
     if problem := missing_file(spec.data.path):
         raise InputError(f"{locate(spec, 'data', 'path')}: {problem}")
-    return read_table(spec.data.path, wanted, spec.data.sheet, spec.data.delimiter)
+    return read_table(spec.data.path, wanted, spec.data.sheet, spec.data.delimiter, spec.data.encoding)
 
 
 def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: Selection) -> Grouping:

@@ -20,7 +20,11 @@ _NOT_READ = {
 
 
 def read_table(
-    path: Path, wanted: Collection[str] = (), sheet: str | None = None, delimiter: str | None = None
+    path: Path,
+    wanted: Collection[str] = (),
+    sheet: str | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """The wanted columns, or all. Their names also tell which sheet, delimiter and row hold the header."""
     kind = path.suffix.lower()[1:]
@@ -47,7 +51,7 @@ def read_table(
         ) from error
     from mireport.data.delimited import read_delimited
 
-    return read_delimited(path, wanted, delimiter)
+    return read_delimited(path, wanted, delimiter, encoding)
 
 
 def missing_file(path: Path) -> str | None:

@@ -18,9 +18,7 @@ from mireport.spec.phrases import counted, listing, quoted
 from mireport.spec.schema import Spec, Time
 
 ABSENT = -1
-_TIME_NAME = re.compile(
-    r"(time|wave|occasion|visit|session|measurement|assessment)[\W_]?(point|number|no|nr|id)?", re.I
-)
+TIME_NAME = re.compile(r"(time|wave|occasion|visit|session|measurement|assessment)[\W_]?(point|number|no|nr|id)?", re.I)
 _TIME_VALUE = re.compile(r"(t|w|time|wave|visit|week|month)[\W_]?[0-9]+", re.I)
 
 
@@ -93,7 +91,7 @@ def waves_as_groups(table: Table, column: Column, groups: Membership, answers: n
     worded = occasion_order(groups.labels) and not {"first", "second"} & set(map(key, groups.labels))
     if ids := returning_ids(table, column, groups, answers):
         sign = f"the same values of {ids.name} come back in them with similar answers"
-    elif _TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels)):
+    elif TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels)):
         sign = "their names speak of time"
     else:
         return None
@@ -128,8 +126,10 @@ def _same_people(ids: Column, groups: Membership, answers: np.ndarray) -> bool:
     if len(shared) < max(10, sizes[pair[1]] / 4):
         return False
     both = Correlations.within([np.hstack([answers[rows[0][first]], answers[rows[1][second]]])])
-    stability = both.r.diagonal(answers.shape[1]).mean()
-    return bool(stability > max(0.1, 3 / np.sqrt(len(shared))))
+    items = answers.shape[1]
+    stability = both.r.diagonal(items).mean()
+    by_chance = np.sqrt(np.abs(both.r[:items, :items] * both.r[items:, items:]).mean() / len(shared))
+    return bool(stability > max(0.1, 3.5 * by_chance))
 
 
 def _people(ids: Column) -> np.ndarray:

@@ -120,10 +120,11 @@ def _read_text(path: Path) -> str:
         raise InputError(f"The spec {shown_path(path)} cannot be read: {error.strerror}.") from None
     if len(content) > limits.SPEC_BYTES:
         raise InputError(f"{shown_path(path)} is over the limit for a spec, {limits.SPEC_BYTES:,} bytes. Is it data?")
-    text = from_bytes(content).best()
+    # A spec is too short to tell code pages apart, so only what editors save is considered.
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
-        raise InputError(f"{shown_path(path)} is not a text file. A spec is YAML, TOML or JSON, best saved as UTF-8.")
-    return re.sub(r"\r\n?", "\n", str(text))
+        raise InputError(f"{shown_path(path)} is not text in UTF-8. A spec is YAML, TOML or JSON, saved as UTF-8.")
+    return re.sub(r"\r\n?", "\n", str(text)).replace("\u00a0", " ")  # text pasted from a web page or Word
 
 
 class _Pairs(list[tuple[str, Any]]):

@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012 (pydantic copies mutable defaults)
 
+import codecs
 import json
 import re
 from collections.abc import Callable
@@ -53,6 +54,14 @@ def _delimiter(text: str) -> str:
     return character
 
 
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{quoted(name)} is not an encoding. Give one such as utf-8, cp1252 or gbk.") from None
+    return codecs.lookup(name).name.replace("-", "_")
+
+
 def _colour(text: str) -> str:
     if not re.fullmatch(r"#?([0-9a-fA-F]{3}){1,2}", text):
         raise ValueError(f'{quoted(text)} is not a hex colour. Write it in quotes, such as "#1f4e79".')
@@ -93,6 +102,8 @@ class Data(Section):
     """The sheet of a workbook, by name or by number from 1. Default: the one sheet that has the spec's columns."""
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
     """The character between the cells of a text file, or `tab`. Default: found from the file."""
+    encoding: Annotated[Text, AfterValidator(_encoding)] | None = None
+    """The encoding of a text file, such as utf-8, cp1252 or gbk. Default: detected."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of numbers stored as text. Needed only where the file is ambiguous, as 1,234 is."""
 
@@ -256,7 +267,7 @@ class Report(Section):
     logo: AbsolutePath | None = None
     """An image file for the first page."""
     colors: Colors = Colors()
-    """The report's colours."""
+    """A lab's own colours, as hex codes."""
     templates: AbsolutePath | None = None
     """A folder of templates that replace or extend the built-in ones."""
 
@@ -269,7 +280,7 @@ class Spec(Document):
     extends: AbsolutePath | None = None
     """Another spec, such as a lab's profile, to start from. Nested keys merge; lists and values are replaced."""
     data: Data = Data()
-    """The data file and how to read it."""
+    """Where the answers are."""
     groups: Annotated[list[Groups], BeforeValidator(as_list, json_schema_input_type=Groups | list[Groups])] = []
     """The groups to compare: one grouping, or a list of them."""
     time: Time | None = None
@@ -283,13 +294,13 @@ class Spec(Document):
     partial: Annotated[Annotated[Literal["auto", "none"], AnyCase, _One] | Annotated[Partial, _Many], _ByForm] = "auto"
     """What to free when full invariance fails: `auto`, `none`, or lists of items under loadings and thresholds."""
     analysis: Analysis = Analysis()
-    """Which models are fitted."""
+    """The methods, the item tests and the treatment of missing answers."""
     criteria: Criteria = Criteria()
-    """How statistics become verdicts."""
+    """The significance level, decision rule and cutoffs."""
     calibration: Calibration = Calibration()
-    """The simulation that measures each test's error rates on data like yours."""
+    """The size and seed of the simulation that checks the tests."""
     report: Report = Report()
-    """What is written, and how it looks."""
+    """Formats, paper and branding."""
 
     @property
     def items(self) -> list[str]:
