@@ -1,0 +1,1 @@
+"""Monte Carlo studies of the battery: from a grid of conditions to rates."""

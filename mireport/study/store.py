@@ -1,0 +1,81 @@
+"""Finished replications on disk, so that a study can resume or grow."""
+
+import hashlib
+import io
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from mireport.battery.plan import Plan
+from mireport.battery.statistics import Key, Statistics
+from mireport.files import replace_file
+from mireport.study.conditions import Condition
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in ("mireport", "numpy", "scipy")}
+
+
+class Store:
+    """One condition's statistics, in files named by their first replication.
+
+    The folder is named by all that the statistics rest on, so those of another spec or version are never seen.
+    """
+
+    def __init__(self, root: Path, condition: Condition, plan: Plan, seed: int) -> None:
+        # A set's order changes between processes.
+        settings = replace(plan, without_mlr=frozenset()), sorted(plan.without_mlr)
+        self._folder = (
+            root / hashlib.sha256(repr((condition.key, settings, seed, versions())).encode()).hexdigest()[:24]
+        )
+
+    def load(self, most: int) -> list[Statistics]:
+        """The first replications, up to a file that is missing or damaged. The rest are drawn again, the same."""
+        runs: list[Statistics] = []
+        while len(runs) < most:
+            try:
+                with np.load(io.BytesIO(self._path(len(runs)).read_bytes())) as file:
+                    arrays = dict(file)
+            except (FileNotFoundError, BadZipFile, EOFError, ValueError, zlib.error):
+                break
+            runs += _runs({tuple(json.loads(name)): array for name, array in arrays.items()})
+        return runs[:most]
+
+    def save(self, first: int, runs: Sequence[Statistics]) -> None:
+        content = io.BytesIO()
+        arrays: dict = {json.dumps(path): array for path, array in _arrays(Statistics.stack(runs))}
+        np.savez_compressed(content, **arrays)
+        replace_file(self._path(first), content.getvalue())
+
+    def _path(self, first: int) -> Path:
+        return self._folder / f"{first:06}.npz"
+
+
+def _arrays(stack: Statistics) -> Iterator[tuple[tuple, np.ndarray]]:
+    yield ("base_fit",), stack.base_fit
+    yield ("disputed",), stack.disputed
+    for table in ("fits", "steps", "items"):
+        yield from (((table, *key), array) for key, array in getattr(stack, table).items())
+    if stack.mended:
+        yield from ((("mended", *path), array) for path, array in _arrays(stack.mended))
+
+
+def _runs(arrays: dict[tuple, np.ndarray]) -> list[Statistics]:
+    runs = [
+        Statistics(base_fit=fit, disputed=disputed)
+        for fit, disputed in zip(arrays["base_fit",], arrays["disputed",], strict=True)
+    ]
+    for (table, *key), array in arrays.items():
+        if table in ("fits", "steps", "items"):
+            for run, own in zip(runs, array, strict=True):
+                getattr(run, table)[Key(*key)] = own
+    if mended := {path[1:]: array for path, array in arrays.items() if path[0] == "mended"}:
+        for run, own_mended in zip(runs, _runs(mended), strict=True):
+            run.mended = own_mended
+    return runs
