@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from mireport.analysis import Analysis
 from mireport.results import Record
-from mireport.tables import estimates, ladders
+from mireport.tables import calibration, checks, estimates, ladders, notices, recommendations, verdicts
 
 _MAKERS: list[tuple[str, Callable[[Analysis], Iterable[Record]]]] = [
     ("fits", ladders.fits),
@@ -14,12 +14,21 @@ _MAKERS: list[tuple[str, Callable[[Analysis], Iterable[Record]]]] = [
     ("partial_tests", ladders.partial_tests),
     ("latent", estimates.latent),
     ("estimates", estimates.estimates),
+    ("analyses", verdicts.analyses),
+    ("verdicts", verdicts.verdicts),
+    ("releases", verdicts.releases),
+    ("anchors", checks.anchors),
+    ("modifications", checks.modifications),
+    ("misfit", checks.misfit),
+    ("calibration", calibration.calibration),
+    ("notices", notices.notices),
 ]
 
 
 def tabulate(analysis: Analysis, items: list[Record]) -> dict[str, list[Record]]:
     """One grouping's records, without the grouping's name."""
-    tables: dict[str, list[Record]] = {"analyses": [{}]}
+    tables: dict[str, list[Record]] = {}
     for table, make in _MAKERS:
         tables.setdefault(table, []).extend(make(analysis))
+    tables["recommendations"] = list(recommendations.recommendations(analysis, tables["calibration"]))
     return tables

@@ -1,0 +1,178 @@
+"""What fitting found that a reader has to know: improper solutions, failed fits and disagreements."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+
+from mireport.analysis import Analysis
+from mireport.battery.methods import METHODS
+from mireport.battery.statistics import Key, OfFit, OfTest, p_values
+from mireport.errors import Notice
+from mireport.models.estimators import POSITIVE_FORM
+from mireport.models.fitting import Solution
+from mireport.results import Record
+from mireport.spec.phrases import listing
+from mireport.tables.ladders import impossible_covariances
+from mireport.verdicts.rule import Finding
+
+
+def notices(analysis: Analysis) -> Iterator[Record]:
+    finders = (
+        _improper_items,
+        _improper_models,
+        _failed_tests,
+        _correlations,
+        _failing_anchors,
+        _two_ladders,
+        _no_calibration,
+    )
+    for notice in (*analysis.choice.notices, *(notice for find in finders for notice in find(analysis))):
+        yield asdict(notice) | {"stage": "analysis"}
+
+
+def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
+    battery = analysis.battery
+    for method in analysis.choice.plan.methods:
+        for factor in battery.parts(method) if METHODS[method].steps else ():
+            if ladder := battery.ladder(method, factor):
+                for place, (model, solution) in enumerate(zip(METHODS[method].models, ladder.solutions, strict=True)):
+                    if not place or solution is not ladder.solutions[place - 1]:
+                        yield method, model, solution
+    if analysis.partial_models:
+        yield analysis.choice.plan.structural, "partial", analysis.partial_models[1]
+
+
+def _improper_items(analysis: Analysis) -> Iterator[Notice]:
+    groups: dict[str, dict[str, None]] = defaultdict(dict)
+    methods: dict[str, dict[str, None]] = defaultdict(dict)
+    for method, _, solution in _solutions(analysis):
+        for group, item in zip(*np.nonzero(solution.improper_items), strict=True):
+            name = solution.model.layout.scale.items[item]
+            groups[name][analysis.responses.groups[group]] = methods[name][method] = None
+    for item in groups:
+        yield Notice(
+            "improper-item",
+            f"{item} is a Heywood case in {listing(groups[item])} under {listing(methods[item])}: its loading runs away "
+            "or its residual variance is not above zero. Models with such an improper solution are marked, and their "
+            "tests failed or cannot be trusted. Too few people, too few items or an item that repeats another can cause it.",
+            group=next(iter(groups[item])) if len(groups[item]) == 1 else None,
+            item=item,
+            prominent=analysis.choice.plan.primary in methods[item],
+        )
+
+
+def _improper_models(analysis: Analysis) -> Iterator[Notice]:
+    found: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for method, model, solution in _solutions(analysis):
+        if not solution.converged:
+            scale = solution.model.layout.scale
+            alone = len(scale.factors) < len(analysis.responses.scale.factors)
+            found[method, "did not converge"][f"{model} ({scale.factors[0]})" if alone else model] = None
+        elif not solution.improper_items.any():
+            for kind, impossible in zip(("factors", "residuals"), impossible_covariances(solution).T, strict=True):
+                if impossible.any():
+                    groups = np.array(analysis.responses.groups)[: len(impossible)][impossible]
+                    where = "" if analysis.responses.paired else f" in {listing(groups)}"
+                    fault = f"gave an improper solution: the covariances of the {kind}{where} are not positive definite"
+                    found[method, fault][model] = None
+    for (method, fault), models in found.items():
+        code = "not-converged" if fault == "did not converge" else "improper-solution"
+        message = f"The {listing(models)} model{'s' * (len(models) > 1)} of {method} {fault}."
+        yield Notice(code, message, prominent=method == analysis.choice.plan.primary)
+
+
+def _failed_tests(analysis: Analysis) -> Iterator[Notice]:
+    battery, items = analysis.battery, analysis.responses.scale.items
+    failed: dict[str, set[int]] = defaultdict(set)
+    for key, tests in battery.statistics.items.items():
+        lacking = np.isnan(tests[..., OfTest.STATISTIC]) & (tests[..., OfTest.DF] != 0)
+        failed[key.method] |= set(np.flatnonzero(lacking.any(axis=1)).tolist())
+    for method, places in failed.items():
+        if places:
+            cause = "a model did not converge"
+            if method == "lor":
+                cause = "the score separates the answers perfectly in a group, or a model did not converge"
+            names = [items[place] for place in sorted(places)]
+            message = f"Item tests of {method} failed for {listing(names, most=len(names))}: {cause}."
+            yield Notice("item-test-failed", message, item=names[0] if len(names) == 1 else None)
+    if methods := {key.method for (key, _, _), note in battery.notes.items() if note == POSITIVE_FORM}:
+        yield Notice(
+            "positive-scaled-difference",
+            f"For some MLR tests of {listing(sorted(methods))} the usual scaled difference was negative. The strictly "
+            "positive form (Satorra & Bentler, 2010) is given, and those tests are marked.",
+        )
+
+
+def _correlations(analysis: Analysis) -> Iterator[Notice]:
+    responses, plan = analysis.responses, analysis.choice.plan
+    labels = ("the waves together",) if responses.paired else responses.groups
+    if responses.scale.ordinal and responses.categories.counts.min() > 1:
+        statistics = analysis.battery.sample.polychorics
+        for label, matrix, observed in zip(labels, statistics.matrices, statistics.observed, strict=True):
+            group = None if responses.paired else label
+            if not observed.all():
+                message = (
+                    f"In {label}, {np.count_nonzero(~observed)} of the {len(observed)} pairs of items were not answered "
+                    "together. Their correlations are left out of the fit and of its degrees of freedom."
+                )
+                yield Notice("pairs-unobserved", message, group=group)
+            elif (lowest := np.linalg.eigvalsh(matrix)[0]) < 0:
+                message = (
+                    f"The polychoric correlations of {label} are not positive definite (smallest eigenvalue "
+                    f"−{-lowest:.3f}), so no one population has them all. They were used as they are, which WLSMV "
+                    "allows; read its results with care. Few people, thin categories or many missing answers cause this."
+                )
+                yield Notice("not-positive-definite", message, group=group, prominent=METHODS[plan.primary].categorical)
+    ladder = analysis.battery.ladder("linear") if "linear" in plan.methods else None
+    if ladder and ladder.solutions[0].converged:
+        fit = analysis.battery.statistics.fits[Key("linear", "ML")][0]
+        if np.isnan(fit[OfFit.CHISQ]):
+            message = "The saturated linear model has no maximum on these data, so linear has no χ² or fit indices."
+            yield Notice("no-saturated-model", message, prominent=plan.primary == "linear")
+
+
+def _failing_anchors(analysis: Analysis) -> Iterator[Notice]:
+    for item in analysis.choice.plan.anchors or ():
+        if analysis.decision.items[item] in (Finding.VIOLATED, Finding.DISPUTED):
+            name = analysis.responses.scale.items[item]
+            message = (
+                f"The declared anchor {name} fails its own test against the other anchors. Every anchored test rests "
+                "on it: reconsider the anchors, or write anchors: auto."
+            )
+            yield Notice("anchor-fails", message, item=name, prominent=True)
+
+
+def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
+    steps = analysis.battery.statistics.steps
+    if any(Key(method, "WLSMV") not in steps for method in ("ccfa", "ccfa-wu")):
+        return
+    # Both on nominal p values, since only one of them may have been calibrated.
+    p = [p_values(steps[Key(method, "WLSMV")]) for method in ("ccfa", "ccfa-wu")]
+    chang, wu = (values < analysis.spec.criteria.alpha for values in p)
+    if np.isnan(p[0]).any() or np.isnan(p[1][2]) or chang.any() == wu[:3].any():
+        return
+    if chang.any():
+        message = (
+            "At the nominal level ccfa rejects invariance and ccfa-wu does not, up to its scalar step. ccfa holds the "
+            "items' unique variances equal, so a difference in them shows there as one in loadings or thresholds. "
+        )
+        message += (
+            "ccfa-wu rejects equal unique variances, which points to that: it affects comparisons of sum scores, less "
+            "so those of latent means."
+            if wu[3]
+            else "ccfa-wu does not reject equal unique variances either, so the two may just differ in power."
+        )
+    else:
+        message = (
+            "At the nominal level ccfa-wu rejects invariance and ccfa does not. ccfa-wu lets the unique variances differ "
+            "and tests the rest in narrower steps, so it can find a small difference that ccfa's broader tests miss."
+        )
+    yield Notice("ladders-disagree", message)
+
+
+def _no_calibration(analysis: Analysis) -> Iterator[Notice]:
+    if analysis.spec.calibration.replications and not analysis.simulation:
+        message = "Calibration was skipped: the scalar model, from which samples are drawn, has no usable solution."
+        yield Notice("calibration-skipped", message, prominent=True)

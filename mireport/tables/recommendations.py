@@ -1,0 +1,172 @@
+"""The calibration in plain words, from this study's own figures."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mireport.analysis import Analysis
+from mireport.battery.methods import METHODS
+from mireport.results import Record
+from mireport.spec.phrases import listing
+from mireport.verdicts.words import bare, percent
+
+_CRITERIA = {
+    "chisq": "the nominal χ² test",
+    "delta_rmsea": "ΔRMSEA",
+    "delta_cfi": "ΔCFI",
+    "combined": "the combined criterion",
+    "lrt": "the nominal likelihood-ratio test",
+    "delta_r2": "the test with ΔR²",
+}
+_VIOLATIONS = {"loadings": "drop in loadings", "thresholds": "threshold shift", "intercepts": "intercept shift"}
+_Z = 1.96
+
+
+def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[Record]:
+    if not calibration:
+        return
+    for factor, name in enumerate(analysis.responses.scale.factors):
+        key = analysis.rule.step_key(factor)
+        own = [row for row in calibration if row["factor"] == name]
+        ladder = [
+            row
+            for row in calibration
+            if (row["level"], row["method"], row["estimator"]) == ("scale", key.method, key.estimator)
+            and row["factor"] == (None if key.factor is None else name)
+        ]
+        texts = (
+            *_ladder_criteria(ladder),
+            *_item_criteria(analysis, factor, own),
+            *_whole_rule(analysis, own),
+            *_scale_length(len(analysis.responses.scale.members(factor)), ladder, own),
+            *_monte_carlo(analysis, factor),
+        )
+        yield from ({"factor": name, "topic": topic, "text": text} for topic, text in texts)
+    if not analysis.rule.calibrated:
+        needed = int(np.ceil(5 / analysis.spec.criteria.alpha)) - 1
+        text = f"There were too few replications for calibrated p values to decide, so the nominal ones did; {needed} would do."
+        yield {"topic": "monte-carlo", "text": text}
+    if unreliable := dict.fromkeys(row["method"] for row in calibration if not row["reliable"]):
+        yield {
+            "topic": "monte-carlo",
+            "text": f"For some criteria of {listing(unreliable)} more than a tenth of the replications failed. Their rates "
+            "are unreliable, and where such a test decides, its nominal p value does.",
+        }
+
+
+def _ladder_criteria(rows: list[Record]) -> Iterator[tuple[str, str]]:
+    by_criterion: dict[str, list[Record]] = {}
+    for row in rows:
+        by_criterion.setdefault(row["criterion"], []).append(row)
+    if trusted := [name for name, own in by_criterion.items() if all(row["reading"] == "trustworthy" for row in own)]:
+        worst = max(row["fpr"] for name in trusted for row in by_criterion[name])
+        names = listing(_CRITERIA[name] for name in trusted)
+        yield (
+            "trust",
+            f"For the scale's steps, {names} can be trusted here, with false alarms in at most {percent(worst)} of invariant samples.",
+        )
+    for name, own in by_criterion.items():
+        if wolves := [row for row in own if row["reading"] == "cries wolf"]:
+            rates = listing(f"equal {row['hypothesis']} in {percent(row['fpr'])}" for row in wolves)
+            text = f"Here {_CRITERIA[name]} cries wolf: it rejected {rates} of invariant samples."
+            if name.startswith("delta"):
+                cutoffs = listing(f"{bare(row['cutoff'])} for {row['hypothesis']}" for row in wolves)
+                text += f" The cutoff that would hold α is {cutoffs}."
+            yield "cries-wolf", text
+        if blind := [row for row in own if row["reading"] == "blind"]:
+            found = listing(
+                f"a large {_VIOLATIONS[row['hypothesis']]} in {percent(row['power_large'])}" for row in blind
+            )
+            yield (
+                "blind",
+                f"Here {_CRITERIA[name]} misses much: it found {found} of samples, so passing it says little.",
+            )
+
+
+def _item_criteria(analysis: Analysis, factor: int, rows: list[Record]) -> Iterator[tuple[str, str]]:
+    tests = [row for row in rows if row["level"] == "item" and row["criterion"] in ("chisq", "lrt")]
+    worst: dict[tuple[str, str], float] = {}
+    for row in tests:
+        if row["reading"] == "cries wolf":
+            worst[row["method"], row["baseline"]] = max(row["fpr"], worst.get((row["method"], row["baseline"]), 0))
+    if worst:
+        rates = listing(
+            f"{percent(rate)} by the {baseline} tests of {method}" for (method, baseline), rate in worst.items()
+        )
+        yield "cries-wolf", f"Before correction, an invariant item was flagged too often: up to {rates}."
+    deciding = [
+        (key.method, key.estimator, key.baseline, METHODS[key.method].item_hypotheses[place])
+        for key, place in analysis.rule.deciding_family(factor)
+    ]
+    found = [
+        f"a large {_VIOLATIONS[row['hypothesis']]} in {percent(row['power_large'])} (a small one in {percent(row['power_small'])})"
+        for row in tests
+        if (row["method"], row["estimator"], row["baseline"], row["hypothesis"]) in deciding
+        and np.isfinite(row["power_large"] + row["power_small"])
+    ]
+    if found:
+        yield "power", f"Before correction, the deciding item tests found {listing(found)} of the items that had it."
+
+
+def _whole_rule(analysis: Analysis, rows: list[Record]) -> Iterator[tuple[str, str]]:
+    verdicts = {(row["baseline"], row["hypothesis"]): row for row in rows if row["level"] == "verdict"}
+    scale, items = verdicts.get((None, "loadings")), verdicts.get(("anchored", "loadings"))
+    if not scale or np.isnan(scale["fpr"]):
+        return
+    text = f"The whole rule called the scale non-invariant in {percent(scale['fpr'])} of invariant samples"
+    if items and np.isfinite(items["fpr"]):
+        text += f", and flagged any item in {percent(items['fpr'])}"
+    yield "verdict", f"{text}. Each step is tested at α, so the scale's rate can be above α."
+    shift = verdicts[None, "thresholds"]
+    powers = [row[f"power_{size}"] for row in (scale, shift) for size in ("small", "large")]
+    if np.isfinite(powers).all():
+        location = "thresholds" if analysis.responses.scale.ordinal else "intercepts"
+        lower, much_lower, shifted, much_shifted = map(percent, powers)
+        yield (
+            "power",
+            (
+                f"With a fifth of the items biased, it called the scale non-invariant in {lower} of samples when their "
+                f"standardised loadings were lower by .1, and in {much_lower} when by .2; in {shifted} when their {location} "
+                f"were shifted by 0.25 SD, and in {much_shifted} when by 0.5 SD."
+            ),
+        )
+
+
+def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Iterator[tuple[str, str]]:
+    def powers(candidates: list[Record]) -> dict[str, str]:
+        shifts = (row for row in candidates if row["hypothesis"] in ("thresholds", "intercepts"))
+        return {row["criterion"]: percent(row["power_large"]) for row in shifts if np.isfinite(row["power_large"])}
+
+    alarms = [row["fpr"] for row in ladder if row["criterion"] == "delta_rmsea" and np.isfinite(row["fpr"])]
+    if not alarms or not {"delta_rmsea", "delta_cfi"} <= (of_scale := powers(ladder)).keys():
+        return
+    text = (
+        f"With {items} items, ΔRMSEA raised a false alarm in up to {percent(max(alarms))} of samples. It found a large "
+        f"shift in a fifth of the items in {of_scale['delta_rmsea']} of samples, and ΔCFI in {of_scale['delta_cfi']}."
+    )
+    single = [row for row in rows if (row["level"], row["baseline"]) == ("item", "constrained")]
+    if {"delta_rmsea", "delta_cfi"} <= (of_item := powers(single)).keys():
+        text += f" Applied to single items, they found {of_item['delta_rmsea']} and {of_item['delta_cfi']} of those shifted."
+    yield "scale-length", text
+
+
+def _monte_carlo(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
+    rule, decision, scale = analysis.rule, analysis.decision, analysis.responses.scale
+    alpha = rule.criteria.alpha
+    margin = _Z * np.sqrt(alpha * (1 - alpha) / analysis.spec.calibration.replications)
+    near = [
+        f"equal {step.hypothesis}"
+        for step, p in zip(rule.method.steps, decision.step_p[factor], strict=True)
+        if abs(p - alpha) < margin
+    ]
+    near += [
+        scale.items[item] for item in scale.members(factor) if abs(np.fmin(*decision.item_p[item]) - alpha) < margin
+    ]
+    if rule.calibrated and near:
+        yield (
+            "monte-carlo",
+            (
+                f"The calibrated p value of {listing(near)} is within Monte Carlo error of α (±{bare(margin)}), so another "
+                "seed could decide otherwise. Raise calibration.replications."
+            ),
+        )
