@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable
 
 from mireport.analysis import Analysis
 from mireport.results import Record
-from mireport.tables import calibration, checks, estimates, ladders, notices, recommendations, verdicts
+from mireport.tables import (
+    base,
+    calibration,
+    checks,
+    differences,
+    effects,
+    estimates,
+    ladders,
+    notices,
+    recommendations,
+    verdicts,
+)
 
 _MAKERS: list[tuple[str, Callable[[Analysis], Iterable[Record]]]] = [
     ("fits", ladders.fits),
@@ -22,6 +33,14 @@ _MAKERS: list[tuple[str, Callable[[Analysis], Iterable[Record]]]] = [
     ("misfit", checks.misfit),
     ("calibration", calibration.calibration),
     ("notices", notices.notices),
+    ("group_fits", base.group_fits),
+    ("reliability", base.reliability),
+    ("residuals", base.residuals),
+    ("notices", base.notices),
+    ("effects", effects.effects),
+    ("curves", effects.curves),
+    ("contrasts", effects.contrasts),
+    ("differences", differences.differences),
 ]
 
 

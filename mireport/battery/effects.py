@@ -1,0 +1,181 @@
+"""How far the groups' expected scores lie apart at equal trait: dMACS, fMACS, Meade's indices and the bias in points.
+
+D is the focal group's expected score minus the reference's. docs/effects.md has the formulas.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chndtr, chndtrinc
+
+from mireport.battery.latent import latent_positions
+from mireport.battery.scores import UPPER_TAIL, Z, category_points
+from mireport.models.estimators import Estimator, covariance_at
+from mireport.models.expected import NODES, WEIGHTS, ExpectedScores, GradedScores, LinearScores
+from mireport.models.fitting import Solution
+from mireport.models.parameters import Role
+from mireport.responses import Responses
+
+
+class Meade(NamedTuple):
+    """Meade's (2010) indices, per item and then of the total: STDS, UETSDS and ETSSD."""
+
+    sids: np.ndarray
+    uids: np.ndarray
+    essd: np.ndarray
+
+
+def meade_indices(reference: ExpectedScores, focal: ExpectedScores, traits: np.ndarray, signs: np.ndarray) -> Meade:
+    """`traits` are the focal members' scores."""
+    by_item = np.array([reference.at(traits), focal.at(traits)])
+    expected = np.concatenate([by_item, (signs @ by_item)[:, None]], axis=1)
+    gaps = expected[1] - expected[0]
+    sids = gaps.mean(axis=1)
+    return Meade(sids, np.abs(gaps).mean(axis=1), sids / np.sqrt(expected.var(axis=2, ddof=1).mean(axis=0)))
+
+
+def length_interval(length: np.ndarray, along: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """95% limits for the length of a normal vector, given its sampling variance along itself and in all directions.
+
+    Noise in any direction lengthens the vector, so the lower limit inverts length² / along ~ χ²(total / along, λ).
+    The upper limit is the delta method's: inversion would put it below a very short estimate.
+    """
+    statistic, df = length**2 / along, total / along
+    noncentrality = np.where(chndtr(statistic, df, 0) <= UPPER_TAIL, 0, chndtrinc(statistic, df, UPPER_TAIL))
+    return np.sqrt(noncentrality * along), length + Z * np.sqrt(along)
+
+
+class FactorEffects:
+    """One factor in a model that links the groups' scales. Items are counted within the factor."""
+
+    def __init__(self, responses: Responses, estimator: Estimator, solution: Solution, factor: int) -> None:
+        self.responses, self.factor, self._estimator, self._solution = responses, factor, estimator, solution
+        layout, theta = solution.model.layout, solution.theta.reshape(-1)
+        self.members = list(responses.scale.members(factor))
+        self._signs, self._graded = responses.scale.signs[self.members], layout.location == "threshold"
+        columns = layout.item_columns[self.members]
+        self._own = (columns >= 0) & (solution.model.roles[columns] == Role.FREE)
+        self.free: list[int] = np.flatnonzero(self._own.any(axis=1)).tolist()
+        # (groups, items, parameters), and (groups, mean / variance). Padding has no derivative, so may point anywhere.
+        self._positions, self._latent = layout.positions[:, columns], latent_positions(layout, factor)
+
+        parts = list(zip(np.where(columns >= 0, theta[self._positions], np.inf), *theta[self._latent].T, strict=True))
+        self.curves: list[ExpectedScores]
+        if self._graded:
+            points = category_points(responses)[self.members]
+            self.curves = [GradedScores(own, mean, variance, points) for own, mean, variance in parts]
+        else:
+            residuals = layout.by_group(theta, "residual", self.members)
+            self.curves = [LinearScores(*part, own) for part, own in zip(parts, residuals, strict=True)]
+
+    def item(self, item: int) -> dict[str, np.ndarray]:
+        """Each index of a free item, per focal group."""
+        gaps, jacobians, covariances = self._gaps[:, item], self._jacobians[:, item], self._pair_covariances(item)
+        people, sds = (values[:, item] for values in self._answer_spread)
+        pair_df = people[0] + people[1:] - 2
+        sd = ((people[0] - 1) * sds[0] + (people[1:] - 1) * sds[1:]) / pair_df
+
+        def variance_of(weights: np.ndarray) -> np.ndarray:
+            gradient = (weights[..., None, :] @ jacobians)[:, 0]
+            return np.einsum("ga,gab,gb->g", gradient, covariances, gradient)
+
+        bias, length = gaps @ WEIGHTS, np.sqrt(gaps**2 @ WEIGHTS)
+        reach, of_sd = Z * np.sqrt(variance_of(WEIGHTS)), length**2 / (2 * pair_df)
+        everywhere = np.vecdot(jacobians @ covariances, jacobians) @ WEIGHTS
+        low, high = length_interval(length, variance_of(gaps * WEIGHTS / length[:, None]) + of_sd, everywhere + of_sd)
+        return self._meade_of(item) | {
+            "dmacs": length / sd,
+            "dmacs_low": low / sd,
+            "dmacs_high": high / sd,
+            "dmacs_signed": bias / sd,
+            "fmacs": np.full(len(sd), self._scatter[item] / np.average(sds, weights=people - 1)),
+            "bias": bias,
+            "bias_low": bias - reach,
+            "bias_high": bias + reach,
+        }
+
+    def total(self) -> dict[str, np.ndarray]:
+        """The total score's indices, per focal group."""
+        bias, theta = self._gaps @ WEIGHTS @ self._signs, self._solution.theta
+        gradients = (WEIGHTS @ self._jacobians * self._signs[:, None])[:, self.free]
+        columns = np.zeros((theta.size, len(bias)))
+        for group, gradient in enumerate(gradients):
+            np.add.at(columns[:, group], self._pair_positions[group, self.free], gradient)
+        spread = self._estimator.covariance(self._solution, columns.reshape(*theta.shape, -1)).reshape(columns.shape)
+        reach = Z * np.sqrt((columns * spread).sum(axis=0))
+        return self._meade_of(-1) | {"bias": bias, "bias_low": bias - reach, "bias_high": bias + reach}
+
+    def contrasts(self, item: int) -> tuple[np.ndarray, int]:
+        """Wald statistics that two groups share the item's free parameters, in `triu_indices` order, and their df."""
+        positions = self._positions[:, item, self._own[item]]
+        values = self._solution.theta.reshape(-1)[positions]
+        blocks = self._covariance_blocks(positions)
+        first, second = np.triu_indices(len(positions), 1)
+        covariances = blocks[first, first] + blocks[second, second] - blocks[first, second] - blocks[second, first]
+        gaps = values[first] - values[second]
+        return np.vecdot(gaps, np.linalg.solve(covariances, gaps[..., None])[..., 0]), positions.shape[1]
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        """(focal groups, items, nodes): D at each focal group's own nodes."""
+        reference, *focal = self.curves
+        return np.array([own.at(own.nodes) - reference.at(own.nodes) for own in focal])
+
+    @cached_property
+    def _jacobians(self) -> np.ndarray:
+        """(focal groups, items, nodes, parameters): of D, in the order of `_pair_positions`."""
+        (reference, *focal), jacobians = self.curves, []
+        for own in focal:
+            in_reference, reference_slope = reference.derivatives(own.nodes)
+            in_focal, focal_slope = own.derivatives(own.nodes)
+            moves = np.column_stack([np.ones_like(NODES), NODES / (2 * np.sqrt(own.variance))])
+            jacobians.append(np.dstack([-in_reference, in_focal, (focal_slope - reference_slope)[..., None] * moves]))
+        return np.array(jacobians)
+
+    @cached_property
+    def _pair_positions(self) -> np.ndarray:
+        """(focal groups, items, parameters): the item's in the reference and the focal group, then the latent ones."""
+        focal = self._positions[1:]
+        latent = np.broadcast_to(self._latent[1:, None], (*focal.shape[:2], 2))
+        return np.dstack([np.broadcast_to(self._positions[0], focal.shape), focal, latent])
+
+    def _pair_covariances(self, item: int) -> np.ndarray:
+        positions, places = np.unique(self._pair_positions[:, item], return_inverse=True)
+        places = places.reshape(len(self.curves) - 1, -1)
+        return covariance_at(self._estimator, self._solution, positions)[places[:, :, None], places[:, None, :]]
+
+    def _covariance_blocks(self, positions: np.ndarray) -> np.ndarray:
+        """(groups, groups, parameters, parameters)."""
+        covariance = covariance_at(self._estimator, self._solution, positions.ravel())
+        return covariance.reshape(*positions.shape, *positions.shape).swapaxes(1, 2)
+
+    @cached_property
+    def _answer_spread(self) -> tuple[np.ndarray, np.ndarray]:
+        """(groups, items): the people who answered, and their answers' SD."""
+        answers = [group[:, self.members] for group in self.responses.answers]
+        people = np.array([np.count_nonzero(~np.isnan(group), axis=0) for group in answers])
+        return people, np.array([np.nanstd(group, axis=0, ddof=1) for group in answers])
+
+    @cached_property
+    def _scatter(self) -> np.ndarray:
+        """Per item, fMACS's numerator. The common trait is normal, with everyone's mean and variance."""
+        shares = self.responses.sizes / self.responses.sizes.sum()
+        means, variances = np.transpose([(own.mean, own.variance) for own in self.curves])
+        traits = shares @ means + np.sqrt(shares @ (variances + (means - shares @ means) ** 2)) * NODES
+        expected = np.array([own.at(traits) for own in self.curves])
+        return np.sqrt(shares @ ((expected - np.tensordot(shares, expected, 1)) ** 2 @ WEIGHTS))
+
+    @cached_property
+    def _meade(self) -> np.ndarray:
+        """(focal groups, indices, items and total)."""
+        answers = self.responses.categories.codes if self._graded else self.responses.answers
+        return np.array(
+            [
+                meade_indices(self.curves[0], own, own.trait_scores(given[:, self.members]), self._signs)
+                for own, given in zip(self.curves[1:], answers[1:], strict=True)
+            ]
+        )
+
+    def _meade_of(self, place: int) -> dict[str, np.ndarray]:
+        return dict(zip(Meade._fields, self._meade[..., place].T, strict=True))

@@ -1,0 +1,85 @@
+"""Observed scores: what a category is worth, totals, and the difference between two sets of scores."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from mireport.responses import Responses
+
+UPPER_TAIL = 0.975
+Z = float(ndtri(UPPER_TAIL))
+
+
+class Difference(NamedTuple):
+    """With 95% intervals. `d` is in pooled standard deviations."""
+
+    difference: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    d: float = np.nan
+    d_low: float = np.nan
+    d_high: float = np.nan
+
+
+def category_points(responses: Responses) -> np.ndarray:
+    """(items, most categories), an item's last repeated. A merged category is worth the mean answer in it."""
+    categories = responses.categories
+    points = np.empty((len(categories.counts), categories.counts.max()))
+    for item, (values, category_of) in enumerate(zip(categories.values, categories.category_of, strict=True)):
+        if len(values) > categories.counts[item]:
+            answers = np.concatenate([group[:, item] for group in responses.answers])
+            people = np.unique(answers[~np.isnan(answers)], return_counts=True)[1]
+            values = np.bincount(category_of, values * people) / np.bincount(category_of, people)
+        points[item, : len(values)], points[item, len(values) :] = values, values[-1]
+    return points
+
+
+def total_of(responses: Responses, factor: int, scores: np.ndarray) -> np.ndarray:
+    """Sums the factor's items along the last axis. A turned item counts from its highest answer down."""
+    scale, members = responses.scale, list(responses.scale.members(factor))
+    turned = [np.concatenate([group[:, item] for group in responses.answers]) for item in scale.turned & {*members}]
+    return scores @ scale.signs[members] + sum(np.nanmin(answers) + np.nanmax(answers) for answers in turned)
+
+
+def observed_differences(responses: Responses, factor: int) -> list[Difference]:
+    """Of each focal group's totals from the reference's. A total needs all of its items answered."""
+    answers = np.concatenate(responses.answers)[:, responses.scale.members(factor)]
+    ends = np.cumsum([len(group) for group in responses.answers])
+    reference, *focal = np.split(total_of(responses, factor, answers), ends[:-1])
+    return [(paired_change if responses.paired else group_difference)(reference, totals) for totals in focal]
+
+
+def pooled_variance(samples: Sequence[np.ndarray]) -> float:
+    squares = sum(np.square(scores - scores.mean()).sum() for scores in samples)
+    return squares / np.float64(sum(len(scores) - 1 for scores in samples))
+
+
+def group_difference(reference: np.ndarray, focal: np.ndarray) -> Difference:
+    """Welch's interval."""
+    reference, focal = reference[~np.isnan(reference)], focal[~np.isnan(focal)]
+    sizes = np.array([len(reference), len(focal)])
+    if sizes.min() < 2:
+        return Difference()
+    errors = np.array([reference.var(ddof=1), focal.var(ddof=1)]) / sizes
+    df = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
+    return _difference(reference, focal, errors.sum(), df, 1 / (2 * (sizes.sum() - 2)))
+
+
+def paired_change(before: np.ndarray, after: np.ndarray) -> Difference:
+    """Of the people with both scores."""
+    both = ~np.isnan(before + after)
+    before, after, people = before[both], after[both], np.count_nonzero(both)
+    if people < 2:
+        return Difference()
+    log_sd_variance = (1 + np.corrcoef(before, after)[0, 1] ** 2) / (4 * (people - 1))
+    return _difference(before, after, np.var(after - before, ddof=1) / people, people - 1, log_sd_variance)
+
+
+def _difference(first: np.ndarray, second: np.ndarray, error: float, df: float, log_sd_variance: float) -> Difference:
+    """`error` is the difference's sampling variance. That of d adds the pooled SD's, by the delta method."""
+    difference, variance = second.mean() - first.mean(), pooled_variance([first, second])
+    quantile, d = stdtrit(df, UPPER_TAIL), difference / np.sqrt(variance)
+    reach, d_reach = quantile * np.sqrt([error, error / variance + d**2 * log_sd_variance])
+    return Difference(difference, difference - reach, difference + reach, d, d - d_reach, d + d_reach)
