@@ -98,6 +98,12 @@ class Grouping:
         return [row for row in fits if not row["converged"] or row["proper"] is False]
 
     @property
+    def partial_ladder(self) -> dict[str, str]:
+        """The method and estimator of the partial model, which need not be the primary ones."""
+        fit = self.row("partial_fits") or self.row("partial_tests") or self.primary
+        return {field: fit[field] for field in self.primary}
+
+    @property
     def calibrated(self) -> bool:
         return bool(self.rows("calibration"))
 
@@ -158,6 +164,19 @@ class Factor:
 
     def items_judged(self, invariant: bool | None) -> list[str]:
         return [row["item"] for row in self.rows("verdicts", invariant=invariant) if row["item"] is not None]
+
+    @property
+    def undecided_items(self) -> dict[str, list[str]]:
+        """By cause: `disputed` anchors, a flag that the `misfit` check lifts, or a test that is `missing`."""
+        causes = defaultdict(list)
+        for item in self.items_judged(None):
+            if self.row("anchors", item=item, disputed=True):
+                causes["disputed"].append(item)
+            elif self.row("tests", item=item, deciding=True, flagged=True) and self.rows("misfit"):
+                causes["misfit"].append(item)
+            else:
+                causes["missing"].append(item)
+        return causes
 
     @property
     def outcome(self) -> str:

@@ -11,11 +11,11 @@ def to_csv(grid: Grid) -> bytes:
     """One header row; rows that name a section become a first column."""
     heads = zip(*([cell.text for cell in row for _ in range(cell.span)] for row in grid.head), strict=False)
     sectioned = any(map(grid.is_section, grid.body))
-    rows = [["Section"] * sectioned + [_as_text(": ".join(filter(None, parts))) for parts in heads]]
+    rows = [["Section"] * sectioned + [as_text(": ".join(filter(None, parts))) for parts in heads]]
     section = ""
     for row in grid.body:
         if grid.is_section(row):
-            section = _as_text(row[0].text)
+            section = as_text(row[0].text)
         else:
             rows.append([section] * sectioned + [_value(cell) for cell in row])
     stream = io.StringIO()
@@ -25,11 +25,11 @@ def to_csv(grid: Grid) -> bytes:
 
 def _value(cell: Cell) -> str:
     if cell.left:
-        return _as_text(cell.text)
+        return as_text(cell.text)
     plain = cell.text.replace("−", "-").replace(",", "")
-    return plain if plain.lstrip("-").replace(".", "", 1).isdigit() else _as_text(cell.text)
+    return plain if plain.lstrip("-").replace(".", "", 1).isdigit() else as_text(cell.text)
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

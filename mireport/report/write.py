@@ -51,7 +51,7 @@ def write_report(results: Results, directory: str | Path, formats: Iterable[str]
     }
     written = [replace_file(directory / SCRIPT_NAME, script)] if script else []
     try:
-        document = _build("report.html.j2", context, look)
+        document = build_or_explain("report.html.j2", context, look)
         written += write_exhibits(document, directory, tables=settings["tables"], figures=settings["figures"])
         written += write_document(document, directory, wanted)
     except ReportError as error:
@@ -110,7 +110,7 @@ def _documents_among(formats: Iterable[str]) -> list[str]:
     return [kind for kind in FORMATS if kind in wanted and kind != "json"]
 
 
-def _build(template: str, context: dict[str, object], look: Look) -> Document:
+def build_or_explain(template: str, context: dict[str, object], look: Look) -> Document:
     """A mistake in a lab's template is the user's to mend, and gets a message in place of a traceback."""
     try:
         return build_document(template, context, look)

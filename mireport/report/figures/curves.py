@@ -80,7 +80,7 @@ def expected_scores(g: Grouping, look: Look) -> Sheet | None:
 
 def _density(factor: Factor, traits: list[float]) -> list[tuple[float, float]]:
     g = factor.grouping
-    latent = factor.row("latent", model="partial", group=g.focal[0], **g.primary)
+    latent = factor.row("latent", model="partial", group=g.focal[0])
     if len(g.focal) > 1 or not latent or latent["mean"] is None or (latent["variance"] or 0) <= 0:
         return []
     return [(trait, exp(-((trait - latent["mean"]) ** 2) / (2 * latent["variance"]))) for trait in traits]

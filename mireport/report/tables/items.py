@@ -18,6 +18,7 @@ from mireport.report.tables.table import (
     Table,
     by_factor,
     figure,
+    initials,
     tabulate,
     words,
 )
@@ -69,8 +70,8 @@ def by_method(g: Grouping) -> Table:
 
     def flags(method: str, baseline: str) -> Column:
         def cell(row: Record) -> str | None:
-            found = flagged_by(g, row["item"], method, baseline)
-            return None if found is None else ", ".join(hypothesis[0].upper() for hypothesis in found) or "no"
+            tests = g.rows("tests", item=row["item"], method=method, baseline=baseline)
+            return initials([test for test in tests if test["status"] != "untestable"], "flagged")
 
         return Column(names.SHORT_METHODS[method], cell, text=True, under=apa.capital(baseline))
 
@@ -86,10 +87,10 @@ def by_method(g: Grouping) -> Table:
     )
 
 
-def flagged_by(g: Grouping, item: str, method: str, baseline: str) -> list[str] | None:
-    """The hypotheses that a method rejects for an item, or None where it has no test of it."""
-    tests = g.rows("tests", item=item, method=method, baseline=baseline, status="ok")
-    return [test["hypothesis"] for test in tests if test["flagged"]] if tests else None
+def _is_flagged(g: Grouping, item: str, method: str) -> bool | None:
+    """By any anchored test; None where the tests that ran do not settle it."""
+    decisions = {test["flagged"] for test in g.rows("tests", item=item, method=method, baseline="anchored")}
+    return True if True in decisions else False if decisions == {False} else None
 
 
 def disagreements(g: Grouping) -> list[Record]:
@@ -97,9 +98,8 @@ def disagreements(g: Grouping) -> list[Record]:
     methods = distinct(g.item_tests, "method")
     splits: dict[tuple[tuple[str, ...], ...], list[str]] = {}
     for item in g.item_names:
-        found = {names.SHORT_METHODS[method]: flagged_by(g, item, method, "anchored") for method in methods}
-        flagging = tuple(method for method, hypotheses in found.items() if hypotheses)
-        passing = tuple(method for method, hypotheses in found.items() if hypotheses == [])
+        found = {names.SHORT_METHODS[method]: _is_flagged(g, item, method) for method in methods}
+        flagging, passing = (tuple(method for method in found if found[method] is wanted) for wanted in (True, False))
         if flagging and passing:
             splits.setdefault((flagging, passing), []).append(item)
     return [{"names": items, "flagging": split[0], "passing": split[1]} for split, items in splits.items()]

@@ -26,7 +26,8 @@ def fits(g: Grouping) -> Table:
     rows = g.rows("fits", **g.primary)
     columns = [_MODEL, *fit_columns(g, judged=True)]
     per_factor = any(row["factor"] for row in rows)
-    partial = [{**row, "factor": None} for row in g.rows("partial_fits")]
+    whose = "" if g.partial_ladder == g.primary else f" ({names.SHORT_METHODS[g.partial_ladder['method']]})"
+    partial = [{**row, "factor": None, "model": row["model"] + whose} for row in g.rows("partial_fits")]
     return tabulate(rows + partial, columns, by_factor(g) if per_factor else None)
 
 
@@ -138,8 +139,8 @@ def decision(test: Record) -> str | None:
 
 
 def latent(g: Grouping) -> Table:
-    """Every method's latent means and variances; with many groups, the primary method's."""
-    rows = g.rows("latent", **g.primary) if g.many else g.rows("latent")
+    """Every method's latent means and variances; with many groups, the final model's."""
+    rows = [row for row in g.rows("latent") if not g.many or row["model"] == "partial"] or g.rows("latent", **g.primary)
     return tabulate(
         [row for row in rows if row["group"] != g.reference and row["model"] != "aligned"],
         [
@@ -153,9 +154,9 @@ def latent(g: Grouping) -> Table:
     )
 
 
-def estimates(g: Grouping, model: str) -> Table:
-    """The primary method's item parameters: a row for what all groups share, and one per group for the rest."""
-    where = {"model": model, **g.primary}
+def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
+    """One model's item parameters: a row for what all groups share, and one per group for the rest."""
+    where = {"model": model, **ladder}
     lines = [
         {"factor": item["factor"], "item": item["item"], "group": group}
         for item in g.rows("items")
@@ -183,8 +184,8 @@ def estimates(g: Grouping, model: str) -> Table:
     )
 
 
-def covariances(g: Grouping, model: str) -> Table:
-    rows = [row for row in g.rows("estimates", model=model, **g.primary) if row["other"] is not None]
+def covariances(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
+    rows = [row for row in g.rows("estimates", model=model, **ladder) if row["other"] is not None]
     return tabulate(
         rows,
         [

@@ -29,16 +29,16 @@ def _level(factor: Factor) -> str:
 
 
 def _means(factor: Factor) -> str:
-    return {"invariant": "Yes", "partial": "With the partial model", "failed": "No", "undecided": "Undecided"}[
-        factor.outcome
-    ]
+    return "With the partial model" if factor.outcome == "partial" else names.YES_NO[factor.compare_means]
 
 
 def _flagged(factor: Factor) -> str:
     flagged, undecided = factor.items_judged(False), factor.items_judged(None)
     if not flagged and not factor.items_judged(True):
         return "Undecided"
-    return (", ".join(flagged) or "None found") + (f" ({len(undecided)} undecided)" if undecided else "")
+    return (
+        "; ".join(filter(None, [", ".join(flagged), f"{len(undecided)} undecided" * bool(undecided)])) or "None found"
+    )
 
 
 def _difference(factor: Factor) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from mireport.report.grouping import Grouping
+from mireport.results import Record
 
 EMPTY = "—"
 P = Markup("<i>p</i>")
@@ -82,6 +83,14 @@ def words(head: str, field: str, style: Callable[[Any], str | None] = str, under
 
 def figure(head: str, field: str, style: Callable[[Any], str], under: str = "") -> Column:
     return Column(head, lambda row: style(row.get(field)), under=under)
+
+
+def initials(tests: Sequence[Record], decision: str) -> str | None:
+    """The rejected hypotheses as "L, T", with a question mark for any whose fit failed."""
+    marks = [
+        test["hypothesis"][0].upper() + "?" * (test[decision] is None) for test in tests if test[decision] is not False
+    ]
+    return (", ".join(marks) or "no") if tests else None
 
 
 def group_column(g: Grouping) -> Column:

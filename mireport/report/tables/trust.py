@@ -1,10 +1,12 @@
 """Methods side by side, and each criterion's error rates."""
 
+from functools import partial
+
 from markupsafe import Markup
 
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping, distinct
-from mireport.report.tables.table import Column, Table, by_factor, figure, tabulate, words
+from mireport.report.tables.table import Column, Table, by_factor, figure, initials, tabulate, words
 from mireport.results import Record
 
 _FPR = Markup("False positives [95%&nbsp;CI]")
@@ -30,18 +32,19 @@ def _method(g: Grouping, method: str) -> str:
 
 def _rejected(g: Grouping, method: str) -> str | None:
     """By the difference test on nominal p values, or for a method without a ladder by its item tests."""
-    rows = [row for row in g.rows("method_verdicts", method=method) if row["rejected"] is not None]
-    rows = [row for row in rows if row["criterion"] in ("chisq", "lrt")] or [
-        row for row in rows if row["criterion"] == "any_item"
-    ]
-    found = {
-        estimator: ", ".join(distinct((r for r in rows if r["estimator"] == estimator and r["rejected"]), "hypothesis"))
-        or "none"
-        for estimator in distinct(rows, "estimator")
-    }
+    rows = [row for row in g.rows("method_verdicts", method=method) if row["criterion"] in ("chisq", "lrt")]
+    rows = rows or g.rows("method_verdicts", method=method, criterion="any_item")
+
+    def steps(estimator: str) -> str:
+        own = [row for row in rows if row["estimator"] == estimator]
+        rejected = distinct((row for row in own if row["rejected"] and row["hypothesis"] != "both"), "hypothesis")
+        text = ", ".join(rejected) or ("both together" if any(row["rejected"] for row in own) else "none")
+        return text + " (a fit failed)" * any(row["rejected"] is None for row in own)
+
+    found = {estimator: steps(estimator) for estimator in distinct(rows, "estimator")}
     if len(set(found.values())) == 1:
         return apa.capital(found.popitem()[1])
-    return "; ".join(f"{estimator}: {steps}" for estimator, steps in found.items())
+    return "; ".join(f"{estimator}: {text}" for estimator, text in found.items())
 
 
 def criteria(g: Grouping) -> Table:
@@ -52,12 +55,7 @@ def criteria(g: Grouping) -> Table:
     def column(criterion: str) -> Column:
         def cell(line: Record) -> str | None:
             where = {field: line[field] for field in ("method", "estimator", "factor")}
-            found = [
-                row for row in g.rows("method_verdicts", criterion=criterion, **where) if row["rejected"] is not None
-            ]
-            return (
-                (", ".join(row["hypothesis"][0].upper() for row in found if row["rejected"]) or "no") if found else None
-            )
+            return initials(g.rows("method_verdicts", criterion=criterion, **where), "rejected")
 
         return Column(names.CRITERIA[criterion], cell, text=True)
 
@@ -68,13 +66,13 @@ def criteria(g: Grouping) -> Table:
 def primary_rates(g: Grouping) -> Table:
     """The primary ladder's criteria and the whole rule."""
     rows = g.rows("calibration", level="scale", **g.primary) + g.rows("calibration", level="verdict")
-    return tabulate(rows, [Column("Test", _what, text=True), *_rate_columns(g)], by_factor(g))
+    return tabulate(rows, [Column("Test", partial(_what, g), text=True), *_rate_columns(g)], by_factor(g))
 
 
 def other_rates(g: Grouping) -> Table:
     rows = [row for ladder in g.ladders[1:] for row in g.rows("calibration", level="scale", **ladder)]
     method = Column("Method", lambda row: f"{names.SHORT_METHODS[row['method']]}, {row['estimator']}", text=True)
-    return tabulate(rows, [method, Column("Test", _what, text=True), *_rate_columns(g)], by_factor(g))
+    return tabulate(rows, [method, Column("Test", partial(_what, g), text=True), *_rate_columns(g)], by_factor(g))
 
 
 def item_rates(g: Grouping) -> Table:
@@ -119,9 +117,10 @@ def _rate(g: Grouping, row: Record | None) -> str:
     return apa.bounded(row["fpr"], 3) if row else ""
 
 
-def _what(row: Record) -> str:
+def _what(g: Grouping, row: Record) -> str:
     if row["level"] == "verdict":
-        return f"{'Item verdicts' if row['baseline'] else 'Scale verdict'}: {row['hypothesis']}"
+        violation = "loadings" if row["hypothesis"] == "loadings" else f"{g.location}s"
+        return f"{'Any item flagged' if row['baseline'] else 'Scale rejected'}: {violation}"
     return f"{apa.capital(row['hypothesis'])}: {names.CRITERIA[row['criterion']]}"
 
 

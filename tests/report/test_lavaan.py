@@ -1,0 +1,90 @@
+import csv
+import shutil
+import subprocess
+
+import pytest
+
+import mireport
+from mireport.report.grouping import groupings_of
+from mireport.report.lavaan import lavaan_script, r_value
+
+needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+SAVE = (
+    'write.csv(do.call(rbind, lapply(ladders, function(x) data.frame(model = rownames(x), unname(x)))), "ladder.csv")'
+)
+
+
+def assert_r_gives_our_ladder(results, folder, data_file):
+    groupings = groupings_of(results)
+    (folder / "lavaan.R").write_text(lavaan_script(results, groupings) + SAVE)
+    run = subprocess.run(["Rscript", "lavaan.R", data_file], cwd=folder, capture_output=True, text=True)
+    if "there is no package called" in run.stderr:
+        pytest.skip(run.stderr)
+    assert run.returncode == 0, run.stderr
+    theirs = list(csv.reader((folder / "ladder.csv").read_text().splitlines()))[1:]
+    ours = [(g, fit) for g in groupings for fit in g.rows("fits", **g.primary)]
+    for (g, fit), (_, model, chisq, df, _, cfi, tli, rmsea, srmr, difference, added_df, _) in zip(
+        ours, theirs, strict=True
+    ):
+        assert (model, float(df)) == (fit["model"], fit["df"])
+        assert float(chisq) == pytest.approx(fit["chisq"], rel=1e-3, abs=0.02)
+        indices = [fit[name] for name in ("cfi", "tli", "rmsea", "srmr")]
+        assert list(map(float, (cfi, tli, rmsea, srmr))) == pytest.approx(indices, abs=5e-4)
+        if model != "configural":
+            step = g.row("tests", factor=None, item=None, model=model, **g.primary)
+            assert float(added_df) == step["df"]
+            assert float(difference) == pytest.approx(step["statistic"], rel=1e-3, abs=0.02)
+
+
+@needs_r
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [("bfi-missing", "ccfa"), ("holzinger", "linear"), ("bfi-three-categories", "ccfa-wu"), ("sai-two-waves", "ccfa")],
+)
+def test_r_gives_our_ladder(case, tmp_path, name, method):
+    spec = case(name, partial="none")
+    spec["analysis"] |= {"methods": [method], "baselines": []}
+    assert_r_gives_our_ladder(mireport.run(spec), tmp_path, spec["data"]["path"])
+
+
+@needs_r
+def test_r_reads_an_untidy_file(simulate, tmp_path):
+    """A title line, semicolons, another encoding, worded answers, a merged category and names that are R code."""
+    items = ["a", 'b") ; stop("x', "c\\d", "é `e`", "f # g"]
+    clean = simulate(items, groups=("Männer", "Frauen")).spec["data"]["path"]
+    rows = list(csv.reader(open(clean, encoding="utf-8").read().splitlines()))  # noqa: SIM115
+    words = {"1": "nie", "2": "selten", "3": "öfter", "4": "oft", "5": "immer"}
+    for row in rows[1:]:
+        row[0] = "4" if row[0] == "5" and row[-1] == "Frauen" else row[0]
+        row[:-1] = [words[answer] for answer in row[:-1]]
+    rows[5][1] = "-99"
+    path = tmp_path / "untidy.csv"
+    with path.open("w", encoding="utf-16", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([["Umfrage"], *rows])
+    results = mireport.run(
+        {
+            "data": {"path": str(path), "missing_codes": [-99]},
+            "groups": {"column": "group", "reference": "Frauen"},
+            "scale": {"factors": {"f ~~ 1": items}, "categories": list(words.values())},
+            "analysis": {"methods": ["ccfa"], "baselines": []},
+            "calibration": {"replications": 0},
+        }
+    )
+    assert groupings_of(results)[0].merged_items == ["a"]
+    assert_r_gives_our_ladder(results, tmp_path, str(path))
+
+
+def test_no_script_where_lavaan_has_no_such_model(study):
+    assert lavaan_script(study("graded"), groupings_of(study("graded"))) is None
+
+
+def test_r_literals():
+    assert r_value('a"b\\c\né😀') == r'"a\"b\\c\U{a}\U{e9}\U{1f600}"'
+    assert [r_value(values) for values in ([1, 2, 3], [3.0, 2.0, 1.0], [1, 1, 2], [0.5, 1.5, 2.5], [], ["x"])] == [
+        "1:3",
+        "3:1",
+        "c(1, 1, 2)",
+        "c(0.5, 1.5, 2.5)",
+        "c()",
+        '"x"',
+    ]
