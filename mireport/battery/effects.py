@@ -67,7 +67,10 @@ class FactorEffects:
             self.curves = [GradedScores(own, mean, variance, points) for own, mean, variance in parts]
         else:
             residuals = layout.by_group(theta, "residual", self.members)
-            self.curves = [LinearScores(*part, own) for part, own in zip(parts, residuals, strict=True)]
+            self.curves = [
+                LinearScores(own, mean, variance, unique)
+                for (own, mean, variance), unique in zip(parts, residuals, strict=True)
+            ]
 
     def item(self, item: int) -> dict[str, np.ndarray]:
         """Each index of a free item, per focal group."""

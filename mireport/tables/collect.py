@@ -5,15 +5,20 @@ from collections.abc import Callable, Iterable
 from mireport.analysis import Analysis
 from mireport.results import Record
 from mireport.tables import (
+    alignment,
     base,
     calibration,
     checks,
+    comparable,
     differences,
+    dropout,
     effects,
     estimates,
+    findings,
     ladders,
     notices,
     recommendations,
+    suitability,
     verdicts,
 )
 
@@ -41,6 +46,14 @@ _MAKERS: list[tuple[str, Callable[[Analysis], Iterable[Record]]]] = [
     ("curves", effects.curves),
     ("contrasts", effects.contrasts),
     ("differences", differences.differences),
+    ("dropout", dropout.dropout),
+    ("differences", dropout.full_information),
+    ("notices", dropout.notices),
+    ("latent", alignment.latent),
+    ("alignment", alignment.alignment),
+    ("alignment_cells", alignment.alignment_cells),
+    ("notices", alignment.notices),
+    ("comparable", comparable.comparable),
 ]
 
 
@@ -50,4 +63,6 @@ def tabulate(analysis: Analysis, items: list[Record]) -> dict[str, list[Record]]
     for table, make in _MAKERS:
         tables.setdefault(table, []).extend(make(analysis))
     tables["recommendations"] = list(recommendations.recommendations(analysis, tables["calibration"]))
+    tables["methods"] = list(suitability.methods(analysis, items))
+    tables["findings"] = list(findings.findings(analysis, items))
     return tables

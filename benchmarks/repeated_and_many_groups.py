@@ -1,0 +1,70 @@
+"""Change under selective dropout, and aligned means of many groups, against the truth.
+
+Run from the repository's root: python -m benchmarks.repeated_and_many_groups
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.generating import one_factor, report_on
+
+SEED = 1
+
+
+def change_under_dropout(rng: np.random.Generator, people: int = 500) -> dict[str, float]:
+    """Six items, waves correlated .7, no change; the 30% with the highest totals at wave one do not return."""
+    sample = one_factor(rng.uniform(0.6, 0.85, 6), np.zeros(2), np.ones(2), people, stability=0.7).draw(rng)
+    before, after = sample.answers
+    after[np.argsort(before.sum(axis=1), kind="stable")[-round(0.3 * people) :]] = np.nan
+    results = report_on(sample, analysis={"methods": ["ccfa"]})
+    change = results.differences.set_index("basis")
+    full = change.loc["full-information"]
+    return {
+        "dropout related": results.dropout.related.all(),
+        "reported change": full.difference,
+        "reported d": full.d,
+        "interval covers 0": full.low < 0 < full.high,
+        "pairwise WLSMV change": change.difference.get("scalar", np.nan),
+        "observed d of those who stayed": change.d["observed"],
+        "partial model": "partial" in change.index,
+    }
+
+
+def aligned_means(rng: np.random.Generator, groups: int = 20, people: int = 500) -> dict[str, float]:
+    """Ten items; a fifth of the item-by-group cells, drawn at random, are shifted by .5 SD up or down."""
+    items, means, variances = 10, rng.normal(0, 0.4, groups), rng.uniform(0.75, 1.3, groups)
+    population = one_factor(rng.uniform(0.55, 0.85, items), means, variances, people)
+    shifted = rng.permutation(groups * items).reshape(groups, items) < groups * items / 5
+    for group, cells in enumerate(shifted):
+        shifts = rng.choice([-0.5, 0.5], cells.sum())
+        population = population.with_thresholds_shifted(group, np.flatnonzero(cells).tolist(), shifts)
+    results = report_on(population.draw(rng), analysis={"methods": ["ccfa", "alignment"], "baselines": []})
+
+    order = list(population.groups)
+    aligned = results.latent.query("model == 'aligned'").set_index("group").loc[order]
+    errors = aligned["mean"] - (means - means[0]) / np.sqrt(variances[0])
+    cells = results.alignment_cells.groupby(["group", "item"]).non_invariant.any()
+    flagged = cells.unstack().loc[order, list(population.scale.items)].to_numpy()
+    return {
+        "correlation with the true means": np.corrcoef(aligned["mean"], means)[0, 1],
+        "intervals that cover": (errors.abs() < 1.96 * aligned.mean_se).iloc[1:].mean(),
+        "shifted cells found": flagged[shifted].mean(),
+        "clean cells flagged": flagged[~shifted].mean(),
+        "groups comparable": results.comparable.comparable.eq(True).mean(),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replications", type=int, default=200)
+    replications = parser.parse_args().replications
+    for simulation in (change_under_dropout, aligned_means):
+        rng = np.random.default_rng(SEED)
+        outcomes = pd.DataFrame([simulation(rng) for _ in range(replications)], dtype=float)
+        print(simulation.__doc__, outcomes.agg(["mean", "sem", "min", "max"]).T.round(4), sep="\n", end="\n\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""The table `methods`: which methods ran, and how well each suits these data."""
+
+from collections.abc import Iterator
+
+from mireport.analysis import Analysis
+from mireport.battery.methods import METHODS
+from mireport.planning import ALIGNMENT_FROM_GROUPS
+from mireport.results import Record
+from mireport.spec.phrases import listing
+from mireport.tables.alignment import MOST_NON_INVARIANT, aligned_factors
+from mireport.tables.dropout import selective_waves
+from mireport.tables.findings import SHAPE_NAMES, highest_rate
+
+Judgement = tuple[str, str]  # suitability and reason
+
+_FEWEST_CATEGORIES = 5  # for a model of continuous answers; Koziol and Bovaird's items have as many
+_SMALL_GROUP = 200  # their smallest
+_THEIRS = "in Koziol and Bovaird's simulation"
+
+
+def methods(analysis: Analysis, items: list[Record]) -> Iterator[Record]:
+    choice = analysis.choice
+    shapes = [shape for shape in SHAPE_NAMES if any(item["shape"] == shape for item in items)]
+    for method in (*METHODS, "alignment"):
+        suitability, reason = _judge(analysis, method, shapes)
+        ran = choice.alignment if method == "alignment" else method in choice.plan.methods
+        yield {"method": method, "ran": ran, "suitability": suitability, "reason": reason}
+
+
+def _judge(analysis: Analysis, method: str, shapes: list[str]) -> Judgement:
+    scale = analysis.responses.scale
+    if method in analysis.choice.left_out:
+        return "unsuited", analysis.choice.left_out[method]
+    if method == "alignment":
+        return _alignment(analysis)
+    if not METHODS[method].categorical and scale.ordinal:
+        fewest = min(map(len, analysis.responses.categories.values))
+        if fewest < _FEWEST_CATEGORIES:
+            return "unsuited", f"It treats answers as continuous, and an item has only {fewest} categories."
+    if not METHODS[method].joint and any(scale.factor_of[a] == scale.factor_of[b] for a, b in scale.covariances):
+        return "caution", "It cannot represent the declared residual covariances, and ignores them."
+    if method == "lor":
+        return "caution", (
+            "It takes an estimated score for the trait. In D'Urso et al.'s simulation its test alone raised far too "
+            "many false alarms, and with ΔR² it missed most differences in loadings."
+        )
+    if method == "linear":
+        return _linear(shapes, scale.ordinal)
+    if method == "tobit":
+        return _tobit(shapes, analysis.choice.plan.censoring)
+    return _categorical(analysis, method, shapes)
+
+
+def _categorical(analysis: Analysis, method: str, shapes: list[str]) -> Judgement:
+    if not METHODS[method].joint:
+        return "suits", "It is made for ordinal items of any shape, and uses every answer given."
+    if selective_waves(analysis):
+        return "caution", "It assumes that dropout is completely at random, and here it is related to earlier scores."
+    if (smallest := analysis.responses.sizes.min()) < _SMALL_GROUP:
+        rate = max(highest_rate(shape, "equal-fit", "ccfa", "WLSMV") for shape in shapes)
+        return "caution", (
+            f"It is made for ordinal items, but the smallest group has {smallest} people. With {_SMALL_GROUP} or more, "
+            f"WLSMV already rejected up to {rate:.0%} of true hypotheses of equal loadings {_THEIRS}."
+        )
+    variances = "lets unique variances differ" if method == "ccfa-wu" else "holds unique variances equal"
+    return "suits", f"It is made for ordinal items of any shape, and {variances}."
+
+
+def _linear(shapes: list[str], ordinal: bool) -> Judgement:
+    if shapes == ["symmetric"]:
+        kind = f"have {_FEWEST_CATEGORIES} or more categories" if ordinal else "are continuous"
+        return "suits", f"The items {kind} and are about symmetric."
+    worst = shapes[-1]
+    if not ordinal:
+        return "caution", f"There are {SHAPE_NAMES[worst]}, which are not normal: read MLR, not ML."
+    ml, mlr = (highest_rate(worst, "exact-fit", "linear", estimator) for estimator in ("ML", "MLR"))
+    return "caution", (
+        f"On {SHAPE_NAMES[worst]}, ML rejected up to {ml:.0%} of true models {_THEIRS}, and MLR up to {mlr:.0%}. "
+        "Read MLR."
+    )
+
+
+def _tobit(shapes: list[str], censoring: str) -> Judgement:
+    if shapes == ["symmetric"]:
+        rate = highest_rate("symmetric", "equal-fit", "tobit", "ML")
+        return "caution", (
+            f"No item piles up at an end. On such items ML rejected up to {rate:.1%} of true hypotheses of equal "
+            f"loadings {_THEIRS}. Read MLR."
+        )
+    if uncensored := [end for end in ("floor", "ceiling") if end in shapes and censoring not in (end, "both")]:
+        return "caution", f"There are {SHAPE_NAMES[uncensored[0]]}, but analysis.censoring is {censoring}."
+    return "suits", f"It models answers that pile up at an end. MLR kept near its error rate {_THEIRS}; ML did not."
+
+
+def _alignment(analysis: Analysis) -> Judgement:
+    if over := [own.name for own in aligned_factors(analysis) if own.non_invariant.mean() > MOST_NON_INVARIANT]:
+        return "caution", f"More than {MOST_NON_INVARIANT:.0%} of the parameters of {listing(over)} are non-invariant."
+    if (groups := len(analysis.responses.groups)) < ALIGNMENT_FROM_GROUPS:
+        return "caution", f"It is made for many groups. With {groups}, partial invariance answers the same question."
+    return "suits", "It is made for many groups, across which exact invariance seldom holds."
