@@ -133,9 +133,32 @@ def render(
 
 
 @app.command()
-def schema() -> None:
+def simulate(
+    study: Annotated[Path, typer.Argument(metavar="STUDY", help="A YAML, TOML or JSON study spec.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write, and to resume from. Default: reports/NAME.")
+    ] = None,
+    formats: Formats = None,
+    replications: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Samples per condition. Default: the study's.")
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find the tests' error rates and power in a grid of designs."""
+    with exit_status():
+        from mireport.commands import Options, parse_formats
+        from mireport.study.command import simulate_study
+
+        status = simulate_study(study, out, Options(parse_formats(formats), replications, jobs), scheduler)
+    raise typer.Exit(status)
+
+
+@app.command()
+def schema(study: Annotated[bool, typer.Option("--study", help="That of a study, for simulate.")] = False) -> None:
     """Print the spec's JSON Schema, for editors."""
     with exit_status():
         from mireport.spec.schema import json_schema
+        from mireport.study.schema import Study
 
-        say(json_schema())
+        say(json_schema(Study) if study else json_schema())

@@ -11,12 +11,13 @@ from typing import get_args
 from mireport.errors import InputError
 from mireport.results import Results
 from mireport.spec import limits
+from mireport.spec.fields import Document
 from mireport.spec.load import SpecError, load_spec, locate, with_replications
 from mireport.spec.phrases import listing, quoted
-from mireport.spec.schema import Format, Spec
+from mireport.spec.schema import Format, Report, Spec
 from mireport.terminal import FAILED, UNUSABLE, describe_failure, progress_bar, say, warn
 
-_DEFAULT_FOLDER = Path("reports")
+DEFAULT_FOLDER = Path("reports")
 _TO_SHORTEN = (
     "To shorten it, stop with Ctrl-C and lower --replications (0 skips it), raise --jobs, "
     "or name fewer methods in calibration.methods."
@@ -45,10 +46,10 @@ def run_specs(paths: Sequence[Path], out: Path | None, options: Options) -> int:
         raise InputError(f"--replications: the limit is {limits.REPLICATIONS:,}.")
     folders = _folder_names(paths)
     if len(paths) == 1:
-        return _run(paths[0], out or _DEFAULT_FOLDER / folders[0], options)[0]
+        return _run(paths[0], out or DEFAULT_FOLDER / folders[0], options)[0]
     from mireport.report.write import write_index
 
-    out = out or _DEFAULT_FOLDER
+    out = out or DEFAULT_FOLDER
     check_writable(out)
     entries: list[tuple[str, Results | str]] = []
     statuses = []
@@ -70,12 +71,14 @@ def run_specs(paths: Sequence[Path], out: Path | None, options: Options) -> int:
 
 
 def check_spec(path: Path) -> None:
-    from mireport.data.overview import overview
     from mireport.data.prepare import prepare
+    from mireport.overview import overview
+    from mireport.planning import choose_plan
 
     spec = _load(path)
-    _check_branding(spec, spec.report.formats)
-    say(overview(spec, prepare(spec)))
+    _check_branding(spec, spec.report, spec.report.formats)
+    dataset = prepare(spec)
+    say(overview(spec, dataset, [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]))
     say(f"\nReady for: mireport run {shlex.quote(str(path))}")
 
 
@@ -99,16 +102,20 @@ def check_writable(folder: Path) -> None:
         raise OSError(f"There is no permission to write in {nearest}. Choose another --out.")
 
 
-def _run(path: Path, folder: Path, options: Options) -> tuple[int, Results]:
-    spec = with_replications(_load(path), options.replications)
-    formats = options.formats or list(spec.report.formats)
-    _check_branding(spec, formats)
+def check_output(spec: Document, report: Report, formats: Sequence[str], folder: Path) -> None:
+    _check_branding(spec, report, formats)
     check_writable(folder)
     if "pdf" in formats:
         from mireport.report.pdf import pango_problem
 
         if problem := pango_problem():
             warn(f"Warning: {problem}")
+
+
+def _run(path: Path, folder: Path, options: Options) -> tuple[int, Results]:
+    spec = with_replications(_load(path), options.replications)
+    formats = options.formats or list(spec.report.formats)
+    check_output(spec, spec.report, formats, folder)
     from mireport.pipeline import run
 
     with progress_bar("Calibration", _TO_SHORTEN) as progress:
@@ -160,10 +167,9 @@ def _column_problems(draft: Spec) -> Sequence[str]:
     return ()
 
 
-def _check_branding(spec: Spec, formats: Sequence[str]) -> None:
+def _check_branding(spec: Document, report: Report, formats: Sequence[str]) -> None:
     if set(formats) <= {"json"}:
         return
-    report = spec.report
     problems = [
         f"{locate(spec, 'report', key)}: the {kind} {path} does not exist. Check its name and folder."
         for key, path, kind, exists in (

@@ -314,5 +314,5 @@ class Spec(Document):
         return self
 
 
-def json_schema() -> str:
-    return json.dumps({"$schema": GenerateJsonSchema.schema_dialect} | Spec.model_json_schema(), indent=2)
+def json_schema(model: type[Document] = Spec) -> str:
+    return json.dumps({"$schema": GenerateJsonSchema.schema_dialect} | model.model_json_schema(), indent=2)

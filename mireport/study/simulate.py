@@ -1,9 +1,10 @@
 """Running the battery on every condition's samples, from where an earlier run stopped."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import cast
 
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan, item_methods
@@ -50,7 +51,8 @@ class Simulation:
             for condition, first in zip(self._conditions, self.stored, strict=True)
             for turn in range(first, wanted)
         ]
-        with closing(replicate(draws, self.plan, self._study.seed, jobs)) as results:  # type: ignore[type-var]
+        # Closing the generator is what stops the workers.
+        with closing(cast(Generator, replicate(draws, self.plan, self._study.seed, jobs))) as results:
             counted = enumerate(results, start=1)
             for place, store in enumerate(self._stores):
                 while self.stored[place] < wanted:
