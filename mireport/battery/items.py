@@ -61,10 +61,13 @@ class ItemTester:
 
         curvature = base.tangent.bread if self._curvature is None else self._curvature
         inverse = base.inverse if self._curvature is None else Inverse(base.model, curvature)
+        # A scaled test with its own traces depends on the estimates, which settle more slowly than the minimum.
+        precision, own_traces = self._objective.precision, not frozen and any(own.robust for own in estimators)
+        tolerance = precision.tolerance if own_traces else precision.refit_tolerance
         wanted = np.isin(list(State), comparisons)
         per_item = base.theta.size * (layout.groups - 1) * layout.item_columns.shape[1]
         for items in np.array_split(tested, min(len(tested), 1 + len(tested) * per_item // _ELEMENTS)):
-            refits = Refits(base, curvature, inverse, items, wanted)
+            refits = Refits(base, curvature, inverse, items, wanted, tolerance)
             for estimator, (tests, notes) in zip(estimators, results, strict=True):
                 if frozen or not estimator.robust:
                     tests[items] = _from_one_tangent(estimator, base, refits, comparisons)

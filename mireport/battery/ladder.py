@@ -8,6 +8,7 @@ import numpy as np
 
 from mireport.battery.methods import ladder_models
 from mireport.battery.statistics import OfFit, OfTest, blank
+from mireport.models.dwls import Dwls
 from mireport.models.estimators import ESTIMATORS, Estimator
 from mireport.models.fitting import Objective, Solution, fit_models
 from mireport.models.marginal import Marginal
@@ -42,10 +43,15 @@ class Ladder:
 
     def of_factor(self, factor: int) -> "Ladder":
         """This factor's steps, with the other factors left free."""
-        layout = self.objective.layout
-        models = ladder_models(layout, layout.scale.members(factor))
-        fitted = [self.solutions[0], *self.fit(_restricting(models)[1:])]
-        return Ladder(_by_step(models, fitted), self.start)
+        objective, start, configural = self.objective, self.start, self.solutions[0]
+        members = objective.layout.scale.members(factor)
+        if isinstance(objective, Dwls):  # the other factors' thresholds fit exactly, and would only cost time
+            layout, kept = objective.layout.with_thresholds_of(members)
+            objective, start = Dwls(layout, objective.statistics, objective.precision), start[:, kept]
+            configural = Solution(objective, layout.configural, configural.theta[:, kept], configural.value)
+        models = ladder_models(objective.layout, members)
+        fitted = [configural, *fit_models(objective, _restricting(models)[1:], start)]
+        return Ladder(_by_step(models, fitted), start)
 
 
 def fit_ladder(objective: Objective, start: np.ndarray) -> Ladder:

@@ -79,7 +79,7 @@ def _wu_estabrook(layout: Layout, items: tuple[int, ...]) -> Iterable[Model]:
     A binary item's threshold and loading can always be made equal by its intercept and residual variance, so it
     stays as it is until the intercepts are fixed. That keeps each model nested in the one before.
     """
-    thresholds = np.bincount(layout.owner[layout.columns("threshold")])
+    thresholds = np.bincount(layout.owner[layout.columns("threshold")], minlength=len(layout.scale.items))
     graded = [item for item in items if thresholds[item] > 1]
     yield (model := layout.configural)
     model = model.assign(Role.EQUAL, "threshold", graded).assign(Role.FOCAL, "intercept", graded)

@@ -103,8 +103,8 @@ class Battery:
 
     def _run(self, method: str, factor: int | None) -> None:
         for key in self._step_keys(method, factor):
-            if (ladder := self.ladder(method, key.factor)) and (whole := self.ladder(method, factor)):
-                fits, steps, notes = climb(whole.estimator(key.estimator), ladder.solutions)
+            if ladder := self.ladder(method, key.factor):
+                fits, steps, notes = climb(ladder.estimator(key.estimator), ladder.solutions)
                 self.statistics.fits[key], self.statistics.steps[key] = fits, steps
                 self.notes |= {(key, None, step): note for step, note in enumerate(notes) if note}
         if method in self.plan.item_methods and self.plan.baselines:

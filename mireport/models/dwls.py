@@ -58,9 +58,14 @@ class Dwls(Objective):
     """Half of T = Σ (n - 1) e'We. Γ below is the statistics' correlation matrix, and D their Jacobian over the SE."""
 
     def __init__(self, layout: Layout, statistics: Polychorics, precision: Precision) -> None:
+        """The thresholds of a variable that has none in the layout are left out, as if they were free."""
         self.layout, self.statistics, self.precision = layout, statistics, precision
         self.weights, self.gamma = statistics.sampling
-        self.cuts = statistics.thresholds.shape[1]
+        fitted = np.isin(statistics.threshold_variable, layout.location_variable)
+        self._thresholds, self.cuts = statistics.thresholds[:, fitted], len(layout.location_variable)
+        if not fitted.all():
+            kept = np.flatnonzero(np.append(fitted, np.ones(statistics.correlations.shape[1], bool)))
+            self.weights, self.gamma = self.weights[:, kept], self.gamma.take(kept, 1).take(kept, 2)
         self.moments = int(np.count_nonzero(self.weights))
         fit_weights = self.weights**2 * (1 - 1 / statistics.sizes[:, None])
         self._cut_weights = fit_weights[:, : self.cuts]
@@ -76,7 +81,7 @@ class Dwls(Objective):
         scale, cuts = self._standardise(structure, thetas)
         outer = scale[..., :, None] * scale[..., None, :]
         correlations = structure.covariances * outer
-        cut_errors, pair_errors = cuts - self.statistics.thresholds, correlations - self.statistics.matrices
+        cut_errors, pair_errors = cuts - self._thresholds, correlations - self.statistics.matrices
         in_cuts, in_pairs = self._cut_weights * cut_errors, self._pair_weights * pair_errors
         values = np.einsum("mbt,mbt->m", in_cuts, cut_errors) / 2 + np.einsum("mbij,mbij->m", in_pairs, pair_errors) / 4
 

@@ -210,7 +210,7 @@ class Wlsmv(Ml):
     @cached_property
     def baseline(self) -> tuple[float, float]:
         objective = self.objective
-        df = objective.moments - objective.statistics.thresholds.size
+        df = objective.moments - objective.cuts * objective.layout.blocks
         chisq = indices.scale_and_shift(2 * objective.independence_value, df, df, objective.gamma_squared_traces[1])
         return float(chisq), df
 

@@ -6,15 +6,27 @@ K'HK is an arrow. Each block's own parameters are eliminated, and the Schur comp
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from mireport.models.parameters import Model
+
+_LARGE = 16  # from this size, LAPACK's Cholesky routines one matrix at a time beat NumPy's batched inverse
 
 
 def invert_definite(matrices: np.ndarray) -> np.ndarray:
     """Where a matrix is not positive definite, its eigenvalues are made so: steps along it then still go downhill."""
     try:
-        np.linalg.cholesky(matrices)
-        return np.linalg.inv(matrices)
+        if matrices.shape[-1] < _LARGE:
+            np.linalg.cholesky(matrices)
+            return np.linalg.inv(matrices)
+        inverses = np.empty(matrices.shape)
+        for place in np.ndindex(matrices.shape[:-2]):
+            root, failed = dpotrf(matrices[place].T, lower=True)
+            if failed:
+                raise np.linalg.LinAlgError
+            root = dtrtri(root, lower=True, overwrite_c=True)[0]
+            np.matmul(root.T, root, out=inverses[place])
+        return inverses
     except np.linalg.LinAlgError:
         scale = np.sqrt(np.abs(np.diagonal(matrices, axis1=-2, axis2=-1))) + 1e-12
         outer = scale[..., :, None] * scale[..., None, :]
@@ -33,12 +45,15 @@ class Inverse:
         self._ties = model.ties
         self._own = np.flatnonzero(model.own.any(axis=0))
         free = model.own[:, self._own]
-        both_free = free[:, :, None] & free[:, None, :]
         invert = invert_definite if symmetric else np.linalg.inv
 
         own_own, own_shared, shared_shared = self._parts(curvature)
         shared_own = own_shared.mT if symmetric else self._collect(curvature.take(self._own, -1), -2)
-        self._own_inverse = invert(np.where(both_free, own_own, np.eye(len(self._own)))) * both_free
+        block, fixed = np.nonzero(~free)  # such as the reference group's latent mean
+        own_own[..., block, fixed, :] = own_own[..., block, :, fixed] = 0
+        own_own[..., block, fixed, fixed] = 1
+        self._own_inverse = invert(own_own)
+        self._own_inverse[..., block, fixed, fixed] = 0
         self._link = self._own_inverse @ own_shared  # how the own parameters give way to the shared ones
         self._back = self._link.mT if symmetric else shared_own @ self._own_inverse
         self._shared_inverse = invert(shared_shared - (shared_own @ self._link).sum(-3))

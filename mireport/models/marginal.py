@@ -207,7 +207,7 @@ class Marginal(Objective):
                 products = scores @ scores.T
                 (lost if power else outer)[panel.block] += products
                 total += (added := products.trace())
-                if added < total * self.precision.tolerance / 20:
+                if added < total * self.precision.series:
                     break
 
         gradients = -gradient(counts)

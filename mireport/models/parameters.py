@@ -66,6 +66,14 @@ class Layout:
         thresholds = tuple((responses.categories.counts - 1).tolist()) if "threshold" in kinds else ()
         return shared_layout(scale or responses.scale, len(responses.groups), responses.paired, kinds, thresholds)
 
+    def with_thresholds_of(self, items: Sequence[int]) -> tuple["Layout", np.ndarray]:
+        """A layout without the other items' thresholds, and the slots of this one that it keeps."""
+        owners, size = self.owner[self.columns("threshold", items)], len(self.scale.items)
+        counts = tuple(np.bincount(owners, minlength=size).tolist())
+        kept = np.ones(self.size, bool)
+        kept[self.slots["threshold"]] = np.isin(self.location_variable % size, items)
+        return shared_layout(self.scale, self.groups, self.waves > 1, self.kinds, counts), np.flatnonzero(kept)
+
     def columns(self, kind: str, owners: Iterable[int] | None = None) -> np.ndarray:
         if owners is None:
             return np.flatnonzero(self._of_kind[kind])

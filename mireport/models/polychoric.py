@@ -19,7 +19,7 @@ _CHUNK = 2_000_000  # array elements made at a time from a large group
 
 
 def normal_density(x: np.ndarray) -> np.ndarray:
-    return np.exp(-0.5 * x * x) * 0.3989422804014327
+    return np.exp(np.square(x) * -0.5) * 0.3989422804014327
 
 
 class Polychorics:
@@ -37,7 +37,7 @@ class Polychorics:
         self._answered = margins.sum(-1, keepdims=True)
         self._below = np.cumsum(margins[..., :-1], -1) / self._answered
         self._cuts = np.where(self._real, ndtri(self._below), _FAR)
-        self.thresholds = self._cuts[:, self._real]
+        self.thresholds, self.threshold_variable = self._cuts[:, self._real], np.nonzero(self._real)[0]
 
         first, second = self.pairs
         self._counts = tables.transpose(2, 4, 0, 1, 3)[..., first, second].reshape(self._width, self._width, -1)
@@ -69,7 +69,7 @@ class Polychorics:
         """
         side = self._width + 1
         of_cut, of_cell = self._influences()
-        variable_of, pairs = np.nonzero(self._real)[0], len(self.pairs[0])
+        variable_of, pairs = self.threshold_variable, len(self.pairs[0])
         size = len(variable_of) + pairs
         offsets = np.append(np.arange(len(variable_of)) * side, len(variable_of) * side + np.arange(pairs) * side**2)
         dtype = self._precision.dtype

@@ -9,16 +9,17 @@ import numpy as np
 class Precision:
     dtype: type  # of the large matrix products; all else is float64
     tolerance: float  # on g'Vg, twice the gain left in half the chi-square
-    refit_tolerance: float  # the same for item models, whose estimates are not reported
+    refit_tolerance: float  # the same for item models of which only the minimum is used
     noise: float  # the rise in the objective that a line search puts down to rounding
     spacing: float  # of the quadrature nodes, in units of the narrowest posterior SD
     reach: float  # of the nodes, in latent SDs
     leak: float  # the posterior mass that a panel of people may have at the edge of its nodes
+    series: float  # the share of its sum at which a series is cut off
 
     def dtype_for(self, people: int) -> type:
         """float32's rounding grows with the counts, and passes `noise` in very large groups."""
         return self.dtype if people <= 10_000 else np.float64
 
 
-REPORTED = Precision(np.float64, 1e-6, 1e-4, 1e-7, 1.0, 6.0, 1e-6)
-SIMULATED = Precision(np.float32, 1e-3, 1e-2, 2e-3, 1.2, 5.0, 2e-3)
+REPORTED = Precision(np.float64, 1e-7, 1e-3, 1e-6, 1.0, 6.0, 1e-4, 2e-7)
+SIMULATED = Precision(np.float32, 1e-3, 1e-2, 2e-3, 1.2, 5.0, 2e-3, 5e-5)

@@ -25,10 +25,16 @@ class State(IntEnum):
 
 
 class Refits:
-    """`wanted` is (items, states). In the base model each of these items is wholly equal or wholly free."""
+    """`wanted` says which states to fit. In the base model each of these items is wholly equal or wholly free."""
 
     def __init__(
-        self, base: Solution, curvature: np.ndarray, inverse: Inverse, items: np.ndarray, wanted: np.ndarray
+        self,
+        base: Solution,
+        curvature: np.ndarray,
+        inverse: Inverse,
+        items: np.ndarray,
+        wanted: np.ndarray,
+        tolerance: float,
     ) -> None:
         self._base, self._inverse, layout = base, inverse, base.model.layout
         self._columns = layout.item_columns[items]
@@ -59,7 +65,7 @@ class Refits:
         core = invert_definite(np.where(both_used, (gram + gram.mT) / 2, np.eye(used.shape[1]))) * both_used
         self._c = np.zeros((len(items), len(State), *core.shape[1:]))
         self._c[self._rows] = np.where(held[self._rows[0]], core, -core)
-        self.values, self._points = self._fit(used)
+        self.values, self._points = self._fit(used, tolerance)
 
     def solution(self, item: int, state: int) -> Solution:
         """`item` counts within these refits."""
@@ -109,7 +115,7 @@ class Refits:
         common = self._inverse @ gradients.T.reshape(*self._base.theta.shape, -1)
         return common.reshape(-1, len(rows)).T + extra
 
-    def _fit(self, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _fit(self, used: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
         objective, theta, item = self._base.objective, self._base.theta.reshape(-1), self._rows[0]
         # A freed model starts at the base model; a constrained one at the nearest point that it allows.
         moving = np.flatnonzero(~self._held[item])
@@ -125,9 +131,9 @@ class Refits:
         source[moving] = 1 + np.arange(len(moving))
         stack = starts.take(source)
 
-        precision = objective.precision
-        evaluate, rows = objective.evaluate_flat, stack.unfinished
-        descend(stack, rows, evaluate, self._precondition, precision.refit_tolerance, precision.noise)
+        descend(
+            stack, stack.unfinished, objective.evaluate_flat, self._precondition, tolerance, objective.precision.noise
+        )
         if len(rows := stack.unfinished):
             slow = stack.take(rows)
             finish(objective, [self._model(item[row], self._rows[1][row]) for row in rows], slow)

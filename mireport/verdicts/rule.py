@@ -165,7 +165,8 @@ class Rule:
                 self.deciding_p(nominal, self.calibrated_items(ranked, family, factor)), 1
             )
             flagged = (own < self.criteria.alpha).any(axis=-1)
-            most = flagged.sum(axis=-1, keepdims=True) > len(members) / 2
+            # Declared anchors are the user's own answer to which items are unbiased.
+            most = (flagged.sum(axis=-1, keepdims=True) > len(members) / 2) & (self.plan.anchors is None)
             disputed = most | (np.broadcast_to(statistics.disputed, shape)[..., members] == 1)
             untested = (self._tests(statistics, family, factor)[..., OfTest.DF] == 0).all(axis=-1)
             findings[..., members] = np.select(
