@@ -15,7 +15,8 @@ from mireport.models.indices import chisq_p
 from mireport.models.inverse import invert_definite
 
 JOINING_P = 0.2
-RIVAL = 8.0
+# A majority rivals the best one if its total distance is less than this much larger: a likelihood ratio of e².
+RIVAL = 4.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Anchors:
     majority: np.ndarray  # in the set that agrees best
     distance: np.ndarray  # from the link of the anchors other than itself
     df: np.ndarray
-    disputed: np.ndarray  # a majority that holds this item, and is quite another one, agrees nearly as well
+    disputed: np.ndarray  # it is no anchor, but a majority that holds it agrees nearly as well
 
     @property
     def items(self) -> tuple[int, ...]:
@@ -83,7 +84,10 @@ def choose_anchors(estimator: Estimator, configural: Solution, declared: tuple[i
 
 
 def best_majority(links: Links) -> tuple[np.ndarray, np.ndarray]:
-    """The majority with the smallest total distance, and the items that a rival majority would clear."""
+    """The majority with the smallest total distance, and the items that are in a rival of it.
+
+    Each item in turn starts a set and stays in it. The set is linked, and refilled with the items nearest its link.
+    """
     size = len(links.own)
     # Thresholds' spacing says nothing of the link. It only counts against an item as far as it is beyond chance.
     penalty = np.maximum(links.rest - chdtri(np.maximum(links.rest_df, 1), 0.01), 0)
