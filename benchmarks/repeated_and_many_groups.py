@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks.generating import one_factor, report_on
 
 SEED = 1
+GROUPS, ITEMS = 20, 10
 
 
 def change_under_dropout(rng: np.random.Generator, people: int = 500) -> dict[str, float]:
@@ -32,14 +33,23 @@ def change_under_dropout(rng: np.random.Generator, people: int = 500) -> dict[st
     }
 
 
-def aligned_means(rng: np.random.Generator, groups: int = 20, people: int = 500) -> dict[str, float]:
-    """Ten items; a fifth of the item-by-group cells, drawn at random, are shifted by .5 SD up or down."""
-    items, means, variances = 10, rng.normal(0, 0.4, groups), rng.uniform(0.75, 1.3, groups)
-    population = one_factor(rng.uniform(0.55, 0.85, items), means, variances, people)
-    shifted = rng.permutation(groups * items).reshape(groups, items) < groups * items / 5
-    for group, cells in enumerate(shifted):
-        shifts = rng.choice([-0.5, 0.5], cells.sum())
-        population = population.with_thresholds_shifted(group, np.flatnonzero(cells).tolist(), shifts)
+def two_cells_in_each_group(rng: np.random.Generator) -> dict[str, float]:
+    """20 groups of 500, ten items; in each group two items drawn at random are shifted by .5 SD, both the same way."""
+    shifted = rng.permuted(np.tile(np.arange(ITEMS) < ITEMS / 5, (GROUPS, 1)), axis=1)
+    return _aligned_means(shifted * rng.choice([-0.5, 0.5], (GROUPS, 1)), rng)
+
+
+def cells_at_random(rng: np.random.Generator) -> dict[str, float]:
+    """20 groups of 500, ten items; a fifth of all cells, drawn at random, are each shifted by .5 SD up or down."""
+    shifted = rng.permutation(GROUPS * ITEMS).reshape(GROUPS, ITEMS) < GROUPS * ITEMS / 5
+    return _aligned_means(shifted * rng.choice([-0.5, 0.5], shifted.shape), rng)
+
+
+def _aligned_means(shifts: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
+    means, variances, shifted = rng.normal(0, 0.4, GROUPS), rng.uniform(0.75, 1.3, GROUPS), shifts != 0
+    population = one_factor(rng.uniform(0.55, 0.85, ITEMS), means, variances, 500)
+    for group, own in enumerate(shifts):
+        population = population.with_thresholds_shifted(group, list(range(ITEMS)), own)
     results = report_on(population.draw(rng), analysis={"methods": ["ccfa", "alignment"], "baselines": []})
 
     order = list(population.groups)
@@ -47,8 +57,10 @@ def aligned_means(rng: np.random.Generator, groups: int = 20, people: int = 500)
     errors = aligned["mean"] - (means - means[0]) / np.sqrt(variances[0])
     cells = results.alignment_cells.groupby(["group", "item"]).non_invariant.any()
     flagged = cells.unstack().loc[order, list(population.scale.items)].to_numpy()
+    correlation = np.corrcoef(aligned["mean"], means)[0, 1]
     return {
-        "correlation with the true means": np.corrcoef(aligned["mean"], means)[0, 1],
+        "correlation with the true means": correlation,
+        "correlation reaches .98": correlation >= 0.98,
         "intervals that cover": (errors.abs() < 1.96 * aligned.mean_se).iloc[1:].mean(),
         "shifted cells found": flagged[shifted].mean(),
         "clean cells flagged": flagged[~shifted].mean(),
@@ -60,7 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replications", type=int, default=200)
     replications = parser.parse_args().replications
-    for simulation in (change_under_dropout, aligned_means):
+    for simulation in (change_under_dropout, two_cells_in_each_group, cells_at_random):
         rng = np.random.default_rng(SEED)
         outcomes = pd.DataFrame([simulation(rng) for _ in range(replications)], dtype=float)
         print(simulation.__doc__, outcomes.agg(["mean", "sem", "min", "max"]).T.round(4), sep="\n", end="\n\n")

@@ -20,7 +20,10 @@ SHAPE_NAMES = {
     "ceiling": "items with a ceiling",
     "l-shaped": "L-shaped items",
 }
-_TESTS = {"exact-fit": "true configural models", "equal-fit": "true hypotheses of equal loadings"}
+_TESTS = {
+    "exact-fit": "true metric models, by the test of exact fit,",
+    "equal-fit": "true hypotheses of equal loadings",
+}
 # The levels of D'Urso et al.'s design.
 _LENGTHS, _CATEGORIES, _SIZES = (5, 25), (3, 5), (250, 1000)
 

@@ -1,0 +1,37 @@
+"""The values computed in R, and mireport's results for the same data."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import mireport
+from tests.reference.compare import disagreement
+
+REFERENCE = Path(__file__).parents[1] / "reference"
+
+
+def stored(name):
+    return json.loads((REFERENCE / "extras" / f"{name}.json").read_text())
+
+
+def case_spec(case, **settings):
+    return {"extends": str(REFERENCE / "cases" / case / "spec.yaml"), **settings}
+
+
+def run_like(expected, **settings):
+    method = "ccfa" if expected["estimator"] == "WLSMV" else "linear"
+    analysis = {"methods": [method], "primary": method, "baselines": []}
+    return mireport.run(case_spec(expected["case"], analysis=analysis, **settings))
+
+
+def the_row(results, table, **where):
+    (row,) = (row for row in results.tables[table] if where.items() <= row.items())
+    return row
+
+
+def assert_agrees(actual, expected, identifiers=()):
+    """Within compare.py's tolerances."""
+    fields = [field for field, value in expected.items() if value is not None and field not in identifiers]
+    if misses := {field: text for field in fields if (text := disagreement(expected, field, actual[field]))}:
+        pytest.fail(f"{misses} in {expected}")

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from benchmarks.generating import one_factor, report_on
+from benchmarks.repeated_and_many_groups import SEED, two_cells_in_each_group
+from mireport.tables.comparable import comparable_summary
+from tests.tables.stored import the_row
+
+MEANS = np.array([0, 0.5, -0.4, 0.2, -0.1, 0.3])
+
+
+def six_groups(ordinal=True):
+    return one_factor(np.linspace(0.6, 0.8, 6), MEANS, np.ones(6), 800, ordinal)
+
+
+def aligned(sample):
+    method = "ccfa" if sample.scale.ordinal else "linear"
+    return report_on(sample, analysis={"methods": [method, "alignment"], "baselines": []})
+
+
+def test_aligned_means_follow_the_true_ones():
+    rng = np.random.default_rng(SEED)
+    outcomes = [two_cells_in_each_group(rng) for _ in range(3)]
+    assert np.mean([outcome["correlation with the true means"] for outcome in outcomes]) >= 0.98
+
+
+@pytest.mark.parametrize("ordinal", [True, False])
+def test_comparable_names_groups_and_items(ordinal):
+    population = six_groups(ordinal).with_thresholds_shifted(1, [2], 0.6)
+    population = population.with_thresholds_shifted(3, [0, 1, 4, 5], np.array([0.6, -0.6, 1.2, -1.2]))
+    results = aligned(population.draw(np.random.default_rng(1)))
+
+    assert results.comparable.comparable.tolist() == [True, True, True, False, True, True]
+    assert the_row(results, "comparable", group="g02")["equal_items"] == "x1, x2, x4, x5, x6"
+    assert the_row(results, "alignment_cells", group="g02", item="x3", parameter="intercept")["deviation"] < 0
+    share = the_row(results, "alignment", item=None, parameter=None)["non_invariant_share"]
+    assert share == pytest.approx(results.alignment_cells.non_invariant.mean())
+    assert the_row(results, "latent", model="aligned", group="g02")["mean"] == pytest.approx(MEANS[1], abs=0.15)
+    assert "5 of the 6 groups can be compared (not g04)" in comparable_summary(results.tables["comparable"], "Trait")
+    assert comparable_summary(results.tables["comparable"], "Another") is None
+
+
+def test_beyond_the_guide_no_group_is_called_comparable():
+    population = six_groups()
+    for group in range(6):
+        items = [group, (group + 1) % 6]
+        population = population.with_thresholds_shifted(group, items, np.array([0.7, -0.7]))
+        population = population.with_loadings_changed(group, items, -0.4)
+    results = aligned(population.draw(np.random.default_rng(1)))
+    assert the_row(results, "alignment", item=None, parameter=None)["non_invariant_share"] > 0.25
+    assert not results.comparable.comparable.eq(True).any()
+    assert the_row(results, "methods", method="alignment")["suitability"] == "caution"
+
+
+@pytest.mark.parametrize("broken", [0, 2])
+def test_a_group_whose_model_fails_is_named_and_the_others_go_on(broken):
+    rng = np.random.default_rng(1)
+    sample = six_groups().draw(rng)
+    sample.answers[broken][:, 1] = sample.answers[broken][:, 0]  # a column copied in one group
+    results, label = aligned(sample), sample.groups[broken]
+
+    assert the_row(results, "notices", code="alignment-left-out")["group"] == label
+    assert the_row(results, "comparable", group=label)["comparable"] is False
+    assert the_row(results, "reliability", group=label)["omega"] is None
+    others = np.delete(MEANS, broken)
+    assert results.latent.query("model == 'aligned'")["mean"].tolist() == pytest.approx(others - others[0], abs=0.15)
+    if not the_row(results, "group_fits", group=label)["converged"]:
+        assert the_row(results, "notices", code="group-fit-failed")["group"] == label
+    assert set(results.residuals.group) >= set(sample.groups) - {label}
