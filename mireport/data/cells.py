@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 # How R, SPSS, Stata, SAS, Excel, pandas and databases write an empty cell. "None" is an answer.
-BLANKS = frozenset({"", ".", "-", "–", "—", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", "#n/a", "#null!"})
+BLANKS = frozenset({"", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", "#n/a", "#null!"})
 
 _SAME_SIGNS = str.maketrans({"−": "-", "’": "'", "‘": "'", "“": '"', "”": '"', "\u200b": "", "\ufeff": ""})
 _THOUSANDS = {".": "[,'’ \u00a0\u202f]", ",": "[.'’ \u00a0\u202f]"}

@@ -24,10 +24,17 @@ def describe(
     return {table: [{"grouping": name, **row} for row in rows] for table, rows in tables.items()}
 
 
+def category_counts(responses: Responses, item: int) -> np.ndarray:
+    """(groups, distinct answers), before merging."""
+    values = responses.categories.values[item]
+    places = (np.searchsorted(values, answers[:, item]) for answers in responses.answers)  # NaN sorts last
+    return np.array([np.bincount(own, minlength=len(values) + 1)[:-1] for own in places])
+
+
 def skewness(values: np.ndarray, shares: np.ndarray) -> float:
     deviations = values - shares @ values
     deviations = deviations / np.abs(deviations).max()
-    return float(shares @ deviations**3 / (shares @ deviations**2) ** 1.5)
+    return float(shares @ (deviations * deviations**2) / (shares @ deviations**2) ** 1.5)
 
 
 def shape(values: np.ndarray, shares: np.ndarray) -> str:
@@ -81,14 +88,15 @@ def _categories(responses: Responses, items: Sequence[Item]) -> Iterator[Record]
         categories: Sequence[int | None]
         if responses.scale.ordinal:
             values = responses.categories.values[place]
-            edges = np.append(values, values[-1] + 1) - 0.5
+            by_group = category_counts(responses, place)
             categories = responses.categories.category_of[place].tolist()
         else:
             edges = _bin_edges(_given(responses, place))
             values = (edges[1:] + edges[:-1]) / 2
             categories = [None] * len(values)
-        for group, answers in zip(responses.groups, responses.answers, strict=True):
-            counts, _ = np.histogram(answers[~np.isnan(answers[:, place]), place], edges)
+            columns = (answers[:, place] for answers in responses.answers)
+            by_group = np.array([np.histogram(column[~np.isnan(column)], edges)[0] for column in columns])
+        for group, counts in zip(responses.groups, by_group, strict=True):
             for value, category, count in zip(values.tolist(), categories, counts.tolist(), strict=True):
                 label = item.labels.get(value) if responses.scale.ordinal else None
                 yield {

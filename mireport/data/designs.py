@@ -81,7 +81,8 @@ class Design:
     def _groups(self, place: int, answers: Answers) -> Planned:
         asked, groups = self.spec.groups[place], self.groupings[place]
         notices = [*groups.notices, *self._without_group(place, "row", "rows")]
-        if like_waves := waves_as_groups(self.table, self.columns[asked.column], groups, answers.values[0]):
+        used = {column.name for column in self.columns.values()}
+        if like_waves := waves_as_groups(self.table, self.columns[asked.column], used, groups, answers.values[0]):
             notices.append(like_waves)
         samples = _split(groups.labels, groups.of_row, answers.values[0])
         where = locate(self.spec, "groups", place, "column")

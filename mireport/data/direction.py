@@ -2,27 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
+
+_thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
 @dataclass(frozen=True)
 class Correlations:
-    r: np.ndarray  # (items, items); 0 where it cannot be computed
+    """Pairwise sums about a group's own means, each (items, items)."""
+
+    products: np.ndarray
+    squares: np.ndarray  # of the row's item, among those who answered both
     pairs: np.ndarray  # the people who answered both
 
     @classmethod
-    def within(cls, groups: Sequence[np.ndarray]) -> "Correlations":
-        """Pairwise and pooled, with each group about its own means."""
-        products = squares = pairs = np.zeros((groups[0].shape[1],) * 2)
-        for answers in groups:
-            given = (~np.isnan(answers)).astype(float)
-            centred = np.nan_to_num(answers - np.nansum(answers, axis=0) / np.maximum(given.sum(axis=0), 1))
-            products = products + centred.T @ centred
-            squares = squares + (centred**2).T @ given
-            pairs = pairs + given.T @ given
-        spread = np.sqrt(squares) * np.sqrt(squares.T)
-        return cls(np.divide(products, spread, out=np.zeros_like(spread), where=spread > 0), pairs)
+    def of(cls, answers: np.ndarray) -> "Correlations":
+        given = ~np.isnan(answers)
+        filled = np.where(given, answers, 0)
+        weights = given.astype(float)
+        centred = (filled - filled.sum(axis=0) / np.maximum(given.sum(axis=0), 1)) * weights
+        with _thread_pools().limit(limits=1):  # threads only get in each other's way on so narrow a matrix
+            return cls(centred.T @ centred, (centred**2).T @ weights, weights.T @ weights)
+
+    @classmethod
+    def pooled(cls, groups: Sequence["Correlations"]) -> "Correlations":
+        return cls(*np.sum([(group.products, group.squares, group.pairs) for group in groups], axis=0))
+
+    @cached_property
+    def r(self) -> np.ndarray:
+        """0 where it cannot be computed."""
+        spread = np.sqrt(self.squares) * np.sqrt(self.squares.T)
+        return np.divide(self.products, spread, out=np.zeros_like(spread), where=spread > 0)
 
     def with_rest(self, members: Sequence[int], signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each member's correlation with the signed sum of the others, and about how many standard errors that is."""

@@ -82,7 +82,9 @@ def guess(table: Table) -> Guess:
     groupings.sort(key=_unlikeliness)
     long = None
     for column, groups in groupings if families and not waves else ():
-        if len(groups.labels) <= limits.WAVES and (ids := returning_ids(table, column, groups, families[0].answers)):
+        if len(groups.labels) <= limits.WAVES and (
+            ids := returning_ids(table, {column.name, *taken}, groups, families[0].answers)
+        ):
             long = column, ids
     groupings = [found for found in groupings if long is None or found[0] is not long[0]]
     repeated = tuple(name for name, count in repeats.items() if count > 1 and name.strip())
@@ -181,7 +183,7 @@ def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], c
         words=tuple(order or sorted(given.values(), key=natural)),
         ordered=order is not None,
         missing_codes=tuple(codes),
-        reverse=tuple(items[place] for place in Correlations.within([answers]).turned(range(len(items)), items)),
+        reverse=tuple(items[place] for place in Correlations.of(answers).turned(range(len(items)), items)),
     )
 
 

@@ -128,7 +128,10 @@ def spec_numbers(texts: Sequence[str]) -> np.ndarray:
 def find_decimal(table: Table, columns: Sequence[Column], rows: np.ndarray | slice = slice(None)) -> str:
     """The decimal mark of the numbers that are stored as text. 1,234 alone does not settle it."""
     texts = [column.values[column.counts(rows) > 0] for column in columns if not column.typed_as_numbers]
-    cells = pd.unique(np.concatenate(texts)) if texts else np.array([], object)
+    cells = np.concatenate(texts) if texts else np.array([], object)
+    series = pd.Series(cells, dtype="string[pyarrow]")
+    if not series.str.contains(",", regex=False).any() and series.str.contains(r"\.[0-9](?:[0-9]?|[0-9]{3,})$").any():
+        return "."  # the usual case, without parsing every cell twice
     point = numbers(cells, ".")
     comma = numbers(cells, ",")
     only_point, only_comma = ~np.isnan(point) & np.isnan(comma), np.isnan(point) & ~np.isnan(comma)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mireport.data.answers import Item
 from mireport.data.cells import as_text
+from mireport.data.describe import category_counts
 from mireport.data.direction import Correlations
 from mireport.errors import Notice
 from mireport.responses import Responses
@@ -18,8 +19,9 @@ _VERY_SMALL, _SMALL = 100, 200  # 200 is the smaller group size that Koziol and 
 _FEW_PAIRS = 10
 
 
-def screen(responses: Responses, items: Sequence[Item], pooled: Correlations) -> Iterator[Notice]:
-    alone = [Correlations.within([answers]) for answers in responses.answers]
+def screen(
+    responses: Responses, items: Sequence[Item], pooled: Correlations, alone: Sequence[Correlations]
+) -> Iterator[Notice]:
     yield from _directions(responses, items, pooled, alone)
     yield from _near_duplicates(responses, pooled)
     yield from _coverage(responses, alone)
@@ -107,7 +109,7 @@ def _coverage(responses: Responses, alone: Sequence[Correlations]) -> Iterator[N
 
 def _categories(responses: Responses, place: int, item: Item) -> Iterator[Notice]:
     values, category_of = responses.categories.values[place], responses.categories.category_of[place]
-    counts = np.array([(answers[:, place, None] == values).sum(axis=0) for answers in responses.answers])
+    counts = category_counts(responses, place)
     groups = np.array(responses.groups, object)
     names = np.array([item.labels.get(value) or item.written.get(value) or as_text(value) for value in values], object)
     runs = [category_of == category for category in range(category_of[-1] + 1)]

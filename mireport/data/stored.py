@@ -43,7 +43,8 @@ def read_rds(path: Path, wanted: Collection[str]) -> Table:
     """Column by column, as the library's own data frame drops haven's labels and repeated names."""
     import rdata
 
-    parsed = rdata.parser.parse_data(path.read_bytes(), extension=".rds")
+    with warnings.catch_warnings(action="ignore"):  # about NA in numbers that R has turned into text
+        parsed = rdata.parser.parse_data(path.read_bytes(), extension=".rds")
 
     def convert(value: Any) -> Any:
         with warnings.catch_warnings(action="ignore"):  # about classes that it has no constructor for

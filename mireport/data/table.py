@@ -34,6 +34,9 @@ class Column:
             levels = tuple(as_text(level) for level in series.cat.categories)
             known |= {"levels": levels, "ordered": bool(series.cat.ordered)}
             series = series.astype(object)
+        if series.dtype == object and pd.api.types.infer_dtype(series) == "string":
+            codes, distinct = pd.factorize(series.to_numpy())
+            return cls(name, distinct, codes, **known)
         try:
             codes, distinct = pd.factorize(series)
         except (TypeError, NotImplementedError):  # cells that hold lists

@@ -1,6 +1,7 @@
 """Repeated measures: which row holds each person's answers in each wave."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,10 +87,12 @@ def group_of_people(panel: Panel, groups: Membership, table: Table, column: Colu
     return np.where(highest < NOT_ASKED_FOR, NO_GROUP, highest)
 
 
-def waves_as_groups(table: Table, column: Column, groups: Membership, answers: np.ndarray) -> Notice | None:
+def waves_as_groups(
+    table: Table, column: Column, used: Collection[str], groups: Membership, answers: np.ndarray
+) -> Notice | None:
     """A notice if the groups look like waves: the same ids come back with related answers, or the names say so."""
     worded = occasion_order(groups.labels) and not {"first", "second"} & set(map(key, groups.labels))
-    if ids := returning_ids(table, column, groups, answers):
+    if ids := returning_ids(table, used, groups, answers):
         sign = f"the same values of {ids.name} come back in them with similar answers"
     elif TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels)):
         sign = "their names speak of time"
@@ -103,11 +106,11 @@ def waves_as_groups(table: Table, column: Column, groups: Membership, answers: n
     return Notice("groups-like-waves", message, prominent=True)
 
 
-def returning_ids(table: Table, column: Column, groups: Membership, answers: np.ndarray) -> Column | None:
+def returning_ids(table: Table, used: Collection[str], groups: Membership, answers: np.ndarray) -> Column | None:
     """The column by which the same people can be found in several groups, if there is one."""
     for ids in table.columns:
         if (
-            ids is not column
+            ids.name not in used
             and may_identify(ids.name, table.names.index(ids.name))
             and _same_people(ids, groups, answers)
         ):
@@ -122,10 +125,12 @@ def _same_people(ids: Column, groups: Membership, answers: np.ndarray) -> bool:
     if not 0.8 * sizes[pair[0]] <= len(ids.values) <= len(ids.codes) - sizes[pair[1]] / 4:
         return False
     rows = [np.flatnonzero((groups.of_row == group) & (ids.codes >= 0)) for group in pair]
+    if any(len(np.unique(ids.codes[own])) < 0.9 * len(own) for own in rows):
+        return False
     shared, first, second = np.intersect1d(ids.codes[rows[0]], ids.codes[rows[1]], return_indices=True)
     if len(shared) < max(10, sizes[pair[1]] / 4):
         return False
-    both = Correlations.within([np.hstack([answers[rows[0][first]], answers[rows[1][second]]])])
+    both = Correlations.of(np.hstack([answers[rows[0][first]], answers[rows[1][second]]]))
     items = answers.shape[1]
     stability = both.r.diagonal(items).mean()
     by_chance = np.sqrt(np.abs(both.r[:items, :items] * both.r[items:, items:]).mean() / len(shared))

@@ -40,10 +40,11 @@ def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
     """A cell merged over rows of data, as a group's name often is, stands for each of them."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # OpenDocument
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), None
     grid = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in merged or ():
         for row in grid[top + 1 : bottom + 1] if left == right else ():
             if left < len(row) and any(cell != "" for cell in row):
                 row[left] = grid[top][left]

@@ -7,6 +7,7 @@ from typing import Any
 from mireport.data.cells import as_text
 from mireport.data.prepare import Dataset, Grouping
 from mireport.errors import Notice
+from mireport.planning import Choice
 from mireport.spec.load import departures
 from mireport.spec.phrases import counted
 from mireport.spec.schema import Spec
@@ -15,10 +16,10 @@ _WIDTH = 110
 _WORDING = 50
 
 
-def overview(spec: Spec, dataset: Dataset) -> str:
+def overview(spec: Spec, dataset: Dataset, choices: Sequence[Choice]) -> str:
     lines = [*([spec.title] if spec.title else []), _source(dataset.source), *_notices(dataset.notices)]
-    for grouping in dataset.groupings:
-        lines += ["", *_grouping(grouping)]
+    for grouping, choice in zip(dataset.groupings, choices, strict=True):
+        lines += ["", *_grouping(grouping, choice)]
     return "\n".join([*lines, "", *_settings(spec)])
 
 
@@ -28,7 +29,7 @@ def _source(source: dict[str, Any]) -> str:
     return ", ".join([f"{source['file']}: {counted(source['rows'], 'row')}", *how])
 
 
-def _grouping(grouping: Grouping) -> Iterator[str]:
+def _grouping(grouping: Grouping, choice: Choice) -> Iterator[str]:
     responses, tables = grouping.responses, grouping.tables
     unit, kind = "wave" if responses.paired else "group", "ordinal" if responses.scale.ordinal else "continuous"
     yield f"By {grouping.name}: {counted(len(responses.groups), unit)}, {len(responses.scale.items)} {kind} items"
@@ -58,13 +59,14 @@ def _grouping(grouping: Grouping) -> Iterator[str]:
     labels = {(row["value"], row["label"]) for row in tables["categories"] if row["label"] and row["item"] in plain}
     if labels:
         yield _wrapped("Answers: " + ", ".join(f"{as_text(value)} = {label}" for value, label in sorted(labels)), "  ")
-    if grouping.notices:
-        yield from ("", *_notices(grouping.notices))
+    methods = [f"{method} (decides)" if method == choice.plan.primary else method for method in choice.plan.methods]
+    yield f"  Methods: {', '.join(methods + ['alignment'] * choice.alignment)}"
+    if notices := (*grouping.notices, *choice.notices):
+        yield from ("", *_notices(notices))
 
 
 def _settings(spec: Spec) -> Iterator[str]:
     analysis, replications = spec.analysis, spec.calibration.replications
-    yield f"Methods: {', '.join(analysis.methods or ['all that suit the data'])}"
     yield f"Item tests: {', '.join(analysis.baselines) or 'none'}"
     yield f"Anchors: {'chosen from the data' if spec.anchors == 'auto' else ', '.join(spec.anchors)}"
     yield f"Calibration: {counted(replications, 'replication') if replications else 'none'}"
