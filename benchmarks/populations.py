@@ -1,12 +1,15 @@
 """Populations for the benchmarks and the tests."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
+import mireport
 from mireport.calibration.population import Population
-from mireport.responses import Scale
+from mireport.responses import Responses, Scale
 
 
 def correlated_factors(
@@ -33,7 +36,7 @@ def correlated_factors(
     if paired:
         latent, residual = np.kron(0.7 + 0.3 * np.eye(groups), latent), np.kron(0.2 + 0.8 * np.eye(groups), residual)
         blocks = 1
-    counts = np.broadcast_to(categories or 0, items)
+    counts = np.broadcast_to(0 if categories is None else categories, items)
     standard = np.tile(loadings, (groups, 1))
     return Population(
         scale=scale,
@@ -45,7 +48,30 @@ def correlated_factors(
         latent_means=np.tile(np.array(means, float)[:, None], factors),
         latent_covariances=np.array([latent] * blocks),
         residual_correlations=np.array([residual] * blocks),
-        thresholds=tuple(ndtri(np.arange(1, count) / count) for count in counts) if categories else None,
-        values=tuple(np.arange(1.0, count + 1) for count in counts) if categories else None,
+        thresholds=tuple(ndtri(np.arange(1, count) / count) for count in counts) if scale.ordinal else None,
+        values=tuple(np.arange(1.0, count + 1) for count in counts) if scale.ordinal else None,
         missing=tuple(np.zeros((size, items), bool) for size in sizes),
     )
+
+
+def as_frame(sample: Responses) -> pd.DataFrame:
+    """One row per person and group, or per person and wave."""
+    frames = [
+        pd.DataFrame(answers, columns=list(sample.scale.items)).assign(group=group, person=np.arange(len(answers)))
+        for group, answers in zip(sample.groups, sample.answers, strict=True)
+    ]
+    return pd.concat(frames, ignore_index=True)
+
+
+def spec_for(sample: Responses, **settings: Any) -> dict[str, Any]:
+    """For `as_frame`'s table, without calibration. `settings` are further keys of the spec."""
+    scale = sample.scale
+    factors = {name: [scale.items[item] for item in scale.members(place)] for place, name in enumerate(scale.factors)}
+    design = {"groups": {"column": "group", "reference": sample.groups[0]}}
+    if sample.paired:
+        design = {"time": {"column": "group", "id": "person"}}
+    return {"scale": {"factors": factors}, "calibration": {"replications": 0}} | design | settings
+
+
+def report_on(sample: Responses, **settings: Any) -> "mireport.Results":
+    return mireport.run(spec_for(sample, **settings), as_frame(sample), jobs=1)

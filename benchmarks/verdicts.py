@@ -16,9 +16,7 @@ from mireport.verdicts.rule import Decision, Finding, Rule
 
 SEED = 2027
 # The tests that decide by default. The other methods and the constrained baseline take no part in a verdict.
-PLAN = Plan(
-    ("ccfa", "grm"), "ccfa", ("ccfa", "grm"), ("anchored",), without_mlr=frozenset({"grm"}), precision=SIMULATED
-)
+PLAN = Plan(("ccfa", "grm"), "ccfa", ("ccfa", "grm"), ("anchored",), without_mlr=frozenset({"grm"}))
 OVER_TIME = replace(PLAN, methods=("ccfa",), item_methods=("ccfa",))
 
 
@@ -42,6 +40,8 @@ CELLS = [
 
 
 def decide(populations: list[Population], plan: Plan, jobs: int, seed: int = SEED) -> tuple[Decision, Statistics]:
+    """Long scales are analysed as calibration's samples are, in a fifth of the time; the others as a user's data."""
+    plan = replace(plan, precision=SIMULATED) if len(populations[0].scale.items) > 10 else plan
     draws = [Draw(population, (turn,)) for turn, population in enumerate(populations)]
     runs = Statistics.stack(list(replicate(draws, plan, seed, jobs)))
     return Rule(plan, populations[0].scale, Criteria()).decide(runs), runs

@@ -108,5 +108,5 @@ def _suspects(
     ]
     if (decision.items[list(members)] == Finding.DISPUTED).any():  # a search would only pick a side
         return flagged, []
-    clear = (Finding.HOLDS, Finding.VIOLATED)
+    clear = (Finding.HOLDS, Finding.VIOLATED, Finding.BORDERLINE)
     return flagged, [(item, place == 0) for p, item, place in tests if p < alpha and decision.items[item] in clear]

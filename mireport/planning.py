@@ -102,7 +102,8 @@ def _releases(spec: Spec, scale: Scale) -> tuple[Release, ...] | None:
         for factor, name in enumerate(scale.factors):
             if set(scale.members(factor)) <= set(items):
                 raise InputError(
-                    f"{locate(spec, 'partial', kind)}: with the {kind} of all usable items of {name} free, its {latent} "
+                    f"{locate(spec, 'partial', kind)}: with the {kind} of all usable items of {name} free, its "
+                    f"{latent} "
                     "is not identified in the other groups. Keep at least one item equal, and two to compare means."
                 )
         releases += [Release(item, kind == "loadings", "declared") for item in items]

@@ -121,7 +121,9 @@ def item_links(configural: Solution, covariance: np.ndarray, members: list[int])
     # A sample's own latent means and SDs move all items together, and any link absorbs that. It shows in the
     # covariances between items, and is taken out of each item's own.
     design = np.einsum("gh,jkm->jgkhm", np.eye(groups), moves).reshape(len(members), -1, 2 * groups)
-    scaled = design / np.diagonal(own, axis1=1, axis2=2).sum(axis=1)[:, None, None]
+    # These weights keep the result the same whichever group sets the latent scale.
+    loading_variance = np.diagonal(own, axis1=1, axis2=2)[:, :: columns.shape[1]].sum(axis=1, keepdims=True)
+    scaled = design / (np.tile(np.count_nonzero(moves, axis=1), groups) * loading_variance)[:, None, :]
     pooled = np.zeros((layout.blocks, layout.size, 2 * groups))
     np.add.at(pooled, (block, slot), scaled)
     between = (pooled.mT @ covariance @ pooled).sum(axis=0) - (scaled.mT @ own @ scaled).sum(axis=0)

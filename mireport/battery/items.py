@@ -90,15 +90,15 @@ def _from_one_tangent(
     estimator: Estimator, base: Solution, refits: Refits, comparisons: Sequence[tuple[State, State]]
 ) -> np.ndarray:
     null, free = np.transpose(comparisons)
-    traces, between = np.zeros((*refits.values.shape, 3)), (np.zeros(1), np.zeros(1))
+    traces, weights = np.zeros((*refits.values.shape, 3)), np.empty(0)
     if estimator.robust:
         traces = estimator.traces(base) + refits.frozen_traces(getattr(base.tangent, "second_meat", None))
-        between = refits.frozen_difference(null, free)
+        weights = refits.frozen_weights(null, free)
     fits = estimator.fit(refits.values, refits.n_parameters, traces)
     tests = blank(len(fits), len(comparisons), len(OfTest))
     df = tests[..., OfTest.DF] = refits.n_parameters[:, free] - refits.n_parameters[:, null]
     raw = raw_difference(refits.values[:, null], refits.values[:, free])
-    tests[..., OfTest.STATISTIC] = estimator.scaled_difference(raw, df, *between)
+    tests[..., OfTest.STATISTIC], tests[..., OfTest.SKEW_DF] = estimator.from_weights(raw, df, weights)
     tests[..., OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[:, null] - fits[:, free])[..., OfFit.RMSEA :]
     return tests
 

@@ -97,7 +97,7 @@ def compare(
         note = None
         test[OfTest.DF] = solutions[free].model.n_parameters - solutions[null].model.n_parameters
         if test[OfTest.DF]:
-            test[OfTest.STATISTIC], note = estimator.difference(solutions[null], solutions[free])
+            test[OfTest.STATISTIC], test[OfTest.SKEW_DF], note = estimator.difference(solutions[null], solutions[free])
             test[OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[null] - fits[free])[OfFit.RMSEA :]
         notes.append(note)
     return tests, notes

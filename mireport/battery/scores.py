@@ -70,7 +70,7 @@ def group_difference(reference: np.ndarray, focal: np.ndarray) -> Difference:
 def paired_change(before: np.ndarray, after: np.ndarray) -> Difference:
     """Of the people with both scores."""
     both = ~np.isnan(before + after)
-    before, after, people = before[both], after[both], np.count_nonzero(both)
+    before, after, people = before[both], after[both], int(both.sum())
     if people < 2:
         return Difference()
     log_sd_variance = (1 + np.corrcoef(before, after)[0, 1] ** 2) / (4 * (people - 1))

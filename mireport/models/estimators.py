@@ -4,7 +4,7 @@ With V the inverse bread and B the meat, a model's *traces* are tr VB, tr (VB)²
 """
 
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,12 @@ from mireport.models.structure import Structure
 
 POSITIVE_FORM = "The usual scaled difference was negative, so the strictly positive form is given."
 _ROUNDING = 0.05  # a nested model may seem to fit better by this much chi-square; more is a failed fit
+
+
+class Difference(NamedTuple):
+    statistic: float
+    skew_df: float = np.nan  # of a chi-square as skewed as the statistic, where that is known
+    note: str | None = None
 
 
 def raw_difference(null_value: ArrayLike, free_value: ArrayLike) -> np.ndarray:
@@ -51,13 +57,12 @@ class Ml:
         rmsea = indices.rmsea(chisq, df, self.people_per_group)
         return np.stack([chisq, df, rmsea, indices.cfi(chisq, df, *self.baseline)], axis=-1)
 
-    def scaled_difference(self, raw: ArrayLike, df: ArrayLike, trace: ArrayLike, square: ArrayLike) -> np.ndarray:
-        """Given tr UB and tr (UB)², where U is the difference of the two models' V at one point."""
-        return np.asarray(raw)
+    def from_weights(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> tuple[np.ndarray, ArrayLike]:
+        """The statistic and its skew df, if `raw` is a sum of χ²(1) variables times the eigenvalues of `weights`."""
+        return raw, np.nan
 
-    def difference(self, null: Solution, free: Solution) -> tuple[float, str | None]:
-        """The test statistic, and a note on how it was reached."""
-        return float(raw_difference(null.value, free.value)), None
+    def difference(self, null: Solution, free: Solution) -> Difference:
+        return Difference(float(raw_difference(null.value, free.value)))
 
     def covariance(self, solution: Solution, columns: np.ndarray) -> np.ndarray:
         """The estimates' sampling covariance times columns (blocks, slots, n)."""
@@ -119,24 +124,22 @@ class Mlr(Ml):
 
     def chisq(self, value: ArrayLike, df: ArrayLike, traces: np.ndarray) -> np.ndarray:
         raw = super().chisq(value, df, traces)
-        return np.where(
-            np.greater(df, 0), self.scaled_difference(raw, df, self._saturated_trace - traces[..., 0], 0), raw
-        )
+        return np.where(np.greater(df, 0), indices.scale(raw, df, self._saturated_trace - traces[..., 0]), raw)
 
-    def scaled_difference(self, raw: ArrayLike, df: ArrayLike, trace: ArrayLike, square: ArrayLike) -> np.ndarray:
-        return np.multiply(raw, df) / np.where(np.greater(trace, 0), trace, np.nan)
+    def from_weights(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> tuple[np.ndarray, ArrayLike]:
+        return indices.scale(raw, df, np.einsum("...ii", weights)), np.nan
 
-    def difference(self, null: Solution, free: Solution) -> tuple[float, str | None]:
+    def difference(self, null: Solution, free: Solution) -> Difference:
         raw, df = raw_difference(null.value, free.value), free.model.n_parameters - null.model.n_parameters
         if np.isnan(raw):
-            return np.nan, None
+            return Difference(np.nan)
         trace, note = free.product.trace - null.product.trace, None
         if trace <= 0:
             # Both traces at the null model's estimates (Satorra & Bentler, 2010), with a definite curvature.
             curvature = self.objective.curvature(null.theta)
             wide, narrow = (Inverse(side.model, curvature).reduce(null.tangent.meat).trace for side in (free, null))
             trace, note = wide - narrow, POSITIVE_FORM
-        return float(self.scaled_difference(raw, df, trace, 0)), note
+        return Difference(float(indices.scale(raw, df, trace)), note=note)
 
     def covariance(self, solution: Solution, columns: np.ndarray) -> np.ndarray:
         return solution.inverse @ (solution.tangent.meat @ (solution.inverse @ columns))
@@ -167,14 +170,16 @@ class Wlsmv(Ml):
         square = self.objective.gamma_squared_traces[0] - 2 * traces[..., 2] + traces[..., 1]
         return indices.scale_and_shift(np.multiply(value, 2), df, self.objective.moments - traces[..., 0], square)
 
-    def scaled_difference(self, raw: ArrayLike, df: ArrayLike, trace: ArrayLike, square: ArrayLike) -> np.ndarray:
-        return indices.scale_and_shift(raw, df, trace, square)
+    def from_weights(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> tuple[np.ndarray, ArrayLike]:
+        squared = weights @ weights
+        second, third = np.einsum("...ii", squared), trace_of_product(squared, weights)
+        return indices.scale_and_shift(raw, df, np.einsum("...ii", weights), second), second**3 / third**2
 
-    def difference(self, null: Solution, free: Solution) -> tuple[float, str | None]:
+    def difference(self, null: Solution, free: Solution) -> Difference:
         """Satorra's (2000) test, with the null model's tangent space projected onto the freer model's, as in lavaan."""
         raw, df = raw_difference(null.value, free.value), free.model.n_parameters - null.model.n_parameters
         if np.isnan(raw):
-            return np.nan, None
+            return Difference(np.nan)
         at_null, at_free = (cast(DwlsTangent, side.tangent).jacobian for side in (null, free))
         freed = unit_columns(null.theta.shape, free.model.freed_from(null.model))
         across = at_null.gram(at_free)
@@ -186,8 +191,8 @@ class Wlsmv(Ml):
         if len(gram) > df:  # where the null model frees a latent scale, some of the moves are redundant
             kept = dpstrf(gram)[1][:df] - 1
             gram, meat = gram[np.ix_(kept, kept)], meat[np.ix_(kept, kept)]
-        ratio = np.linalg.solve(gram, meat)
-        return float(self.scaled_difference(raw, df, np.trace(ratio), trace_of_product(ratio, ratio))), None
+        statistic, skew_df = self.from_weights(raw, df, np.linalg.solve(gram, meat))
+        return Difference(float(statistic), float(skew_df))
 
     def covariance(self, solution: Solution, columns: np.ndarray) -> np.ndarray:
         sandwich = solution.inverse @ (solution.tangent.meat @ (solution.inverse @ columns))

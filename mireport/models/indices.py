@@ -32,6 +32,11 @@ def tli(chisq: float, df: float, baseline: float, baseline_df: float) -> float:
     return 1 - (chisq / df - 1) / (baseline / baseline_df - 1) if df > 0 else np.nan
 
 
+def scale(statistic: ArrayLike, df: ArrayLike, trace: ArrayLike) -> np.ndarray:
+    """Gives the statistic a chi-square's mean; NaN where the estimate of its own mean is not positive."""
+    return np.multiply(statistic, df) / np.where(np.greater(trace, 0), trace, np.nan)
+
+
 def scale_and_shift(statistic: ArrayLike, df: ArrayLike, trace: ArrayLike, trace_of_square: ArrayLike) -> np.ndarray:
     """Gives the statistic a chi-square's mean and variance (Asparouhov & Muthén, 2010).
 

@@ -86,10 +86,9 @@ class Refits:
             traces[..., 2] = trace_of_product(self._c, (self._z.mT @ self._times(second_meat, self._z))[:, None])
         return traces
 
-    def frozen_difference(self, null: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(items, comparisons): tr UB and tr (UB)² between pairs of states."""
-        spread = (self._c[:, free] - self._c[:, null]) @ self._meat[:, None]
-        return np.einsum("...ii", spread), trace_of_product(spread, spread)
+    def frozen_weights(self, null: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """(items, comparisons, n, n): matrices with the eigenvalues of (V_free - V_null) B between pairs of states."""
+        return (self._c[:, free] - self._c[:, null]) @ self._meat[:, None]
 
     @cached_property
     def _meat_times_z(self) -> np.ndarray:

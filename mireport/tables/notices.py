@@ -54,9 +54,9 @@ def _improper_items(analysis: Analysis) -> Iterator[Notice]:
     for item in groups:
         yield Notice(
             "improper-item",
-            f"{item} is a Heywood case in {listing(groups[item])} under {listing(methods[item])}: its loading runs away "
-            "or its residual variance is not above zero. Models with such an improper solution are marked, and their "
-            "tests failed or cannot be trusted. Too few people, too few items or an item that repeats another can cause it.",
+            f"{item} is a Heywood case in {listing(groups[item])} under {listing(methods[item])}: its loading runs "
+            "away or its residual variance is not above zero. Models with such an improper solution are marked, and "
+            "their tests failed or cannot be trusted. Few people, few items or a repeated item can cause it.",
             group=next(iter(groups[item])) if len(groups[item]) == 1 else None,
             item=item,
             prominent=analysis.choice.plan.primary in methods[item],
@@ -114,7 +114,8 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
             group = None if responses.paired else label
             if not observed.all():
                 message = (
-                    f"In {label}, {np.count_nonzero(~observed)} of the {len(observed)} pairs of items were not answered "
+                    f"In {label}, {np.count_nonzero(~observed)} of the {len(observed)} pairs of items were not "
+                    "answered "
                     "together. Their correlations are left out of the fit and of its degrees of freedom."
                 )
                 yield Notice("pairs-unobserved", message, group=group)
@@ -122,7 +123,8 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
                 message = (
                     f"The polychoric correlations of {label} are not positive definite (smallest eigenvalue "
                     f"−{-lowest:.3f}), so no one population has them all. They were used as they are, which WLSMV "
-                    "allows; read its results with care. Few people, thin categories or many missing answers cause this."
+                    "allows; read its results with care. Few people, thin categories or many missing answers "
+                    "cause this."
                 )
                 yield Notice("not-positive-definite", message, group=group, prominent=METHODS[plan.primary].categorical)
     ladder = analysis.battery.ladder("linear") if "linear" in plan.methods else None
@@ -166,7 +168,8 @@ def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
         )
     else:
         message = (
-            "At the nominal level ccfa-wu rejects invariance and ccfa does not. ccfa-wu lets the unique variances differ "
+            "At the nominal level ccfa-wu rejects invariance and ccfa does not. ccfa-wu lets the unique "
+            "variances differ "
             "and tests the rest in narrower steps, so it can find a small difference that ccfa's broader tests miss."
         )
     yield Notice("ladders-disagree", message)

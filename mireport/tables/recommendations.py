@@ -44,7 +44,10 @@ def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[R
         yield from ({"factor": name, "topic": topic, "text": text} for topic, text in texts)
     if not analysis.rule.calibrated:
         needed = int(np.ceil(5 / analysis.spec.criteria.alpha)) - 1
-        text = f"There were too few replications for calibrated p values to decide, so the nominal ones did; {needed} would do."
+        text = (
+            "There were too few replications for calibrated p values to decide, so the nominal ones did; "
+            f"{needed} would do."
+        )
         yield {"topic": "monte-carlo", "text": text}
     if unreliable := dict.fromkeys(row["method"] for row in calibration if not row["reliable"]):
         yield {
@@ -63,7 +66,8 @@ def _ladder_criteria(rows: list[Record]) -> Iterator[tuple[str, str]]:
         names = listing(_CRITERIA[name] for name in trusted)
         yield (
             "trust",
-            f"For the scale's steps, {names} can be trusted here, with false alarms in at most {percent(worst)} of invariant samples.",
+            f"For the scale's steps, {names} can be trusted here, with false alarms in at most "
+            f"{percent(worst)} of invariant samples.",
         )
     for name, own in by_criterion.items():
         if wolves := [row for row in own if row["reading"] == "cries wolf"]:
@@ -99,7 +103,8 @@ def _item_criteria(analysis: Analysis, factor: int, rows: list[Record]) -> Itera
         for key, place in analysis.rule.deciding_family(factor)
     ]
     found = [
-        f"a large {_VIOLATIONS[row['hypothesis']]} in {percent(row['power_large'])} (a small one in {percent(row['power_small'])})"
+        f"a large {_VIOLATIONS[row['hypothesis']]} in {percent(row['power_large'])} (a small one in "
+        f"{percent(row['power_small'])})"
         for row in tests
         if (row["method"], row["estimator"], row["baseline"], row["hypothesis"]) in deciding
         and np.isfinite(row["power_large"] + row["power_small"])
@@ -126,7 +131,8 @@ def _whole_rule(analysis: Analysis, rows: list[Record]) -> Iterator[tuple[str, s
             "power",
             (
                 f"With a fifth of the items biased, it called the scale non-invariant in {lower} of samples when their "
-                f"standardised loadings were lower by .1, and in {much_lower} when by .2; in {shifted} when their {location} "
+                f"standardised loadings were lower by .1, and in {much_lower} when by .2; in {shifted} when "
+                f"their {location} "
                 f"were shifted by 0.25 SD, and in {much_shifted} when by 0.5 SD."
             ),
         )
@@ -146,7 +152,10 @@ def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Itera
     )
     single = [row for row in rows if (row["level"], row["baseline"]) == ("item", "constrained")]
     if {"delta_rmsea", "delta_cfi"} <= (of_item := powers(single)).keys():
-        text += f" Applied to single items, they found {of_item['delta_rmsea']} and {of_item['delta_cfi']} of those shifted."
+        text += (
+            f" Applied to single items, they found {of_item['delta_rmsea']} and {of_item['delta_cfi']} of "
+            "those shifted."
+        )
     yield "scale-length", text
 
 
@@ -166,7 +175,8 @@ def _monte_carlo(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
         yield (
             "monte-carlo",
             (
-                f"The calibrated p value of {listing(near)} is within Monte Carlo error of α (±{bare(margin)}), so another "
+                f"The calibrated p value of {listing(near)} is within Monte Carlo error of α "
+                f"(±{bare(margin)}), so another "
                 "seed could decide otherwise. Raise calibration.replications."
             ),
         )

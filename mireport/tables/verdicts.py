@@ -94,7 +94,8 @@ def _scale_verdict(analysis: Analysis, factor: int) -> Record:
     elif finding == Finding.POOR_BASE:
         fit = analysis.battery.statistics.base_fit
         sentences.append(
-            f"But the configural model fits poorly (RMSEA = {bare(fit[OfFit.RMSEA])}, CFI = {bare(fit[OfFit.CFI])}), and "
+            f"But the configural model fits poorly (RMSEA = {bare(fit[OfFit.RMSEA])}, CFI = "
+            f"{bare(fit[OfFit.CFI])}), and "
             "no few residual covariances mend it, so it supports no claim of invariance."
         )
     elif finding == Finding.VIOLATED and factor in analysis.partial_steps:
@@ -174,6 +175,11 @@ def _item_reason(analysis: Analysis, item: int, finding: Finding) -> str:
     sentence = f"Its {listing(clauses)} differed from what the anchors imply."
     if finding == Finding.MISFIT:
         return f"{sentence} {_misfit_sentence(analysis)}"
+    if finding == Finding.BORDERLINE:
+        return (
+            f"{sentence} But the nominal WLSMV test rejects too often this far out in its tail, and with its skewness "
+            "allowed for the difference is not significant. Calibration would settle it."
+        )
     if finding == Finding.DISPUTED:
         members = list(scale.members(scale.factor_of[item]))
         most = np.count_nonzero((analysis.decision.item_p[members] < alpha).any(axis=1)) > len(members) / 2

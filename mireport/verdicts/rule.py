@@ -9,7 +9,7 @@ import numpy as np
 from mireport.battery.corrections import adjust
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
-from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
+from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values, tail_p_values
 from mireport.responses import Scale
 from mireport.spec.schema import Criteria
 from mireport.verdicts.criteria import indices_worsen
@@ -30,6 +30,7 @@ class Finding(IntEnum):
     MISFIT = 4  # the violation goes away when the base model is mended
     POOR_BASE = 5
     DISPUTED = 6
+    BORDERLINE = 7  # significant by a nominal p value only as far as that is known to be too small
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ class Rule:
 
     def adjusted_items(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
         """(..., the factor's items, the family's parts); not capped at 1."""
-        p = p_values(self._tests(statistics, family, factor))
+        return self._adjust(p_values(self._tests(statistics, family, factor)))
+
+    def _adjust(self, p: np.ndarray) -> np.ndarray:
         return adjust(p.reshape(*p.shape[:-2], -1), self.criteria.correction).reshape(p.shape)
 
     def calibrated_items(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
@@ -160,18 +163,17 @@ class Rule:
             if not (family := self.deciding_family(factor)):
                 continue
             members = list(self.scale.members(factor))
-            nominal = self.adjusted_items(statistics, family, factor)
-            own = p[..., members, :] = np.minimum(
-                self.deciding_p(nominal, self.calibrated_items(ranked, family, factor)), 1
-            )
+            tests, calibrated = self._tests(statistics, family, factor), self.calibrated_items(ranked, family, factor)
+            own = p[..., members, :] = np.minimum(self.deciding_p(self._adjust(p_values(tests)), calibrated), 1)
             flagged = (own < self.criteria.alpha).any(axis=-1)
+            firm = (self.deciding_p(self._adjust(tail_p_values(tests)), calibrated) < self.criteria.alpha).any(axis=-1)
             # Declared anchors are the user's own answer to which items are unbiased.
             most = (flagged.sum(axis=-1, keepdims=True) > len(members) / 2) & (self.plan.anchors is None)
             disputed = most | (np.broadcast_to(statistics.disputed, shape)[..., members] == 1)
-            untested = (self._tests(statistics, family, factor)[..., OfTest.DF] == 0).all(axis=-1)
+            untested = (tests[..., OfTest.DF] == 0).all(axis=-1)
             findings[..., members] = np.select(
-                [flagged & disputed, flagged, untested, np.isnan(own).any(axis=-1)],
-                [Finding.DISPUTED, Finding.VIOLATED, Finding.UNTESTED, Finding.FAILED],
+                [flagged & disputed, flagged & firm, flagged, untested, np.isnan(own).any(axis=-1)],
+                [Finding.DISPUTED, Finding.VIOLATED, Finding.BORDERLINE, Finding.UNTESTED, Finding.FAILED],
                 Finding.HOLDS,
             )
         return p, findings

@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import mireport
+from benchmarks.populations import as_frame, correlated_factors, report_on, spec_for
+from mireport.battery.plan import Plan
+from mireport.battery.run import run_battery
+from mireport.battery.statistics import Key, OfFit, Statistics
+from mireport.calibration.design import own_population
+from mireport.calibration.rates import rate_of
+from mireport.spec.schema import Criteria
+from mireport.verdicts.rule import Rule, calibrated_p
+
+SAMPLE = (
+    correlated_factors(np.linspace(0.6, 0.8, 5), [300, 250], [0, 0.4])
+    .with_thresholds_shifted(1, [2], 0.6)
+    .draw(np.random.default_rng(1))
+)
+LADDER = Plan(("ccfa",), "ccfa", (), ())
+
+
+@pytest.fixture(scope="module")
+def calibrated():
+    return report_on(SAMPLE, calibration={"replications": 100})
+
+
+def test_calibrated_p_values_decide(calibrated):
+    assert calibrated.analyses.calibration_decides[0]
+    deciding = calibrated.tests.query("deciding")
+    assert deciding.p_calibrated.min() == pytest.approx(1 / 101)
+    assert (deciding.flagged == (deciding.p_calibrated < 0.05)).all()
+    assert calibrated.verdicts.query("invariant == False").item.fillna("scale").tolist() == ["scale", "q03"]
+
+
+def test_the_table_has_every_criterion_of_the_default_methods(calibrated):
+    table = calibrated.calibration
+    assert set(table.method) == {"ccfa", "grm", "lor"}
+    assert set(table.level) == {"scale", "item", "any_item", "verdict"}
+    assert set(table.criterion) == {"chisq", "delta_rmsea", "delta_cfi", "combined", "lrt", "delta_r2"}
+    assert not table.duplicated(["factor", "method", "estimator", "level", "hypothesis", "baseline", "criterion"]).any()
+    assert (table.replications + table.failed == 100).all()
+    assert ((table.fpr_low <= table.fpr) & (table.fpr <= table.fpr_high)).all()
+    assert table.query("criterion == 'combined'").cutoff.isna().all()
+    shifts = table.query("hypothesis == 'thresholds' and criterion == 'chisq' and level != 'verdict'")
+    assert (shifts.power_large > 0.9).all() and (shifts.fpr < 0.15).all()
+    assert "With 5 items" in calibrated.recommendations.query("topic == 'scale-length'").text.item()
+
+
+def test_any_number_of_jobs_gives_the_same_file():
+    spec, frame = spec_for(SAMPLE, calibration={"replications": 15}), as_frame(SAMPLE)
+    one, two = (mireport.run(spec, frame, jobs=jobs) for jobs in (1, 2))
+    assert one.to_json() == two.to_json()
+    assert not one.analyses.calibration_decides[0]
+    assert (
+        one.calibration.cutoff.tolist()
+        != report_on(SAMPLE, calibration={"replications": 15, "seed": 2}).calibration.cutoff.tolist()
+    )
+
+
+def test_a_stored_calibration_is_reused_only_while_it_holds(tmp_path):
+    spec, frame = spec_for(SAMPLE, calibration={"replications": 5}, analysis={"methods": ["ccfa"]}), as_frame(SAMPLE)
+    first = mireport.run(spec, frame, jobs=1)
+    first.write(tmp_path, ["json"])
+
+    def rerun(changes, data=frame):
+        heard = []
+        return mireport.run(
+            spec | changes, data, jobs=1, previous=tmp_path, progress=lambda *done: heard.append(done)
+        ), heard
+
+    retitled, heard = rerun({"title": "New"})
+    assert heard == [] and retitled.tables == first.tables and retitled.spec["title"] == "New"
+    assert rerun({"criteria": {"alpha": 0.01}})[1][-1] == (9, 9)
+    assert rerun({}, frame.assign(q01=frame.q01.shift(1)))[1][-1] == (9, 9)
+
+
+def test_the_population_keeps_sizes_missing_answers_latent_differences_and_misfit():
+    rng, correlations = np.random.default_rng(2), np.eye(6)
+    correlations[0, 1] = correlations[1, 0] = 0.5
+    truth = correlated_factors(np.linspace(0.8, 0.55, 6), [1200, 900], [0, 0.5])
+    missing = tuple(rng.random(group.shape) < 0.05 for group in truth.missing)
+    sample = replace(truth, residual_correlations=np.array([correlations] * 2), missing=missing).draw(rng)
+    battery = run_battery(sample, LADDER)
+    population = own_population(battery, 0.05)
+
+    drawn = [population.draw(rng) for _ in range(20)]
+    assert all(np.array_equal(np.isnan(answers), own) for answers, own in zip(drawn[0].answers, missing, strict=True))
+    runs = [run_battery(responses, LADDER) for responses in drawn]
+    rmsea = battery.statistics.base_fit[OfFit.RMSEA]
+    assert rmsea > 0.07 and np.mean([run.statistics.base_fit[OfFit.RMSEA] for run in runs]) == pytest.approx(
+        rmsea, rel=0.1
+    )
+    means = [
+        run.ladder("ccfa").objective.layout.by_group(run.ladder("ccfa").solutions[2].theta, "mean")[1, 0]
+        for run in runs
+    ]
+    assert np.mean(means) == pytest.approx(population.latent_means[1, 0], abs=0.04)
+
+
+def test_failed_replications_are_counted_and_hand_the_decision_to_the_nominal_p():
+    rate = rate_of(np.array([[1.0], [0], [np.nan], [0]]), np.ones((4, 1), bool))
+    assert (rate.rate, rate.usable, rate.failed) == (1 / 3, 3, 1)
+
+    observed = run_battery(SAMPLE, LADDER).statistics
+    extreme = Statistics(steps={key: steps * [50, 1, 1, 1, 1, 1] for key, steps in observed.steps.items()})
+    for failures, rejected in ((10, 0), (11, 1)):
+        null = Statistics.stack([extreme] * (100 - failures) + [None] * failures)
+        assert Rule(LADDER, SAMPLE.scale, Criteria(), null).decide(observed).step_rejected[0, 1] == rejected
+    assert np.isnan(null.steps[Key("ccfa", "WLSMV")][-1]).all()
+
+
+def test_wilson_interval_and_rank():
+    rate = rate_of((np.arange(100.0) < 5)[:, None] * 1.0, np.ones((100, 1), bool))
+    assert (rate.low, rate.high) == pytest.approx((0.02154, 0.11175), abs=1e-5)
+    assert calibrated_p(np.array([0.0, 0.25, 1.0]), np.array([0.1, 0.25, 0.7])).tolist() == [0.25, 0.75, 1.0]

@@ -1,0 +1,88 @@
+"""Analytic derivatives against difference quotients, away from the optimum and with answers missing."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.populations import correlated_factors
+from mireport.battery.plan import Plan
+from mireport.battery.sample import Sample
+from mireport.models.precision import REPORTED
+from mireport.models.regression import Regressions
+from mireport.models.structure import Structure
+
+STEP = 1e-5
+JOINT = [(method, paired) for method in ("ccfa", "ccfa-wu", "linear") for paired in (False, True)]
+MARGINAL = [(method, False) for method in ("grm", "grm-logit", "tobit")]
+
+
+def objective_off_its_optimum(method, paired, seed, people=150, missing=0.08):
+    rng = np.random.default_rng(seed)
+    population = correlated_factors(
+        rng.uniform(0.5, 0.8, 6), [people] * 2, [0, 0.4], factors=2, categories=[3, 4, 5, 3, 6, 4], paired=paired
+    )
+    population = replace(population, missing=tuple(rng.random((people, 6)) < missing for _ in range(2)))
+    responses = population.draw(rng)
+    scale = replace(responses.scale, covariances=((0, 4),))
+    factor = None if (method, paired) in JOINT else 1
+    objective, start = Sample(responses, Plan((method,), method, ())).objective(method, scale, factor)
+    return objective, start + rng.normal(0, 0.03, start.shape)
+
+
+def quotients(function, theta):
+    steps = STEP * np.eye(theta.size).reshape(-1, *theta.shape)
+    return (function(theta + steps) - function(theta - steps)) / (2 * STEP)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(("method", "paired"), JOINT + MARGINAL)
+def test_gradient(method, paired, seed):
+    objective, theta = objective_off_its_optimum(method, paired, seed)
+    gradient = objective.evaluate(theta[None])[1].ravel()
+    numerical = quotients(lambda thetas: objective.evaluate(thetas)[0], theta)
+    np.testing.assert_allclose(gradient, numerical, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("missing", [0, 0.08])
+@pytest.mark.parametrize(("method", "paired"), [("linear", False), ("linear", True), *MARGINAL])
+def test_observed_information(method, paired, missing):
+    objective, theta = objective_off_its_optimum(method, paired, 3, missing=missing)
+    numerical = quotients(lambda thetas: objective.evaluate(thetas)[1], theta).reshape(*theta.shape, *theta.shape)
+    bread = objective.tangent(theta).bread
+    np.testing.assert_allclose(bread, np.einsum("bibj->bij", numerical), atol=2e-5 * np.abs(bread).max())
+
+
+@pytest.mark.parametrize(("method", "paired"), JOINT[:4])
+def test_jacobian_of_the_polychoric_model(method, paired):
+    objective, theta = objective_off_its_optimum(method, paired, 4)
+    tangent = objective.tangent(theta)
+    numerical = quotients(lambda thetas: np.array([-objective.tangent(one).residuals for one in thetas]), theta)
+    numerical = np.einsum("bsbp->bps", numerical.reshape(*theta.shape, *tangent.residuals.shape))
+    whole = tangent.jacobian.times(np.tile(np.eye(theta.shape[1]), (len(theta), 1, 1)))
+    np.testing.assert_allclose(whole[:, objective.cuts :], numerical, atol=1e-8)
+
+    # Where the model fits exactly, D'WD is the Hessian: that covers the thresholds' rows.
+    objective.statistics.matrices -= objective.statistics.square(tangent.residuals)
+    objective._thresholds = objective._standardise(Structure(objective.layout, theta), theta)[1]
+    hessian = quotients(lambda thetas: objective.evaluate(thetas)[1], theta).reshape(*theta.shape, *theta.shape)
+    people = objective.statistics.sizes[:, None, None]
+    np.testing.assert_allclose(tangent.bread * (people - 1) / people, np.einsum("bibj->bij", hessian), atol=1e-5)
+
+
+def test_regression_gradient_and_curvature():
+    rng = np.random.default_rng(5)
+    scores, group_of = rng.normal(size=(2, 300)), rng.integers(0, 3, 300)
+    answers = np.array([np.digitize(scores[0] + rng.normal(size=300), [-1, 0, 1]), (scores[1] > rng.normal(size=300))])
+    answers[:, :9] = -1
+    regressions, rows = Regressions(answers, scores, group_of, REPORTED), np.arange(2)
+    points = np.tile([-1.0, 0.1, 1.2, 0.2, 0.9, 0, 0], (2, 3)) + rng.normal(0, 0.05, (2, 21))
+    steps = STEP * np.eye(21)
+    ahead, behind = ([regressions.evaluate(points + sign * step, rows) for step in steps] for sign in (1, -1))
+    slopes, bends = (
+        np.array([(a[part] - b[part]) / (2 * STEP) for a, b in zip(ahead, behind, strict=True)]) for part in (0, 1)
+    )
+    np.testing.assert_allclose(regressions.evaluate(points, rows)[1], slopes.T, atol=1e-6)
+    np.testing.assert_allclose(
+        regressions._curvature(points)[0], np.einsum("gigj->gij", bends[:, 0].reshape(3, 7, 3, 7)), atol=1e-6
+    )

@@ -1,0 +1,127 @@
+"""Verdicts through the whole pipeline, on samples whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from ruamel.yaml import YAML
+
+import mireport
+from benchmarks.populations import as_frame, correlated_factors, report_on, spec_for
+from benchmarks.verdicts import Cell, item_rates, misfit_rates
+
+QUICK = {"methods": ["ccfa", "grm"], "baselines": ["anchored"]}
+EIGHT = correlated_factors(np.linspace(0.55, 0.8, 8), [800] * 2, [0, 0.3])
+
+
+def draw(population, seed=1):
+    return population.draw(np.random.default_rng(seed))
+
+
+def scale_verdict(results):
+    return next(row for row in results.tables["verdicts"] if row["item"] is None)
+
+
+def item_verdicts(results):
+    return {row["item"]: row["invariant"] for row in results.tables["verdicts"] if row["item"]}
+
+
+def test_biased_items_are_found_freed_and_leave_means_comparable():
+    population = EIGHT.with_thresholds_shifted(1, [1, 5], 0.5).with_loadings_changed(1, [7], -0.3)
+    results = report_on(draw(population), analysis=QUICK)
+    assert {item for item, verdict in item_verdicts(results).items() if verdict is not True} == {"q02", "q06", "q08"}
+    assert not set(results.anchors.query("anchor").item) & {"q02", "q06", "q08"}
+    freed = set(zip(results.releases.item, results.releases.parameter, strict=True))
+    assert freed >= {("q02", "thresholds"), ("q06", "thresholds"), ("q08", "loadings"), ("q08", "thresholds")}
+    verdict = scale_verdict(results)
+    assert (verdict["invariant"], verdict["level"], verdict["compare_means"]) == (False, "partial scalar", True)
+    partial = results.latent.query("model == 'partial' and group == 'G02'").iloc[0]
+    assert abs(partial["mean"] - 0.3) < 3 * partial.mean_se
+    deciding = results.tests.query("deciding and item.notna()")
+    assert set(zip(deciding.method, deciding.hypothesis, strict=True)) == {("grm", "loadings"), ("ccfa", "thresholds")}
+    np.testing.assert_allclose(deciding.p_adjusted, np.minimum(16 * deciding.p, 1))
+
+
+def test_without_anchored_tests_items_are_undecided_and_nothing_is_freed():
+    sample = draw(EIGHT.with_thresholds_shifted(1, [1], 0.5))
+    results = report_on(sample, analysis={"methods": ["ccfa"], "baselines": ["constrained"]})
+    assert set(item_verdicts(results).values()) == {None}
+    assert results.releases.empty and scale_verdict(results)["level"] == "metric"
+
+
+def test_the_combined_rule_also_asks_for_a_change_in_fit():
+    sample = draw(EIGHT.with_thresholds_shifted(1, [1], 0.5))
+    lenient = {"rule": "combined", "delta_rmsea": {"thresholds": 0.5}, "delta_cfi": -0.5}
+    assert scale_verdict(report_on(sample, analysis=QUICK, criteria={"rule": "combined"}))["invariant"] is False
+    verdict = scale_verdict(report_on(sample, analysis=QUICK, criteria=lenient))
+    assert verdict["invariant"] is True and "within their cutoffs" in verdict["reason"]
+
+
+def test_a_declared_anchor_that_fails_is_reported():
+    results = report_on(
+        draw(EIGHT.with_thresholds_shifted(1, [1], 0.5)), analysis=QUICK, anchors=["q01", "q02", "q03", "q04"]
+    )
+    assert "q02" in set(results.notices.query("code == 'anchor-fails' and prominent").item)
+
+
+def test_two_camps_of_equal_size_are_undecided():
+    population = correlated_factors([0.7] * 6, [800] * 2, [0, 0]).with_thresholds_shifted(1, [0, 1, 2], 0.6)
+    results = report_on(draw(population), analysis=QUICK)
+    assert False not in item_verdicts(results).values()
+    assert scale_verdict(results)["compare_means"] is False
+
+
+def test_too_few_equal_items_allow_no_comparison_of_means():
+    population = correlated_factors([0.7] * 4, [800] * 2, [0, 0]).with_thresholds_shifted(1, [1], 0.6)
+    verdict = scale_verdict(report_on(draw(population), analysis=QUICK, partial={"thresholds": ["q02", "q03", "q04"]}))
+    assert verdict["compare_means"] is False and "too few" in verdict["reason"]
+
+
+def test_a_failure_that_misfit_explains_is_undecided_and_its_spec_line_works():
+    correlations = np.eye(6)
+    correlations[0, 1] = correlations[1, 0] = 0.6
+    population = correlated_factors(np.linspace(0.8, 0.55, 6), [4000] * 2, [0, 1])
+    sample = draw(replace(population, residual_correlations=np.array([correlations] * 2)))
+    verdict = scale_verdict(report_on(sample, analysis=QUICK))
+    assert verdict["invariant"] is None
+    line = YAML(typ="safe").load(verdict["reason"].split("in the spec: ")[1])
+    assert line == {"residual_covariances": [["q01", "q02"]]}
+
+    spec = spec_for(sample, analysis=QUICK)
+    mended = mireport.run(spec | {"scale": spec["scale"] | line}, as_frame(sample))
+    assert scale_verdict(mended)["invariant"] is True
+    assert set(mended.tests.query("deciding").method) == {"ccfa"}
+
+
+def test_a_poor_base_model_supports_no_claim():
+    two_factors = draw(correlated_factors([0.8] * 12, [500] * 2, [0, 0], factors=2))
+    spec = spec_for(two_factors, analysis=QUICK, scale={"factors": {"One": list(two_factors.scale.items)}})
+    results = mireport.run(spec | {"criteria": {"alpha": 0.001}}, as_frame(two_factors))
+    assert results.analyses.base_fit[0] == "poor" and scale_verdict(results)["invariant"] is None
+
+
+def test_a_factor_without_an_anchor_is_refused():
+    sample = draw(correlated_factors([0.7] * 6, [100] * 2, [0, 0], factors=2))
+    with pytest.raises(mireport.InputError, match=r"F2.*anchor"):
+        report_on(sample, anchors=["q01"])
+
+
+# Small versions of benchmarks/verdicts.py. Each bound is its target plus three Monte Carlo standard errors.
+def within(target, samples):
+    return target + 3 * np.sqrt(target * (1 - target) / samples)
+
+
+def test_error_rates_without_bias():
+    assert item_rates(Cell(5, 250), 100)["any clean item flagged"] <= within(0.07, 100)
+    assert item_rates(Cell(6, 500, paired=True), 60)["any clean item flagged"] <= within(0.07, 60)
+
+
+def test_error_rates_with_two_fifths_of_the_items_biased():
+    rates = item_rates(Cell(10, 250, 0.4, 0.5), 80)
+    assert rates["any clean item flagged"] <= within(0.1, 80)
+    assert 1 - rates["biased items found"] <= within(0.05, 80)
+
+
+def test_error_rates_under_misfit():
+    assert misfit_rates(0.0, 48)["scale called non-invariant"] <= within(0.15, 48)
+    assert 1 - misfit_rates(0.5, 24)["that item flagged"] <= within(0.1, 24)
