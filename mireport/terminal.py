@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -55,6 +56,7 @@ def describe_failure(error: Exception) -> tuple[int, str]:
 @contextmanager
 def exit_status() -> Iterator[None]:
     """Ends a command that fails with a message and a status in place of a traceback."""
+    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # its remark on work that Ctrl-C cut short
     try:
         yield
     except KeyboardInterrupt:

@@ -6,6 +6,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -314,5 +315,6 @@ class Spec(Document):
         return self
 
 
+@cache
 def json_schema(model: type[Document] = Spec) -> str:
     return json.dumps({"$schema": GenerateJsonSchema.schema_dialect} | model.model_json_schema(), indent=2)
