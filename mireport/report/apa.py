@@ -1,5 +1,6 @@
 """Numbers and lists in APA style. A number that is absent gives an empty string, or `ABSENT` in a sentence."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ NBSP = "\u00a0"
 ABSENT = "not available"
 _SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _MOST_PLACES = 8
+_RELATION = re.compile(r" (=|&lt;|&gt;) (?=[−.0-9])")
+_SYMBOL = re.compile(rf"(?<![^ (])(p(?= value)|[pdrn](?={NBSP}[=&])|(?<=[0-9] )SD\b)")
 EFFECT_CUTOFFS = (0.2, 0.4, 0.7)  # small, medium and large (Nye et al., 2019)
 
 
@@ -103,7 +106,7 @@ def estimate(symbol: str, value: float | None, low: float | None, high: float | 
 
 def confidence(low: float | None, high: float | None, level: int = 95, style: Style = number) -> str:
     bounds = interval(low, high, style)
-    return f", {level}%{NBSP}CI{NBSP}{bounds}" if bounds else ""
+    return f", {level}%{NBSP}CI {bounds}" if bounds else ""
 
 
 def chi_square(symbol: str, statistic: float | None, record: Mapping[str, Any], alpha: float) -> Markup:
@@ -112,6 +115,12 @@ def chi_square(symbol: str, statistic: float | None, record: Mapping[str, Any], 
     if record["p"] is not None:
         parts.append(equals("<i>p</i>", p_value(record["p"], alpha)))
     return Markup(", ").join(parts)
+
+
+def statistics(sentence: str) -> Markup:
+    """A sentence from the results, with its Latin symbols in italics and each kept on a line with its value."""
+    text = _RELATION.sub(rf"{NBSP}\1{NBSP}", str(escape(sentence)))
+    return Markup(_SYMBOL.sub(r"<i>\1</i>", text))
 
 
 def count(amount: int, singular: str, plural: str = "") -> str:

@@ -3,7 +3,6 @@
 import base64
 import re
 import tomllib
-import warnings
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,7 +21,7 @@ from mireport.report import apa, names
 from mireport.report.figures.sheet import Sheet
 from mireport.report.grid import Grid
 from mireport.report.look import Look
-from mireport.report.text import printable, shorten
+from mireport.report.text import end_right_to_left, printable, warn
 
 TEMPLATES = Path(str(files("mireport.templates")))
 
@@ -39,7 +38,7 @@ class Document:
 
     @property
     def running_head(self) -> str:
-        return shorten(self.title, 70)
+        return self.title if len(self.title) <= 80 else f"{self.title[:79].rstrip()}…"
 
     @property
     def author(self) -> str:
@@ -59,7 +58,7 @@ class Document:
         kind, _, content = image.get("src", "").partition(";base64,")
         if kind in ("data:image/png", "data:image/jpeg"):
             return base64.b64decode(content)
-        warnings.warn("Word and LaTeX cannot show an SVG logo, so it is left out there. Give a PNG.", stacklevel=2)
+        warn("Word and LaTeX cannot show an SVG logo, so it is left out there. Give a PNG.")
         return None
 
     def file_stem(self, exhibit: HtmlElement) -> str:
@@ -78,6 +77,8 @@ def build_document(template: str, context: Mapping[str, Any], look: Look) -> Doc
     markup = environment(look.templates).get_template(template).render(context, look=look, embed=embed)
     tree = lxml.html.document_fromstring(printable(markup), lxml.html.HTMLParser(huge_tree=True))
     collapse_spaces(tree.body)
+    for element in tree.xpath("//p | //p//* | //li | //li//*"):
+        element.text, element.tail = end_right_to_left(element.text), end_right_to_left(element.tail)
     _number_exhibits(tree)
     _list_references(tree)
     _list_contents(tree)
@@ -98,7 +99,7 @@ def environment(lab_templates: Path | None = None) -> SandboxedEnvironment:
         optimized=False,  # folding constants costs more than it saves in one rendering
     )
     jinja.globals.update(apa=apa, names=names, cite=cite, ref=ref, data_url=data_url)
-    jinja.filters.update(series=apa.series, capital=apa.capital, lower_first=apa.lower_first)
+    jinja.filters.update(series=apa.series, capital=apa.capital, statistics=apa.statistics, lower_first=apa.lower_first)
     return jinja
 
 

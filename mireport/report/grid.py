@@ -12,7 +12,7 @@ _SHORT_LINES = 16
 _PADDING = 0.9  # this and the following widths are in ems
 INDENT = 0.7  # sets a column of words off from the numbers on its left
 _LONGEST_WORD = 12.0  # a longer one is broken
-_NARROWEST_PROSE = 11.0
+_NARROWEST_PROSE = 9.0
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from mireport.report.names import SHORT_METHODS
 from mireport.results import Record, Results
 
 MANY_GROUPS = 7  # from here on, what is shown per group gives way to maps and rankings
@@ -66,6 +67,10 @@ class Grouping:
         """Unique in the report, and free of users' text, as it also names files."""
         return name if self.alone else f"{name}-{self.place}"
 
+    def called(self, group: str) -> str:
+        """In a sentence or a figure, a label such as 3 or B needs its noun."""
+        return f"{self.unit} {group}" if group[:1].isdigit() or len(group) == 1 else group
+
     def cutoff(self, criterion: str, hypothesis: str | None) -> float | None:
         """`delta_rmsea` and `delta_cfi` are one value, or one per hypothesis."""
         given = self.criteria[criterion]
@@ -93,6 +98,11 @@ class Grouping:
         return list(pairs.values())[:3]
 
     @property
+    def selective_waves(self) -> list[str]:
+        """Those at which being absent is related to earlier scores."""
+        return [self.called(wave) for wave in distinct(self.rows("dropout", related=True), "group")]
+
+    @property
     def troubled_fits(self) -> list[Record]:
         fits = self.rows("fits") + self.rows("partial_fits")
         return [row for row in fits if not row["converged"] or row["proper"] is False]
@@ -106,6 +116,16 @@ class Grouping:
     @property
     def calibrated(self) -> bool:
         return bool(self.rows("calibration"))
+
+    @property
+    def leads_with_effects(self) -> bool:
+        """The figure of effect sizes joins the verdict where an item differs and page one has room."""
+        return len(self.factors) == len(self.focal) == 1 and 0 < len(self.factors[0].items_judged(False)) <= 6
+
+    @property
+    def long_scale(self) -> bool:
+        """Its descriptive tables, a row per item, move to the appendix."""
+        return len(self.item_names) > 12
 
     @property
     def supports_claims(self) -> bool:
@@ -125,6 +145,19 @@ class Grouping:
     @cached_property
     def item_tests(self) -> list[Record]:
         return [row for row in self.rows("tests") if row["item"] is not None]
+
+    @cached_property
+    def item_methods(self) -> dict[str, dict[str, str]]:
+        """Each method and estimator that tests items, by a short name."""
+        pairs = dict.fromkeys((row["method"], row["estimator"]) for row in self.item_tests)
+        methods = [method for method, _ in pairs]
+        return {
+            SHORT_METHODS[method] + f" {estimator}" * (methods.count(method) > 1): {
+                "method": method,
+                "estimator": estimator,
+            }
+            for method, estimator in pairs
+        }
 
     @cached_property
     def deciding_item_tests(self) -> list[Record]:
@@ -164,6 +197,14 @@ class Factor:
 
     def items_judged(self, invariant: bool | None) -> list[str]:
         return [row["item"] for row in self.rows("verdicts", invariant=invariant) if row["item"] is not None]
+
+    def groups_judged(self, comparable: bool | None) -> list[str]:
+        return [self.grouping.called(row["group"]) for row in self.rows("comparable", comparable=comparable)]
+
+    @property
+    def total_bias(self) -> Record | None:
+        """Worth stating only where some item is known to differ, or the verdict rests on the partial model."""
+        return self.largest_effect(None) if self.items_judged(False) or self.outcome == "partial" else None
 
     @property
     def undecided_items(self) -> dict[str, list[str]]:

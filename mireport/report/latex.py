@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import groupby
 
 from jinja2 import Environment, StrictUndefined
 from lxml.html import HtmlElement
@@ -9,6 +10,7 @@ from lxml.html import HtmlElement
 from mireport.report.document import Document, environment
 from mireport.report.grid import INDENT, Cell, Grid
 from mireport.report.look import LOGO_HEIGHT
+from mireport.report.text import LEFT_TO_RIGHT, RIGHT_TO_LEFT
 
 _HEADINGS = {"h1": "reporttitle", "h2": "section", "h3": "subsection", "h4": "subsubsection"}
 _INLINE = {"i": "textit", "em": "textit", "b": "textbf", "strong": "textbf", "code": "texttt"}
@@ -73,21 +75,27 @@ def to_latex(document: Document, stem: str) -> dict[str, str | bytes]:
 
 
 def escape(text: str) -> str:
-    return _TOKENS.sub(_translate, _LONG_WORD.sub("\\1\0", text)).replace("\0", r"\allowbreak{}")
+    return _TOKENS.sub(_translate, _LONG_WORD.sub("\\1\0", text.replace(LEFT_TO_RIGHT, ""))).replace(
+        "\0", r"\allowbreak{}"
+    )
 
 
 def _translate(token: re.Match[str]) -> str:
     text = token[0]
     if token["foreign"]:
-        return f"\\{_script(text)}{{{text}}}"
+        letters = re.findall(r" ?[^ ]", text)  # a space goes with the letter after it
+        runs = ((script, "".join(run)) for script, run in groupby(letters, key=lambda letter: _script(letter[-1])))
+        return "".join(" " * run.startswith(" ") + f"\\{script}{{{run.lstrip()}}}" for script, run in runs)
     return f"{text}{{}}" if token["ligature"] else _COMMANDS.get(text, text)
 
 
-def _script(text: str) -> str:
+def _script(letter: str) -> str:
     """The preamble gives each of these commands a font."""
-    if unicodedata.east_asian_width(text[0]) in "WF":
+    if unicodedata.east_asian_width(letter) in "WF":
         return "widetext"
-    return {"AL": "arabictext", "R": "hebrewtext"}.get(unicodedata.bidirectional(text[0]), "othertext")
+    if RIGHT_TO_LEFT.match(letter):
+        return "hebrewtext" if unicodedata.name(letter, "").startswith("HEBREW") else "arabictext"
+    return "othertext"
 
 
 def _inline(element: HtmlElement) -> str:
@@ -162,27 +170,42 @@ class _Writer:
 
 def _table(grid: Grid, caption: str, note: str) -> str:
     model = next((row for row in grid.body + grid.head if len(row) == len(grid.shares)), None)
-    columns = [_column(model[place] if model else None, share) for place, share in enumerate(grid.shares)]
+    columns = "".join(_column(model[place] if model else None, share) for place, share in enumerate(grid.shares))
     heads = [_row(grid, row, "b") + r" \\" + _spanner_rules(grid, row) for row in grid.head]
     head = "\n".join(["\\toprule", *heads, "\\midrule"])
     rows = "\n".join(
-        _row(grid, row, "p") + r" \\" + "*" * (grid.short or grid.is_section(row) or place >= len(grid.body) - 2)
+        _row(grid, row, "p") + r" \\" + "*" * (not grid.short and (grid.is_section(row) or place >= len(grid.body) - 2))
         for place, row in enumerate(grid.body)
     )
-    fallbacks = "".join(
-        f"\\providecommand{{\\{script}}}[1]{{#1}}\n"
-        for script in _SCRIPTS
-        if f"\\{script}{{" in caption + head + rows + note
-    )
-    first_head = f"{caption}\\\\\n{head}\n\\endfirsthead\n" if caption else ""
-    return (
-        "% Needs \\usepackage{array,booktabs,longtable}\n"
-        f"\\begingroup\n{fallbacks}\\fontsize{{{grid.size:.1f}}}{{{1.25 * grid.size:.1f}}}\\selectfont\n"
-        "\\setlength{\\tabcolsep}{0.4em}\\setlength{\\LTcapwidth}{\\linewidth}\\setlength{\\LTpost}{2pt}\n"
-        f"\\begin{{longtable}}{{{''.join(columns)}}}\n{first_head}{head}\n\\endhead\n{rows}\n\\bottomrule\n\\end{{longtable}}\n"
-        + (f"\\nopagebreak\\noindent{{\\footnotesize {note}\\par}}\n" if note else "")
-        + "\\endgroup\\medskip\n"
-    )
+    setup = [
+        *(
+            rf"\providecommand{{\{name}}}[1]{{#1}}"
+            for name in _SCRIPTS
+            if f"\\{name}{{" in caption + head + rows + note
+        ),
+        rf"\fontsize{{{grid.size:.1f}}}{{{1.25 * grid.size:.1f}}}\selectfont\setlength{{\tabcolsep}}{{0.4em}}",
+    ]
+    note = note and rf"\nopagebreak\smallskip\noindent{{\footnotesize {note}\par}}"
+    if grid.short:  # in one box, which stays where it is put
+        opening = r"\par\medskip\noindent\begin{minipage}{\linewidth}\expandafter\def\csname @captype\endcsname{table}"
+        table = [caption, rf"\begin{{tabular}}{{{columns}}}", head, rows, r"\bottomrule\end{tabular}\par"]
+        closing = r"\end{minipage}\par\medskip"
+    else:
+        opening, closing = (
+            r"\begingroup\setlength{\LTcapwidth}{\linewidth}\setlength{\LTpost}{0pt}",
+            r"\endgroup\medskip",
+        )
+        first_head = caption and f"{caption}\\\\\n{head}\n\\endfirsthead"
+        table = [
+            rf"\begin{{longtable}}{{{columns}}}",
+            first_head,
+            head,
+            r"\endhead",
+            rows,
+            r"\bottomrule\end{longtable}",
+        ]
+    lines = [r"% Needs \usepackage{array,booktabs,longtable}", opening, *setup, *table, note, closing]
+    return "".join(f"{line}\n" for line in lines if line)
 
 
 def _column(cell: Cell | None, share: float, kind: str = "p") -> str:

@@ -5,7 +5,6 @@ import copy
 import io
 import logging
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mireport.report.document import Document, environment
+from mireport.report.text import warn_of_missing_letters
 
 _BARE_POINT = re.compile(r"(?<![0-9])\.(?=[0-9])")
 PANGO_HELP = (
@@ -40,7 +40,7 @@ def to_pdf(document: Document) -> bytes:
     styles = environment(document.look.templates).get_template("pdf.css").render(look=document.look)
     sheet = CSS(string=styles, font_config=fonts, url_fetcher=fetcher)
     page = HTML(string=_for_print(document), url_fetcher=fetcher)
-    with _warn_of_missing_letters():
+    with _noting_missing_letters():
         return page.write_pdf(stylesheets=[sheet], font_config=fonts)
 
 
@@ -72,7 +72,7 @@ def _fetcher() -> Any:
 
 
 @contextlib.contextmanager
-def _warn_of_missing_letters() -> Iterator[None]:
+def _noting_missing_letters() -> Iterator[None]:
     """WeasyPrint only logs a letter that no font has, and prints a box for it."""
     missing: set[str] = set()
 
@@ -88,9 +88,4 @@ def _warn_of_missing_letters() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(note)
-    if missing:
-        warnings.warn(
-            f"No installed font has {' '.join(sorted(missing)[:12])}, so the PDF shows boxes in their place. "
-            "Install a font for this script, such as Noto, and render again.",
-            stacklevel=2,
-        )
+    warn_of_missing_letters(missing, "the PDF")

@@ -16,6 +16,7 @@ from mireport.report.latex import to_latex
 from mireport.report.lavaan import lavaan_script
 from mireport.report.look import Look
 from mireport.report.record import Record
+from mireport.report.short_names import short_names, with_short_names
 from mireport.report.spreadsheet import to_csv
 from mireport.results import Results
 
@@ -38,12 +39,12 @@ def write_report(results: Results, directory: str | Path, formats: Iterable[str]
     if not wanted:
         return []
     look = Look.of(settings)
-    groupings = groupings_of(results)
-    script = lavaan_script(results, groupings)
+    script = lavaan_script(results, groupings_of(results))
     context = {
         "results": results,
         "record": Record(results),
-        "groupings": groupings,
+        "groupings": groupings_of(with_short_names(results)),
+        "short_names": short_names(results),
         "script": script,
         "script_name": SCRIPT_NAME,
         "tables": tables,

@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import lxml.html
 import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
 import mireport
+from mireport.report.write import write_report
 
 CASES = Path(__file__).parents[1] / "reference" / "cases"
 
@@ -60,7 +62,7 @@ def study(simulate):
     makers = {
         "invariant": simulate,
         "partial": lambda: simulate(shifted=[2], analysis={}),
-        "calibrated": lambda: simulate(shifted=[2], calibration={"replications": 100}),
+        "calibrated": lambda: simulate(shifted=[2], calibration={"replications": 50}, criteria={"alpha": 0.1}),
         "failed": lambda: simulate(shifted=[2], partial="none", analysis={"methods": ["ccfa"], "baselines": []}),
         "many": lambda: simulate(
             groups=[f"Site {k}" for k in range(8)], n=250, shifted=[2], analysis={"methods": ["ccfa", "alignment"]}
@@ -81,3 +83,28 @@ def with_settings():
         return replace(results, spec=spec)
 
     return change
+
+
+@pytest.fixture(scope="session")
+def page(tmp_path_factory):
+    """The HTML report of any results, parsed."""
+
+    def render(results):
+        folder = tmp_path_factory.mktemp("page")
+        write_report(results, folder, ["html"])
+        return lxml.html.parse(folder / "report.html").getroot()
+
+    return render
+
+
+@pytest.fixture(scope="session")
+def study_page(study, page):
+    return cache(lambda name: page(study(name)))
+
+
+@pytest.fixture(scope="session")
+def written(study, with_settings, tmp_path_factory):
+    """A folder with one report in every format."""
+    folder = tmp_path_factory.mktemp("written")
+    with_settings(study("calibrated"), tables=True, figures=True).write(folder, ["html", "pdf", "docx", "tex"])
+    return folder

@@ -21,13 +21,13 @@ def answers(g: Grouping, look: Look) -> Sheet | None:
     shares = {(item, group): _shares(g, item, group) for item in items for group in g.groups}
     highest = max((share for line in shares.values() for _, share in line), default=1.0)
     series, legend = _series(g, look)
-    columns = min(len(items), 5 if len(items) <= 40 else 8)
+    columns = ceil(len(items) / ceil(len(items) / (6 if len(items) <= 42 else 9)))
     sheet, panels = _grid(len(items), columns, 78, legend, "Answer", "% of answers", tick_room=(16, 8))
     for place, (item, (left, right, top, bottom)) in enumerate(zip(items, panels, strict=True)):
         values = distinct(g.rows("categories", item=item), "value")
         x, y = Scale.around(values, left, right), Scale(0, 1.08 * highest, bottom, top)
         sheet.text((left + right) / 2, top - 6, fit_label(item, right - left + 6), "center")
-        bottom_axis(sheet, x, bottom, x.ticks(6 if g.ordinal and columns < 8 else 4, whole=g.ordinal))
+        bottom_axis(sheet, x, bottom, x.ticks(6 if g.ordinal and columns < 7 else 4, whole=g.ordinal))
         left_axis(sheet, y, left, y.ticks(4), labelled=place % columns == 0)
         for group, entry in series.items():
             points = [(x(value), y(share)) for value, share in shares[item, group]]
@@ -53,7 +53,7 @@ def expected_scores(g: Grouping, look: Look) -> Sheet | None:
         return None
     series, legend = _series(g, look)
     columns = min(max(len(drawn), 2), 4 if len(drawn) not in (5, 6) else 3)
-    trait = f"Trait (SD of {fit_label(g.reference, 200)})"
+    trait = f"Trait (SD of {fit_label(g.called(g.reference), 200)})"
     sheet, panels = _grid(len(drawn), columns, 112, legend, trait, "Expected score", tick_room=(16, 22))
     for (factor, item), (left, right, top, bottom) in zip(drawn, panels, strict=True):
         rows = [row for row in factor.rows("curves", item=item) if row["expected"] is not None]
@@ -80,8 +80,9 @@ def expected_scores(g: Grouping, look: Look) -> Sheet | None:
 
 def _density(factor: Factor, traits: list[float]) -> list[tuple[float, float]]:
     g = factor.grouping
-    latent = factor.row("latent", model="partial", group=g.focal[0])
-    if len(g.focal) > 1 or not latent or latent["mean"] is None or (latent["variance"] or 0) <= 0:
+    drawn = len(g.focal) == 1 and factor.rows("effects", model="partial")  # results hold no other model's density
+    latent = factor.row("latent", model="partial", group=g.focal[0]) if drawn else None
+    if not latent or latent["mean"] is None or (latent["variance"] or 0) <= 0:
         return []
     return [(trait, exp(-((trait - latent["mean"]) ** 2) / (2 * latent["variance"]))) for trait in traits]
 
@@ -89,10 +90,10 @@ def _density(factor: Factor, traits: list[float]) -> list[tuple[float, float]]:
 def _series(g: Grouping, look: Look) -> tuple[dict[str, Series], Legend]:
     """With many groups only the reference stands out. With two, dashes tell them apart without marks."""
     if g.many:
-        reference = Series(fit_label(g.reference, 200), Series.nth(0, "", look).pen, None)
+        reference = Series(fit_label(g.called(g.reference), 200), Series.nth(0, "", look).pen, None)
         others = Series(f"Other {g.unit}s", _OTHERS, None)
         return dict.fromkeys(g.focal, others) | {g.reference: reference}, Legend([reference, others])
-    series = {group: Series.nth(place, group, look) for place, group in enumerate(g.groups)}
+    series = {group: Series.nth(place, g.called(group), look) for place, group in enumerate(g.groups)}
     if len(series) == 2:
         series = {group: Series(entry.label, entry.pen, None) for group, entry in series.items()}
     return series, Legend(series.values())

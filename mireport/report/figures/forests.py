@@ -10,6 +10,7 @@ from mireport.report.grouping import Factor, Grouping, distinct
 from mireport.report.look import Look
 from mireport.report.tables.consequences import effect_rows
 
+_COMPARABLE = {True: "Comparable", False: "Not comparable", None: "Undecided"}
 _Z_95 = 1.959964
 _LINE, _FOOT, _WIDEST_LABEL = 12.0, 28.0, 210.0
 
@@ -27,7 +28,7 @@ def effects(g: Grouping, look: Look) -> Sheet | None:
     series = Series.nth(0, "", look)
     estimates = [
         _Estimate(
-            _joined(row["item"], row["group"] * (len(g.focal) > 1)),
+            _joined(row["item"], g.called(row["group"]) * (len(g.focal) > 1)),
             row["dmacs"],
             row["dmacs_low"],
             row["dmacs_high"],
@@ -47,7 +48,7 @@ def differences(g: Grouping, look: Look) -> Sheet | None:
     several = len(g.factors) > 1
     estimates = [
         _Estimate(
-            _joined(factor.name * several, group * (len(g.focal) > 1 or not several)),
+            _joined(factor.name * several, g.called(group) * (len(g.focal) > 1 or not several)),
             row["d"],
             row["d_low"],
             row["d_high"],
@@ -58,22 +59,25 @@ def differences(g: Grouping, look: Look) -> Sheet | None:
         for row in rows
         if (row["factor"], row["group"]) == (factor.name, group)
     ]
-    title = f"{'Change from' if g.timed else 'Difference from'} {fit_label(g.reference, 120)} (d), with 95% interval"
+    kind = "Change" if g.timed else "Difference"
+    title = f"{kind} from {fit_label(g.called(g.reference), 120)} (d), with 95% interval"
     return _forest(estimates, title, {0: ""}, Legend(series.values(), lines=False), line=8.0)
 
 
 def ranking(factor: Factor, look: Look) -> Sheet | None:
     """The caterpillar of aligned means, highest first."""
     g = factor.grouping
-    kinds = {True: Series.nth(0, "Comparable", look), False: Series.nth(1, "Not comparable", look)}
+    kinds = {judged: Series.nth(place, name, look) for place, (judged, name) in enumerate(_COMPARABLE.items())}
     estimates = []
     for rank, row in enumerate(factor.ranking, 1):
         margin = _Z_95 * (row["mean_se"] or 0)
-        excluded = g.value("comparable", "comparable", factor=factor.name, group=row["group"]) is False
-        label = f"{rank}. {row['group']}"
-        estimates.append(_Estimate(label, row["mean"], row["mean"] - margin, row["mean"] + margin, kinds[not excluded]))
-    legend = Legend(kinds.values() if factor.rows("comparable", comparable=False) else [], lines=False)
-    return _forest(estimates, f"Aligned mean (SD of {fit_label(g.reference, 120)}), with 95% interval", {0: ""}, legend)
+        kind = kinds[g.value("comparable", "comparable", factor=factor.name, group=row["group"])]
+        label = f"{rank}. {g.called(row['group'])}"
+        estimates.append(_Estimate(label, row["mean"], row["mean"] - margin, row["mean"] + margin, kind))
+    legend = Legend((kinds[judged] for judged in kinds if factor.groups_judged(judged)), lines=False)
+    return _forest(
+        estimates, f"Aligned mean (SD of {fit_label(g.called(g.reference), 120)}), with 95% interval", {0: ""}, legend
+    )
 
 
 def _joined(first: str, second: str) -> str:

@@ -35,7 +35,7 @@ def residuals(g: Grouping) -> Sheet | None:
         return found
 
     if len(g.groups) == 2:
-        maps = [_Map(group, cells(group=group)) for group in g.groups]
+        maps = [_Map(g.called(group), cells(group=group)) for group in g.groups]
     else:
         maps = [_Map(f"Largest in any {g.unit}", cells())]
     return _draw(maps, g.item_names[1:], g.item_names[:-1], _RESIDUAL_STEPS, "Size of residual")

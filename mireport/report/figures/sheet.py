@@ -4,6 +4,7 @@ An `Axes` with its ticks costs more than a whole figure drawn this way, and a re
 """
 
 import io
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,7 @@ from functools import cached_property
 from math import cos, pi, sin
 from typing import Any
 
+from mireport.report.figures.fonts import FACE, fonts_for
 from mireport.report.grid import TEXT_WIDTH, ems
 from mireport.report.text import printable
 
@@ -20,7 +22,7 @@ Point = tuple[float, float]
 INK, GREY, FAINT, WHITE = "#1a1a1a", "#6b6b6b", "#d9d9d9", "#ffffff"
 TYPE_SIZE = 7.5
 TALLEST = 560.0  # leaves room on a page for the title and the note
-_EAST_ASIAN_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+_JOINED_SCRIPTS = re.compile("[\u0590-\u109f\u1780-\u17ff]")  # Hebrew, Arabic and those of South and Southeast Asia
 _NO_DATE = {"svg": {"Date": None, "Creator": None, "Format": None, "Type": None}, "pdf": {"CreationDate": None}}
 
 
@@ -78,9 +80,7 @@ class Sheet:
 
     @cached_property
     def svg(self) -> bytes:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the viewer sets the text
-            return self._save("svg")
+        return self._save("svg")
 
     def export(self, kind: str) -> bytes:
         """As `svg`, `pdf` or `png`, the last at 300 dpi."""
@@ -88,12 +88,13 @@ class Sheet:
 
     def _save(self, kind: str) -> bytes:
         import matplotlib
-        from matplotlib.font_manager import fontManager
 
-        installed = set(fontManager.get_font_names())
+        # An SVG's viewer sets its text in the viewer's own fonts, but for the labels that are drawn as outlines.
+        drawn = [text for _, _, text, _ in self._texts if kind != "svg" or _JOINED_SCRIPTS.search(text)]
+        fallbacks = fonts_for(frozenset("".join(drawn)))
         settings: Any = {
-            "font.family": ["sans-serif", *(font for font in _EAST_ASIAN_FONTS if font in installed)],
-            "font.sans-serif": ["DejaVu Sans", "Verdana"],
+            "font.family": ["sans-serif", *fallbacks],
+            "font.sans-serif": [FACE, "Verdana"],
             "text.parse_math": False,
             "text.usetex": False,
             "savefig.bbox": None,
@@ -101,10 +102,11 @@ class Sheet:
             "figure.constrained_layout.use": False,
             "svg.fonttype": "none",
             "svg.hashsalt": "mireport",
-            "pdf.fonttype": 42,
+            "pdf.fonttype": 3 if fallbacks else 42,  # 42 is for TrueType alone
         }
         stream = io.BytesIO()
-        with matplotlib.rc_context(settings):
+        with matplotlib.rc_context(settings), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # `fonts_for` has said so, once
             self._figure().savefig(stream, format=kind, dpi=300, facecolor=WHITE, metadata=_NO_DATE.get(kind))
         return stream.getvalue()
 
@@ -112,6 +114,7 @@ class Sheet:
         from matplotlib.figure import Figure
         from matplotlib.patches import PathPatch
         from matplotlib.path import Path
+        from matplotlib.patheffects import Normal
         from matplotlib.transforms import Affine2D
 
         figure = Figure((self.width / 72, self.height / 72))
@@ -127,7 +130,9 @@ class Sheet:
             patch.set(ec=pen.colour, fc=pen.fill or "none", lw=pen.width, ls=(0, pen.dashes) if pen.dashes else "-")
             figure.add_artist(patch)
         for x, y, text, style in self._texts:
-            figure.text(x, y, text, transform=points, color=INK, rotation_mode="anchor", **style)
+            label = figure.text(x, y, text, transform=points, color=INK, rotation_mode="anchor", **style)
+            if _JOINED_SCRIPTS.search(text):  # as outlines, since WeasyPrint sets an SVG's letters one by one
+                label.set_path_effects([Normal()])
         return figure
 
 

@@ -37,10 +37,15 @@ def effects(g: Grouping) -> Table:
             figure("SIDS", "sids", apa.number),
             figure("UIDS", "uids", apa.number),
             figure("ESSD", "essd", apa.number),
-            None if several else words("Higher at equal trait", "favours"),
+            None if several else Column("Favours", _favours, text=True),
         ],
         by_factor(g),
     )
+
+
+def _favours(row: Record) -> str | None:
+    bounds = row["bias_low"], row["bias_high"]
+    return "Unclear" if None not in bounds and bounds[0] <= 0 <= bounds[1] else row["favours"]
 
 
 def differences(g: Grouping) -> Table:

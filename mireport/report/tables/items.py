@@ -1,7 +1,6 @@
 """Item tests and anchors."""
 
 from collections.abc import Callable
-from functools import cache
 
 from markupsafe import Markup
 
@@ -19,6 +18,7 @@ from mireport.report.tables.table import (
     by_factor,
     figure,
     initials,
+    item_hypotheses,
     tabulate,
     words,
 )
@@ -68,38 +68,39 @@ def _verdict(g: Grouping, item: str) -> str:
 def by_method(g: Grouping) -> Table:
     """What each method flags, under each baseline."""
 
-    def flags(method: str, baseline: str) -> Column:
+    def flags(name: str, baseline: str) -> Column:
         def cell(row: Record) -> str | None:
-            tests = g.rows("tests", item=row["item"], method=method, baseline=baseline)
+            tests = g.rows("tests", item=row["item"], baseline=baseline, **g.item_methods[name])
             return initials([test for test in tests if test["status"] != "untestable"], "flagged")
 
-        return Column(names.SHORT_METHODS[method], cell, text=True, under=apa.capital(baseline))
+        return Column(name, cell, text=True, under=apa.capital(baseline))
 
-    methods = distinct(g.item_tests, "method")
     return tabulate(
         g.rows("items") if g.item_tests else [],
         [
             _ITEM,
-            *(flags(method, baseline) for baseline in ("anchored", "constrained") for method in methods),
+            *(flags(name, baseline) for baseline in ("anchored", "constrained") for name in g.item_methods),
             Column("Verdict", lambda row: _verdict(g, row["item"]), text=True),
         ],
         by_factor(g),
     )
 
 
-def _is_flagged(g: Grouping, item: str, method: str) -> bool | None:
-    """By any anchored test; None where the tests that ran do not settle it."""
-    decisions = {test["flagged"] for test in g.rows("tests", item=item, method=method, baseline="anchored")}
+def _is_flagged(tests: list[Record]) -> bool | None:
+    """By any of an item's tests; None where those that ran do not settle it."""
+    decisions = {test["flagged"] for test in tests}
     return True if True in decisions else False if decisions == {False} else None
 
 
 def disagreements(g: Grouping) -> list[Record]:
     """Items that one method's anchored tests flag and another's do not, those that split the same way together."""
-    methods = distinct(g.item_tests, "method")
     splits: dict[tuple[tuple[str, ...], ...], list[str]] = {}
     for item in g.item_names:
-        found = {names.SHORT_METHODS[method]: _is_flagged(g, item, method) for method in methods}
-        flagging, passing = (tuple(method for method in found if found[method] is wanted) for wanted in (True, False))
+        found = {
+            name: _is_flagged(g.rows("tests", item=item, baseline="anchored", **method))
+            for name, method in g.item_methods.items()
+        }
+        flagging, passing = (tuple(name for name in found if found[name] is wanted) for wanted in (True, False))
         if flagging and passing:
             splits.setdefault((flagging, passing), []).append(item)
     return [{"names": items, "flagging": split[0], "passing": split[1]} for split, items in splits.items()]
@@ -107,24 +108,23 @@ def disagreements(g: Grouping) -> list[Record]:
 
 def all_tests(g: Grouping, baseline: str) -> Table:
     """Every method's item tests. A cell holds a whole test, as the cost of a PDF goes by its cells."""
-    tests = g.rows("tests", baseline=baseline)
-    lines = {(test["method"], test["item"]): test for test in tests}
+    lines = []
+    for method in g.item_methods.values():
+        tests = g.rows("tests", baseline=baseline, **method)
+        changes = [names.CRITERIA[field] for field in _CHANGES if any(test[field] is not None for test in tests)]
+        section = f"{names.METHODS[method['method']]}, {method['estimator']}" + f" (with {'; '.join(changes)})" * bool(
+            changes
+        )
+        lines += [{"item": item, "method": method, "section": section} for item in distinct(tests, "item")]
 
     def column(hypothesis: str) -> Column:
         def cell(line: Record) -> str | None:
-            test = g.row("tests", item=line["item"], method=line["method"], baseline=baseline, hypothesis=hypothesis)
+            test = g.row("tests", item=line["item"], baseline=baseline, hypothesis=hypothesis, **line["method"])
             return _whole_test(test) if test else None
 
         return Column(apa.capital(hypothesis), cell)
 
-    @cache
-    def section(method: str) -> str:
-        own = g.rows("tests", baseline=baseline, method=method)
-        changes = [names.CRITERIA[field] for field in _CHANGES if any(test[field] is not None for test in own)]
-        return f"{names.METHODS[method]}, {own[0]['estimator']}" + (f" (with {'; '.join(changes)})" if changes else "")
-
-    ordered = sorted(lines.values(), key=lambda line: g.item_names.index(line["item"]))
-    return tabulate(ordered, [_ITEM, *map(column, distinct(tests, "hypothesis"))], lambda line: section(line["method"]))
+    return tabulate(lines, [_ITEM, *map(column, item_hypotheses(g.item_tests))], lambda line: line["section"])
 
 
 def _whole_test(test: Record) -> str:

@@ -6,6 +6,7 @@ from mireport.report import apa, names
 from mireport.report.grouping import JOINT_METHODS, Grouping, distinct
 from mireport.report.tables.table import (
     DF,
+    METHOD,
     P_CALIBRATED,
     Column,
     P,
@@ -144,7 +145,7 @@ def latent(g: Grouping) -> Table:
     return tabulate(
         [row for row in rows if row["group"] != g.reference and row["model"] != "aligned"],
         [
-            Column("Method", lambda row: f"{names.SHORT_METHODS[row['method']]}, {row['estimator']}", text=True),
+            METHOD,
             _MODEL,
             group_column(g),
             Column(Markup("Mean (<i>SE</i>)"), lambda row: apa.with_se(row["mean"], row["mean_se"])),

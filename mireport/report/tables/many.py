@@ -49,13 +49,8 @@ def ranking(g: Grouping) -> Table:
             group_column(g),
             Column(Markup("Aligned mean (<i>SE</i>)"), lambda row: apa.with_se(row.get("mean"), row.get("mean_se"))),
             figure("Variance", "variance", apa.number),
-            words("Comparable", "comparable", names.YES_NO.get),
-            words("Equal items", "equal_items", _listed),
-            Column("Reason", lambda row: None if row.get("comparable") else row.get("reason"), text=True),
+            Column("Comparable", lambda row: names.YES_NO[row["comparable"]] if "comparable" in row else None, True),
+            words("On which items", "reason"),
         ],
         by_factor(g),
     )
-
-
-def _listed(items: list[str] | str | int) -> str:
-    return ", ".join(items) if isinstance(items, list) else str(items)

@@ -133,10 +133,10 @@ def dropout(g: Grouping) -> Table:
         g.rows("dropout"),
         [
             group_column(g),
-            figure("Present", "stayed", apa.whole),
-            figure("Absent", "left", apa.whole),
+            figure("Stayed", "stayed", apa.whole),
+            figure("Left", "left", apa.whole),
             figure(Markup("<i>d</i>"), "d", apa.number),
-            figure("Test statistic", "statistic", apa.number),
+            figure(Markup("<i>t</i>"), "statistic", apa.number),
             Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
             words("Related to earlier scores", "related", names.YES_NO.get),
         ],

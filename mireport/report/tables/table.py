@@ -7,7 +7,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from mireport.report.grouping import Grouping
+from mireport.report.grouping import Grouping, distinct
+from mireport.report.names import SHORT_METHODS
 from mireport.results import Record
 
 EMPTY = "—"
@@ -85,12 +86,25 @@ def figure(head: str, field: str, style: Callable[[Any], str], under: str = "") 
     return Column(head, lambda row: style(row.get(field)), under=under)
 
 
+def item_hypotheses(rows: Iterable[Record]) -> list[str]:
+    return sorted(distinct(rows, "hypothesis"), key=lambda hypothesis: hypothesis == "both")
+
+
 def initials(tests: Sequence[Record], decision: str) -> str | None:
     """The rejected hypotheses as "L, T", with a question mark for any whose fit failed."""
     marks = [
-        test["hypothesis"][0].upper() + "?" * (test[decision] is None) for test in tests if test[decision] is not False
+        test["hypothesis"][0].upper() + "?" * (test[decision] is None)
+        for test in sorted(tests, key=lambda test: test["hypothesis"] == "both")
+        if test[decision] is not False
     ]
     return (", ".join(marks) or "no") if tests else None
+
+
+def method_name(row: Record) -> str:
+    return f"{SHORT_METHODS[row['method']]}, {row['estimator']}"
+
+
+METHOD = Column("Method", method_name, text=True)
 
 
 def group_column(g: Grouping) -> Column:

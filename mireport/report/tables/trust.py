@@ -6,7 +6,18 @@ from markupsafe import Markup
 
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping, distinct
-from mireport.report.tables.table import Column, Table, by_factor, figure, initials, tabulate, words
+from mireport.report.tables.table import (
+    METHOD,
+    Column,
+    Table,
+    by_factor,
+    figure,
+    initials,
+    item_hypotheses,
+    method_name,
+    tabulate,
+    words,
+)
 from mireport.results import Record
 
 _FPR = Markup("False positives [95%&nbsp;CI]")
@@ -59,8 +70,7 @@ def criteria(g: Grouping) -> Table:
 
         return Column(names.CRITERIA[criterion], cell, text=True)
 
-    method = Column("Method", lambda row: f"{names.SHORT_METHODS[row['method']]}, {row['estimator']}", text=True)
-    return tabulate(lines.values(), [method, *map(column, distinct(rows, "criterion"))], by_factor(g))
+    return tabulate(lines.values(), [METHOD, *map(column, distinct(rows, "criterion"))], by_factor(g))
 
 
 def primary_rates(g: Grouping) -> Table:
@@ -71,14 +81,13 @@ def primary_rates(g: Grouping) -> Table:
 
 def other_rates(g: Grouping) -> Table:
     rows = [row for ladder in g.ladders[1:] for row in g.rows("calibration", level="scale", **ladder)]
-    method = Column("Method", lambda row: f"{names.SHORT_METHODS[row['method']]}, {row['estimator']}", text=True)
-    return tabulate(rows, [method, Column("Test", partial(_what, g), text=True), *_rate_columns(g)], by_factor(g))
+    return tabulate(rows, [METHOD, Column("Test", partial(_what, g), text=True), *_rate_columns(g)], by_factor(g))
 
 
 def item_rates(g: Grouping) -> Table:
     """A row per method, baseline and criterion; a cell has the rates of one hypothesis."""
     rows = g.rows("calibration", level="any_item") + g.rows("calibration", level="item")
-    fields = ("factor", "method", "baseline", "criterion")
+    fields = ("factor", "method", "estimator", "baseline", "criterion")
     lines = {tuple(row[field] for field in fields): {field: row[field] for field in fields} for row in rows}
 
     def column(hypothesis: str) -> Column:
@@ -102,12 +111,10 @@ def item_rates(g: Grouping) -> Table:
         [
             Column(
                 "Test",
-                lambda row: (
-                    f"{names.SHORT_METHODS[row['method']]} {names.CRITERIA[row['criterion']]}, {row['baseline']}"
-                ),
+                lambda row: f"{method_name(row)}: {names.CRITERIA[row['criterion']]}, {row['baseline']}",
                 True,
             ),
-            *map(column, distinct(rows, "hypothesis")),
+            *map(column, item_hypotheses(rows)),
         ],
         by_factor(g),
     )

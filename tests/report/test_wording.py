@@ -1,0 +1,176 @@
+"""The prose is true and grammatical for each outcome."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from mireport.report.summary import verdict_html, verdict_text
+from mireport.results import COLUMNS
+
+STUDIES = ["invariant", "partial", "calibrated", "failed", "many", "misfit", "continuous", "waves", "graded"]
+BLEMISH = re.compile(
+    r"\bNone\b|\bnan\b|&(lt|gt|amp);|<[ib]>"  # a value or markup that leaked
+    r"|\(\)|\( | \)| [,;:]| \.(?!\d)|(?<!al)[,;.][,;.]|  |= [,;)]"  # a gap where a value would be
+    r"|\b(?P<word>[a-z]+) (?P=word)\b|\b[Oo]ne (items|groups|waves|samples)\b"
+)
+IDENTIFYING = "grouping factor method estimator model against item other group hypothesis baseline criterion level "
+IDENTIFYING += "parameter basis source topic text message code trait value count n order status"
+
+
+def sentences(element):
+    blocks = element.xpath(".//p[not(@class='reference')] | .//li[not(ancestor::nav)] | .//h2 | .//h3")
+    return [block.text_content().replace("\u00a0", " ") for block in blocks]
+
+
+def section(page, heading):
+    return " ".join(sentences(page.xpath("//section[h2=$heading]", heading=heading)[0]))
+
+
+def assert_clean(page):
+    for sentence in sentences(page):
+        assert sentence and not BLEMISH.search(sentence), (sentence, BLEMISH.search(sentence))
+    assert all(link.text != "results.json" for link in page.find_class("ref")), "a table that is not there is named"
+
+
+def edited(results, table, **fields):
+    return replace(results, tables=results.tables | {table: [row | fields for row in results.tables[table]]})
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_prose_is_clean_and_references_are_those_cited(study_page, name):
+    page = study_page(name)
+    assert_clean(page)
+    assert {link.get("href")[1:] for link in page.find_class("cite")} == {
+        entry.get("id") for entry in page.find_class("reference")
+    }
+    assert all(page.xpath("//*[@id=$id]", id=href[1:]) for href in page.xpath("//a/@href[starts-with(., '#')]"))
+    assert all(len(image.get("alt")) > 40 for image in page.iter("img"))
+
+
+@pytest.mark.parametrize(
+    ("name", "heading", "said", "unsaid"),
+    [
+        (
+            "invariant",
+            "Verdict",
+            ["no evidence of non-invariance", "may be compared", "not simulated"],
+            ["works differently"],
+        ),
+        (
+            "partial",
+            "Verdict",
+            ["partial scalar invariance", "Item c works", "points higher than the Young"],
+            ["Item a"],
+        ),
+        ("calibrated", "Verdict", ["In 50 simulated samples", "calibrated p"], ["not simulated"]),
+        ("failed", "Verdict", ["should not be compared", "No item was tested"], ["Difference in the trait"]),
+        ("failed", "Method", ["Satorra, 2000"], ["anchor", "partial", "simulated", "Samejima"]),
+        ("failed", "Results", ["metric invariance at most", "were not compared"], ["flagged", "latent trait"]),
+        ("misfit", "Verdict", ["fit of the base model is doubtful"], []),
+        ("many", "Verdict", ["eight groups of 250", "After alignment", "Ranking"], []),
+        ("continuous", "Method", ["treated as continuous", "(MLR)", "equal intercepts"], ["threshold", "polychoric"]),
+        ("waves", "Verdict", ["at every wave", "over time"], ["group"]),
+        ("waves", "Method", ["longitudinal", "covaried across all waves"], ["group"]),
+        ("graded", "Method", ["normal-ogive graded response models", "likelihood-ratio"], ["RMSEA", "WLSMV"]),
+    ],
+)
+def test_what_is_said(study_page, name, heading, said, unsaid):
+    prose = section(study_page(name), heading)
+    assert [phrase for phrase in said if phrase not in prose] == []
+    assert [phrase for phrase in unsaid if phrase in prose] == []
+
+
+def test_a_poor_base_model_comes_first_and_allows_nothing(study, page):
+    results = edited(study("invariant"), "analyses", base_fit="poor")
+    shown = page(edited(results, "verdicts", invariant=None, compare_means=None))
+    verdict = section(shown, "Verdict")
+    assert verdict.startswith("Verdict The base model fits poorly")
+    assert "Calm: undecided" in verdict
+    assert "Associations" not in verdict and "Difference in the trait" not in verdict
+    assert "support no claim of invariance" in section(shown, "Results")
+
+
+@pytest.mark.parametrize(
+    ("bias", "low", "high", "phrase"),
+    [
+        (0.3, 0.2, 0.4, "the Old group scores 0.30 points higher than the Young group, 95% CI [0.20, 0.40]"),
+        (-0.3, -0.4, -0.2, "the Old group scores 0.30 points lower than the Young group, 95% CI [0.20, 0.40]"),
+        (
+            -0.1,
+            -0.4,
+            0.2,
+            "average bias in the Old group against the Young group is −0.10 points, 95% CI [−0.40, 0.20]",
+        ),
+        (-0.3, None, None, "the Old group scores 0.30 points lower than the Young group ("),
+    ],
+)
+def test_direction_of_bias(study, bias, low, high, phrase):
+    assert phrase in " ".join(
+        verdict_text(edited(study("partial"), "effects", bias=bias, bias_low=low, bias_high=high)).split()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "d", "phrase"),
+    [
+        ("invariant", -0.5, "Old group is lower than the Young group, d = −0.50"),
+        ("invariant", 0.05, "Old group does not clearly differ from the Young group, d = 0.05"),
+        ("waves", -0.5, "the mean fell, d = −0.50"),
+        ("waves", 0.5, "the mean rose, d = 0.50"),
+    ],
+)
+def test_direction_of_difference(study, name, d, phrase):
+    results = edited(study(name), "differences", d=d, d_low=d - 0.1, d_high=d + 0.1)
+    assert phrase in " ".join(verdict_text(edited(results, "verdicts", invariant=True, compare_means=True)).split())
+
+
+@pytest.mark.parametrize("name", ["calibrated", "many", "waves"])
+def test_every_value_may_be_null(study, page, name):
+    results = study(name)
+    for table in COLUMNS.keys() - {"analyses"}:
+        results = edited(results, table, **dict.fromkeys(set(COLUMNS[table]) - set(IDENTIFYING.split())))
+    assert_clean(page(edited(edited(results, "tests", status="failed"), "partial_tests", status="failed")))
+
+
+@pytest.mark.parametrize("half", [0, 1, None])
+def test_tables_may_be_empty(study, page, half):
+    results = study("calibrated")
+    optional = [table for table in COLUMNS if table not in ("analyses", "samples", "items")]
+    emptied = optional if half is None else optional[half::2]
+    shown = page(replace(results, tables=results.tables | {table: [] for table in emptied}))
+    assert not any(BLEMISH.search(sentence) for sentence in sentences(shown))
+
+
+def test_several_groupings_get_a_summary(simulate, page):
+    first, second = simulate(shifted=[2]), simulate()
+    tables = {
+        table: rows + [row | {"grouping": "site"} for row in second.tables[table]]
+        for table, rows in first.tables.items()
+    }
+    tables["departures"] = [{"key": "criteria.alpha", "lab": 0.05, "study": 0.01}]
+    (coding,) = first.data["reading"]["groupings"]
+    reading = first.data["reading"] | {"groupings": [coding, coding | {"grouping": "site"}]}
+    shown = page(replace(first, tables=tables, data=first.data | {"reading": reading}))
+    assert_clean(shown)
+
+    def cells(name):
+        return [[cell.text for cell in row] for row in shown.get_element_by_id(name).find(".//tbody")]
+
+    assert [row[:2] + row[3:5] for row in cells("verdicts")] == [
+        ["group", "Calm", "With the partial model", "c"],
+        ["site", "Calm", "Yes", "None found"],
+    ]
+    assert cells("items-across") == [["c", "Differs", "No evidence"]]
+    assert cells("departures") == [["criteria.alpha", "0.05", "0.01"]]
+    ids = shown.xpath("//@id")
+    assert len(ids) == len(set(ids))
+
+
+def test_terminal_and_notebook_show_page_one(study, study_page):
+    results = study("partial")
+    terminal = " ".join(verdict_text(results).split())
+    for sentence in sentences(study_page("partial").xpath("//section[h2='Verdict']/ul")[0]):
+        assert sentence in terminal
+    assert max(map(len, verdict_text(results).splitlines())) <= 100
+    assert "<h3>Calm: partial scalar invariance</h3>" in verdict_html(results)
