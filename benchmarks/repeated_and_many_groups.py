@@ -70,7 +70,7 @@ def _aligned_means(shifts: np.ndarray, rng: np.random.Generator) -> dict[str, fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=200)
+    parser.add_argument("--replications", type=int, default=100)
     replications = parser.parse_args().replications
     for simulation in (change_under_dropout, two_cells_in_each_group, cells_at_random):
         rng = np.random.default_rng(SEED)

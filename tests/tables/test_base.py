@@ -37,8 +37,8 @@ def test_residuals_over_time_are_those_within_each_wave():
     sample = one_factor(np.full(4, 0.7), np.zeros(3), np.ones(3), 300, False, 0.6).draw(np.random.default_rng(1))
     results = report_on(sample)
     for wave, answers in zip(sample.groups, sample.answers, strict=True):
-        own = results.estimates.query("model == 'configural' and group == @wave")
+        own = results.estimates.query(f"model == 'configural' and group == '{wave}'")
         loadings, unique = (own.estimate[own.parameter == kind].to_numpy() for kind in ("loading", "residual_variance"))
         standard = loadings / np.sqrt(loadings**2 + unique)
         expected = (np.corrcoef(answers.T) - np.outer(standard, standard))[np.triu_indices(4, 1)]
-        assert results.residuals.query("group == @wave").residual.tolist() == pytest.approx(expected)
+        assert results.residuals.query(f"group == '{wave}'").residual.tolist() == pytest.approx(expected)
