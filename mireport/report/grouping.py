@@ -108,6 +108,17 @@ class Grouping:
         return [row for row in fits if not row["converged"] or row["proper"] is False]
 
     @property
+    def base_ladder(self) -> dict[str, str]:
+        """The method and estimator that judge the base model, as not every primary method has fit indices."""
+        if self.location == "intercept":
+            return {"method": "linear", "estimator": "MLR"}
+        return self.primary if self.joint else {"method": "ccfa", "estimator": "WLSMV"}
+
+    @property
+    def base_model(self) -> Record | None:
+        return self.row("fits", model="configural", **self.base_ladder)
+
+    @property
     def partial_ladder(self) -> dict[str, str]:
         """The method and estimator of the partial model, which need not be the primary ones."""
         fit = self.row("partial_fits") or self.row("partial_tests") or self.primary
@@ -208,15 +219,18 @@ class Factor:
 
     @property
     def undecided_items(self) -> dict[str, list[str]]:
-        """By cause: `disputed` anchors, a flag that the `misfit` check lifts, or a test that is `missing`."""
+        """By cause: `disputed` anchors, a flag that the `misfit` check lifts, a `weak` flag, or a `missing` test."""
         causes = defaultdict(list)
         for item in self.items_judged(None):
             if self.row("anchors", item=item, disputed=True):
-                causes["disputed"].append(item)
-            elif self.row("tests", item=item, deciding=True, flagged=True) and self.rows("misfit"):
-                causes["misfit"].append(item)
+                cause = "disputed"
+            elif not self.row("tests", item=item, deciding=True, flagged=True):
+                cause = "missing"
+            elif self.rows("misfit", item=item) and not self.rows("misfit", item=item, flagged=True):
+                cause = "misfit"
             else:
-                causes["missing"].append(item)
+                cause = "weak"
+            causes[cause].append(item)
         return causes
 
     @property

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import gc
 import io
 import logging
 import re
@@ -40,7 +41,7 @@ def to_pdf(document: Document) -> bytes:
     styles = environment(document.look.templates).get_template("pdf.css").render(look=document.look)
     sheet = CSS(string=styles, font_config=fonts, url_fetcher=fetcher)
     page = HTML(string=_for_print(document), url_fetcher=fetcher)
-    with _noting_missing_letters():
+    with _noting_missing_letters(), _without_garbage_collection():
         return page.write_pdf(stylesheets=[sheet], font_config=fonts)
 
 
@@ -69,6 +70,18 @@ def _fetcher() -> Any:
             return URLFetcherResponse(url, fonts[url].read_bytes()) if url in fonts else super().fetch(url, headers)
 
     return Fetcher(allowed_protocols={"data"})
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The layout keeps nearly every object that it makes, so searching them for garbage only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager
