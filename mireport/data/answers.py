@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mireport.data.cells import as_text, tidy
+from mireport.data.cells import as_text, key, tidy
 from mireport.data.columns import item_columns
 from mireport.data.objections import Objections, tally
 from mireport.data.scores import Scores, Scoring, find_decimal
@@ -73,8 +73,7 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
             described.append(_describe(spec, item, factor, scores[item], coded, ordinal, mirror))
     values[:, ~rows] = np.nan
     notices = [*_missing_notices(factors), *_type_notices(spec, distinct, ordinal), *_order_notices(scores)]
-    if ordinal:
-        notices += _code_notices(scores, codes)
+    notices += _code_notices(scores, codes) if ordinal else _minus_one_notices(scores)
     return Answers(values, tuple(described), ordinal, decimal, tuple(notices))
 
 
@@ -98,7 +97,7 @@ def _describe(
         # The commonest spelling comes last, and stays.
         places = sorted(np.flatnonzero(one.answered).tolist(), key=lambda place: (one.counts[place], one.text(place)))
         labels |= {float(numbers[place]): one.labels[place] for place in places if place in one.labels}
-        written |= {float(numbers[place]): tidy(one.text(place)) for place in places}
+        written |= {float(numbers[place]): key(one.text(place)) for place in places}
         answers = sorted((float(numbers[place]), one.text(place)) for place in places)
         reading.append({"column": one.column.name, "answers": {text: number for number, text in answers}})
     wording = spec.scale.wording.get(item) or next((one.column.label for one in columns if one.column.label), None)
@@ -148,6 +147,20 @@ def _order_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
         yield Notice("stored-order", f"{message}{order}. If that is wrong, give scale.categories.", prominent=True)
 
 
+def _minus_one_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
+    """-1 under a slider that starts at 0 is too near to be refused."""
+    for item, columns in scores.items():
+        values = tally(columns)[0]
+        if values[values < 0].tolist() == [-1]:
+            yield _doubtful(item, [-1])
+
+
+def _doubtful(item: str, values: Sequence[float]) -> Notice:
+    message = f"{item} has the value {listing(map(as_text, values))}, which was analysed as an answer."
+    fix = "If it means no answer, add it to data.missing_codes."
+    return Notice("doubtful-code", f"{message} {fix}", item=item, prominent=True)
+
+
 def _code_notices(scores: dict[str, list[Scores]], codes: np.ndarray) -> Iterator[Notice]:
     vouched = all(one.vouched for columns in scores.values() for one in columns)
     gaps = np.diff(codes)
@@ -166,6 +179,4 @@ def _code_notices(scores: dict[str, list[Scores]], codes: np.ndarray) -> Iterato
         if len(values) > 3 and values[0] == codes[0] == -1 and codes[-1] > 2:
             doubtful.append(-1)
         if doubtful:
-            message = f"{item} has the answer {listing(map(as_text, doubtful))}, which was analysed as a category."
-            fix = "If it means no answer, add it to data.missing_codes."
-            yield Notice("doubtful-code", f"{message} {fix}", item=item, prominent=True)
+            yield _doubtful(item, doubtful)

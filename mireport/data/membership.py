@@ -132,6 +132,8 @@ def classify(
             notices.append(
                 Notice("groups-merged", f"{values} {why}, and are one group: {label_of[name]}.", group=label_of[name])
             )
+    if coded := [place for place in range(len(texts)) if aliases[place] & declared and keys[place] not in BLANKS]:
+        notices.append(_missing_code_notice(column, coded, others))
     if "na" in (keys[place] for place in present):
         notices.append(_na_notice(column.name, na_is_group))
     if absent := [value for value in labels if not any(key(value) in names for names in aliases)]:
@@ -150,6 +152,15 @@ def classify(
         aliases=tuple(frozenset().union(*(aliases[place] for place in members[name])) for name in order),
         notices=tuple(notices),
     )
+
+
+def _missing_code_notice(column: Column, coded: Sequence[int], others: Sequence[str]) -> Notice:
+    """A code meant for the items may take a real group with it: 9, among countries 1 to 12."""
+    values = sorted((key(column.texts[place]) for place in coded), key=natural)
+    next_to_group = any(value.isdecimal() and str(int(value) - 1) in others and int(value) > 2 for value in values)
+    rows = counted(int(column.counts()[list(coded)].sum()), "row")
+    message = f"By data.missing_codes, {listing(values)} in the column {column.name} was read as missing ({rows})."
+    return Notice("group-missing-code", message, prominent=next_to_group)
 
 
 def _na_notice(column: str, is_group: bool) -> Notice:

@@ -116,10 +116,13 @@ def _categories(responses: Responses, place: int, item: Item) -> Iterator[Notice
     coded = " (answers as in the file, before the reverse key)" if item.reversed else ""
     if len(runs) < len(values):
         unused = counts == 0
-        nobody = [f"{names[at]} in {listing(groups[unused[:, at]], 4)}" for at in np.flatnonzero(unused.any(axis=0))]
+        nobody = [
+            f"nobody in {listing(groups[unused[:, at]], 4, 'or')} chose {names[at]}"
+            for at in np.flatnonzero(unused.any(axis=0))
+        ]
         merged = "; ".join(listing(names[run]) for run in runs if run.sum() > 1)
         message = (
-            f"On {item.name}, nobody chose {'; '.join(nobody)}{coded}. For the ordinal methods these answers were "
+            f"On {item.name}, {'; '.join(nobody)}{coded}. For the ordinal methods these answers were "
             f"merged in all {'waves' if responses.paired else 'groups'}: {merged}. That leaves {len(runs)} categories."
         )
         yield Notice(

@@ -125,8 +125,9 @@ def test_code_that_fills_most_of_the_cells_is_still_the_stray():
     assert find_strays(np.array([-99.0, 1, 2, 3, 4, 5]), np.array([900, 20, 20, 20, 20, 20])).tolist() == [-99]
 
 
-def test_code_next_to_the_answers_is_questioned():
-    (notice,) = notices(prepared(with_cell(-1, in_words(FRAME, range(5)))), "doubtful-code")
+@pytest.mark.parametrize("kind", ["ordinal", "continuous"])
+def test_code_next_to_the_answers_is_questioned(kind):
+    (notice,) = notices(prepared(with_cell(-1, in_words(FRAME, range(5))), scale={"type": kind}), "doubtful-code")
     assert notice.item == "q2" and notice.prominent
 
 

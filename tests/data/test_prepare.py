@@ -54,6 +54,14 @@ def test_group_that_may_be_a_missing_code(label):
     assert notice.group == str(label) and notice.prominent
 
 
+def test_missing_code_that_takes_a_group_is_on_page_one():
+    dataset = prepared(study([(label, 25) for label in range(7, 11)]), data={"missing_codes": [9]})
+    (notice,) = notices(dataset, "group-missing-code")
+    assert (
+        dataset.groupings[0].responses.groups == ("7", "8", "10") and "25 rows" in notice.message and notice.prominent
+    )
+
+
 def test_too_many_groups(monkeypatch):
     monkeypatch.setattr(limits, "GROUPS", 3)
     assert "4 groups, and the limit is 3" in refusal(study([(label, 20) for label in "ABCD"]))
