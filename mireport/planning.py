@@ -28,7 +28,7 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
     analysis, scale = spec.analysis, responses.scale
     left_out = {method: reason for method in (*METHODS, "alignment") if (reason := _obstacle(method, responses))}
     usual = "ccfa" if scale.ordinal else "linear"
-    asked = list(analysis.methods or (METHODS if scale.ordinal else [usual]))
+    asked = list[str](analysis.methods or []) or (list(METHODS) if scale.ordinal else [usual])
     if analysis.primary in left_out:
         where = locate(spec, "analysis", "primary")
         raise InputError(f"{where}: {analysis.primary} cannot decide here. {left_out[analysis.primary]} Use {usual}.")

@@ -15,8 +15,8 @@ from mireport.models.indices import chisq_p
 from mireport.models.inverse import invert_definite
 
 JOINING_P = 0.2
-# A majority rivals the best one if its total distance is less than this much larger: a likelihood ratio of e².
-RIVAL = 4.0
+# A majority rivals the best one if its total distance is less than this much larger: a likelihood ratio of 20.
+RIVAL = 6.0
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def item_links(configural: Solution, covariance: np.ndarray, members: list[int])
     pooled = np.zeros((layout.blocks, layout.size, 2 * groups))
     np.add.at(pooled, (block, slot), scaled)
     between = (pooled.mT @ covariance @ pooled).sum(axis=0) - (scaled.mT @ own @ scaled).sum(axis=0)
-    strength = np.vecdot(scaled, design, axis=1)
+    strength = (scaled * design).sum(axis=1)
     own -= design @ (between / (np.outer(strength.sum(0), strength.sum(0)) - strength.T @ strength)) @ design.mT
 
     contrast = np.kron(np.eye(groups)[1:] - np.eye(groups)[0], np.eye(columns.shape[1]))

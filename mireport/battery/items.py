@@ -31,9 +31,12 @@ class ItemTester:
     def __init__(self, ladder: Ladder) -> None:
         self._ladder, self._scalar = ladder, ladder.solutions[2]
         self._objective, self._layout = ladder.objective, ladder.objective.layout
-        # The marginal likelihood's curvature is costly, and changes little between the two baselines.
-        marginal = isinstance(self._objective, Marginal) and self._scalar.converged
-        self._curvature = self._objective.curvature(self._scalar.theta) if marginal else None
+        # The marginal likelihood's curvature is costly, so one serves both baselines. An item model moves its item
+        # from the scalar estimates toward the configural ones, and the curvature halfway makes the best single step.
+        self._curvature = None
+        if isinstance(self._objective, Marginal):
+            ends = [own.theta if own.converged else ladder.start for own in (ladder.solutions[0], self._scalar)]
+            self._curvature = self._objective.curvature(np.mean(ends, axis=0))
 
     def base(self, held: Sequence[int]) -> Solution:
         if len(held) == len(self._layout.scale.items):

@@ -12,7 +12,7 @@ def choose_mends(scores: Scores, items: int, alpha: float) -> tuple[tuple[int, i
     while len(mends) < items // 3:
         statistic, df = scores.tests()
         best = int(statistic.argmax())
-        if not chisq_p(statistic[best], df[best]) < alpha / max(np.count_nonzero(df), 1):
+        if not chisq_p(statistic[best], df[best]) < alpha / max(int(np.count_nonzero(df)), 1):
             break
         mends.append((int(scores.pairs[best, 0]), int(scores.pairs[best, 1])))
         scores = scores.after_freeing(best)

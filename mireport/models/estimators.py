@@ -57,7 +57,9 @@ class Ml:
         rmsea = indices.rmsea(chisq, df, self.people_per_group)
         return np.stack([chisq, df, rmsea, indices.cfi(chisq, df, *self.baseline)], axis=-1)
 
-    def from_weights(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> tuple[np.ndarray, ArrayLike]:
+    def from_weights(
+        self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
         """The statistic and its skew df, if `raw` is a sum of χ²(1) variables times the eigenvalues of `weights`."""
         return raw, np.nan
 
@@ -126,7 +128,9 @@ class Mlr(Ml):
         raw = super().chisq(value, df, traces)
         return np.where(np.greater(df, 0), indices.scale(raw, df, self._saturated_trace - traces[..., 0]), raw)
 
-    def from_weights(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> tuple[np.ndarray, ArrayLike]:
+    def from_weights(
+        self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
         return indices.scale(raw, df, np.einsum("...ii", weights)), np.nan
 
     def difference(self, null: Solution, free: Solution) -> Difference:
@@ -170,7 +174,9 @@ class Wlsmv(Ml):
         square = self.objective.gamma_squared_traces[0] - 2 * traces[..., 2] + traces[..., 1]
         return indices.scale_and_shift(np.multiply(value, 2), df, self.objective.moments - traces[..., 0], square)
 
-    def from_weights(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> tuple[np.ndarray, ArrayLike]:
+    def from_weights(
+        self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
         squared = weights @ weights
         second, third = np.einsum("...ii", squared), trace_of_product(squared, weights)
         return indices.scale_and_shift(raw, df, np.einsum("...ii", weights), second), second**3 / third**2

@@ -130,6 +130,9 @@ def finish(
             if (curvature is not None or stack.values[row] < before[row]) and not _runs_away(objective, thetas[row])
         ]
         rows, curvature = np.array(hopeful, int), None
+    # The last step is taken unseen. At the edge of what is possible, such as a variance of 0, it can cross that edge.
+    inside = [np.isfinite(objective.residual_shares(theta)).all() for theta in thetas]
+    stack.converged &= inside
     values = np.where(stack.converged, stack.values, np.nan)
     return [Solution(objective, *parts) for parts in zip(models, thetas, values.tolist(), strict=True)]
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from mireport.models.parameters import Layout
@@ -26,7 +27,7 @@ class ItemCurves(ABC):
     units: np.ndarray  # per item slot, the size of a change that matters
 
     @abstractmethod
-    def features(self, answers: np.ndarray, dtype: type) -> np.ndarray:
+    def features(self, answers: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         """(people, features); all of an item's are 0 without an answer."""
 
     @abstractmethod
@@ -55,7 +56,7 @@ class Graded(ItemCurves):
         self._same_item = np.diff(layout.location_variable) == 0
         self.units = np.ones(layout.slots["loading"].stop)
 
-    def features(self, answers: np.ndarray, dtype: type) -> np.ndarray:
+    def features(self, answers: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         category = np.arange(len(self.feature_item)) - self._firsts[self.feature_item]
         return (answers.take(self.feature_item, axis=1) == category.astype(answers.dtype)).astype(dtype)
 
@@ -108,7 +109,7 @@ class Graded(ItemCurves):
 
     def possible(self, parameters: np.ndarray) -> np.ndarray:
         steps = np.diff(parameters[..., self.layout.slots["threshold"]])
-        return (steps[..., self._same_item] > 0).all(axis=(0, 2))
+        return steps[..., self._same_item].min(axis=(0, 2), initial=1) > 0
 
 
 def _mills_ratio(distance: np.ndarray) -> np.ndarray:
@@ -142,7 +143,7 @@ class Censored(ItemCurves):
         self._centre, sd = np.nanmean(answers, axis=0), np.nanstd(answers, axis=0)
         self.units = np.concatenate([sd, sd, sd**2])
 
-    def features(self, answers: np.ndarray, dtype: type) -> np.ndarray:
+    def features(self, answers: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         floor, ceiling = ((answers == end) & used for end, used in zip(self._ends, self._censored, strict=True))
         inside = ~(floor | ceiling | np.isnan(answers))
         value = np.where(inside, answers - self._centre, 0)
@@ -173,4 +174,4 @@ class Censored(ItemCurves):
         return parameters[..., self.layout.slots["loading"]] ** 2 / parameters[..., self.layout.slots["residual"]]
 
     def possible(self, parameters: np.ndarray) -> np.ndarray:
-        return (parameters[..., self.layout.slots["residual"]] > 0).all(axis=(0, 2))
+        return parameters[..., self.layout.slots["residual"]].min(axis=(0, 2)) > 0

@@ -139,7 +139,7 @@ class Block:
             if len(counts) == 1:
                 inverse, total = inverses[0], pulls.sum(axis=0)
                 information += paired_traces(inverse, pulls.T @ pulls - counts[0] * inverse / 2, a, b)
-                across, offsets = inverse @ (a * (total @ b) + b * (total @ a)), np.vecdot(a, inverse @ b, axis=0)
+                across, offsets = inverse @ (a * (total @ b) + b * (total @ a)), (a * (inverse @ b)).sum(axis=0)
             else:
                 firsts, halves = np.cumsum(counts) - counts, inverses[:, *upper]
                 spread = np.add.reduceat(pulls[:, upper[0]] * pulls[:, upper[1]], firsts)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mireport.models.fitting import Objective, Sandwich
 from mireport.models.item_curves import Gradient, ItemCurves
@@ -134,8 +135,8 @@ class Marginal(Objective):
     def _jacobian(self, theta: np.ndarray) -> np.ndarray:
         return self._pull_back(theta[:, None, :], np.eye(self._item_slots))
 
-    def _tabulate(self, standard: np.ndarray, dtype: type) -> tuple[np.ndarray, Gradient]:
-        table: np.ndarray = np.empty((len(standard), len(self.nodes), standard.shape[1], self._width + 2), dtype)
+    def _tabulate(self, standard: np.ndarray, dtype: DTypeLike) -> tuple[np.ndarray, Gradient]:
+        table = np.empty((len(standard), len(self.nodes), standard.shape[1], self._width + 2), dtype)
         gradient = self.curves.tabulate(standard, self.nodes, table[..., : self._width])
         table[..., -2], table[..., -1] = self._log_prior[:, None], 1
         return table, gradient
@@ -180,16 +181,16 @@ class Marginal(Objective):
 
         A person's posterior covariance of the scores is projected on their posterior's orthonormal polynomials, up to
         `degree` or until they add nothing. Items do not interact at a node, so one difference quotient serves the
-        k-th parameter of every item.
+        k-th parameter of every item. Within a panel, single precision is ample for the scores.
         """
         items, slots = self.layout.variables, np.arange(self._item_slots)
         rank = np.tril(self._slot_item[:, None] == self._slot_item, -1).sum(axis=1)  # among its item's slots
         steps = np.zeros((rank.max() + 2, len(slots)))
         steps[rank + 1, slots] = _STEP * self.curves.units
         table, gradient = self._tabulate(self._standardise(theta[None]) + steps, float)
-        slopes = ((table[:, :, 1:, : self._width] - table[:, :, :1, : self._width]) / _STEP).astype(self._dtype)
+        slopes = ((table[:, :, 1:, : self._width] - table[:, :, :1, : self._width]) / _STEP).astype(np.float32)
         table = table[:, :, :1].astype(self._dtype)
-        membership = np.eye(items, dtype=self._dtype)[:, self.curves.feature_item]
+        membership = np.eye(items, dtype=np.float32)[:, self.curves.feature_item]
 
         counts = np.zeros((self.layout.blocks, len(self.nodes), 1, self._width))
         lost, outer = np.zeros((2, self.layout.blocks, len(slots), len(slots)))
@@ -198,10 +199,11 @@ class Marginal(Objective):
             window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
             counts[panel.block, window, 0] += posterior @ features
             polynomials = _polynomial_weights(posterior, self.nodes[window].astype(self._dtype), degree)
-            own_slopes, chosen = slopes[panel.block, window].reshape(len(posterior), -1).T, features.T.copy()
+            own_slopes = slopes[panel.block, window].reshape(len(posterior), -1).T
+            chosen = features.T.astype(np.float32, order="C")
             total = 0.0
             for power, weights in islice(enumerate(polynomials), 0 if with_scores else 1, None):
-                by_feature = (own_slopes @ weights).reshape(-1, *chosen.shape)
+                by_feature = (own_slopes @ weights.astype(np.float32, copy=False)).reshape(-1, *chosen.shape)
                 by_feature *= chosen
                 scores = (membership @ by_feature)[rank, self._slot_item]
                 products = scores @ scores.T

@@ -28,7 +28,7 @@ class Scores:
         information, variance = (
             np.einsum("bpvpw->bpvw", matrix.reshape(*shape, *shape[1:])) for matrix in (self.information, self.variance)
         )
-        open_ = (np.linalg.eigvalsh(information)[..., 0] > 1e-4).all(axis=0)
+        open_ = np.linalg.eigvalsh(information)[..., 0].min(axis=0) > 1e-4
         score = self.score.reshape(shape)[:, open_]
         statistic = np.zeros(len(self.pairs))
         statistic[open_] = np.vecdot(score, np.linalg.solve(variance[:, open_], score[..., None])[..., 0]).sum(axis=0)

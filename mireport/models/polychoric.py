@@ -76,7 +76,7 @@ class Polychorics:
         covariance = np.zeros((len(self._codes), size, size), dtype)
         for block, codes in enumerate(self._codes):
             cells = of_cell[..., block * pairs : (block + 1) * pairs].transpose(2, 0, 1)
-            table = np.concatenate([of_cut[block, self._real].ravel(), cells.ravel()], dtype=dtype)
+            table = np.append(of_cut[block, self._real], cells).astype(covariance.dtype)
             for chunk in np.array_split(codes, 1 + len(codes) * size // _CHUNK):
                 answers = np.ascontiguousarray(chunk.T) % np.int16(side)
                 cell = np.concatenate([answers[variable_of], (answers * np.int16(side))[self.pairs[0]]])

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 
 @dataclass(frozen=True)
 class Precision:
-    dtype: type  # of the large matrix products; all else is float64
+    dtype: DTypeLike  # of the large matrix products; all else is float64
     tolerance: float  # on g'Vg, twice the gain left in half the chi-square
     refit_tolerance: float  # the same for item models of which only the minimum is used
     noise: float  # the rise in the objective that a line search puts down to rounding
@@ -16,10 +17,10 @@ class Precision:
     leak: float  # the posterior mass that a panel of people may have at the edge of its nodes
     series: float  # the share of its sum at which a series is cut off
 
-    def dtype_for(self, people: int) -> type:
+    def dtype_for(self, people: int) -> DTypeLike:
         """float32's rounding grows with the counts, and passes `noise` in very large groups."""
         return self.dtype if people <= 10_000 else np.float64
 
 
-REPORTED = Precision(np.float64, 1e-7, 1e-3, 1e-6, 1.0, 6.0, 1e-4, 2e-7)
+REPORTED = Precision(np.float64, 1e-7, 1e-3, 1e-6, 1.0, 6.0, 1e-4, 2e-6)
 SIMULATED = Precision(np.float32, 1e-3, 1e-2, 2e-3, 1.2, 5.0, 2e-3, 5e-5)

@@ -121,7 +121,7 @@ class Refits:
         gaps = (theta[self._focal] - theta[self._reference])[:, None, :, None]
         nearest = theta + ((self._c @ gaps)[..., 0] @ self._z.mT)[self._rows][moving]
         starts = Stack.at(np.vstack([theta, nearest]), objective.evaluate_flat)
-        for start in np.flatnonzero(~np.isfinite(starts.values[1:])):
+        for start in np.flatnonzero(~np.isfinite(starts.values[1:])).tolist():
             row = moving[start]
             point = theta.copy()
             point[self._focal[item[row], used[row]]] = theta[self._reference[item[row], used[row]]]
@@ -135,7 +135,7 @@ class Refits:
         )
         if len(rows := stack.unfinished):
             slow = stack.take(rows)
-            finish(objective, [self._model(item[row], self._rows[1][row]) for row in rows], slow)
+            finish(objective, [self._model(item[row], self._rows[1][row]) for row in rows.tolist()], slow)
             stack.update(rows, slow)
 
         values = np.where(self._changed.any(axis=2), np.nan, starts.values[0])

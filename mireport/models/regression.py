@@ -94,7 +94,7 @@ class Regressions:
         separated = self._separated()
         logliks[2][separated.all(axis=1)] = np.nan
         logliks[3][separated.all(axis=1) | (separated.any(axis=1) & (self._categories == 2))] = np.nan
-        lacking = (self._categories < 2) | ~self._counts.any(axis=2).all(axis=1)
+        lacking = (self._categories < 2) | (self._counts.sum(axis=2).min(axis=1) == 0)
         return np.where(lacking[:, None], np.nan, np.transpose(logliks))
 
     def evaluate(self, points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +137,7 @@ class Regressions:
         )
         narrow = self._counts / (4 * np.sinh(width / 2) ** 2)
         parts = (self._upper, in_upper), (self._lower, in_lower), (self._upper - self._lower, narrow)
-        curvature = sum(design.T @ (weights[..., None] * design) for design, weights in parts)
+        curvature = np.sum([design.T @ (weights[..., None] * design) for design, weights in parts], axis=0)
         across = -(upper_x @ self._upper + lower_x @ self._lower)
         curvature[..., self._slope, :] = curvature[..., :, self._slope] = across
         curvature[..., self._slope, self._slope] = in_slope.sum(axis=2)
@@ -179,4 +179,4 @@ class Regressions:
             )
             for top, bottom in ((highest, lowest), (lowest, highest))
         )
-        return rising.all(axis=2) | falling.all(axis=2)
+        return np.logical_or(rising.all(axis=2), falling.all(axis=2))

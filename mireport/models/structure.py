@@ -53,7 +53,8 @@ class Structure:
         gradient[..., slots["mean"]] = (in_means * self.loadings) @ layout.membership
         gradient[..., slots["variance"]] = np.einsum("...ii->...i", in_latent)
         gradient[..., slots["factor_covariance"]] = 2 * in_latent[..., *layout.factor_pairs]
-        gradient[..., slots["residual_covariance"]] = 2 * in_covariances[..., *layout.residual_pairs]
+        first, second = layout.residual_pairs
+        gradient[..., slots["residual_covariance"]] = 2 * in_covariances[..., first, second]
         if "intercept" in slots:
             gradient[..., slots["intercept"]] = in_means
         if "residual" in slots:

@@ -22,7 +22,7 @@ def anchors(analysis: Analysis) -> Iterator[Record]:
     if "anchored" not in plan.baselines or not plan.item_methods or not (plan.anchors or found):
         return
     for item, name in enumerate(scale.items):
-        record = {"factor": scale.factors[scale.factor_of[item]], "item": name}
+        record: Record = {"factor": scale.factors[scale.factor_of[item]], "item": name}
         if found and np.isfinite(found.distance[item]):
             distance, df = found.distance[item], found.df[item]
             record |= {"distance": distance, "df": int(df), "p": chisq_p(distance, df)}

@@ -56,8 +56,9 @@ def impossible_covariances(solution: Solution) -> np.ndarray:
 def record_of_test(test: np.ndarray, people_per_group: float = np.nan) -> Record:
     """With `people_per_group`, RMSEA_D too (Savalei et al., 2024)."""
     statistic, df, delta_rmsea, delta_cfi, delta_r2 = test[: OfTest.SKEW_DF].tolist()
-    record = {"status": "untestable" if df == 0 else "failed" if np.isnan(statistic) else "ok", "df": _whole(df)}
-    if record["status"] != "ok":
+    status = "untestable" if df == 0 else "failed" if np.isnan(statistic) else "ok"
+    record: Record = {"status": status, "df": _whole(df)}
+    if status != "ok":
         return record
     record |= {"statistic": statistic, "p": p_values(test), "delta_rmsea": delta_rmsea, "delta_cfi": delta_cfi}
     if np.isfinite(people_per_group):

@@ -47,14 +47,17 @@ def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
 def _improper_items(analysis: Analysis) -> Iterator[Notice]:
     groups: dict[str, dict[str, None]] = defaultdict(dict)
     methods: dict[str, dict[str, None]] = defaultdict(dict)
-    for method, _, solution in _solutions(analysis):
+    for method, model, solution in _solutions(analysis):
         for group, item in zip(*np.nonzero(solution.improper_items), strict=True):
             name = solution.model.layout.scale.items[item]
-            groups[name][analysis.responses.groups[group]] = methods[name][method] = None
-    for item in groups:
+            methods[name][method] = None
+            if model == "configural":  # elsewhere one group can drag the others along
+                groups[name][analysis.responses.groups[group]] = None
+    for item in methods:
+        where = f" in {listing(groups[item])}" if groups[item] else ""
         yield Notice(
             "improper-item",
-            f"{item} is a Heywood case in {listing(groups[item])} under {listing(methods[item])}: its loading runs "
+            f"{item} is a Heywood case{where} under {listing(methods[item])}: its loading runs "
             "away or its residual variance is not above zero. Models with such an improper solution are marked, and "
             "their tests failed or cannot be trusted. Few people, few items or a repeated item can cause it.",
             group=next(iter(groups[item])) if len(groups[item]) == 1 else None,

@@ -52,8 +52,8 @@ def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[R
     if unreliable := dict.fromkeys(row["method"] for row in calibration if not row["reliable"]):
         yield {
             "topic": "monte-carlo",
-            "text": f"For some criteria of {listing(unreliable)} more than a tenth of the replications failed. Their rates "
-            "are unreliable, and where such a test decides, its nominal p value does.",
+            "text": f"For some criteria of {listing(unreliable)} more than a tenth of the replications failed. "
+            "Their rates are unreliable, and where such a test decides, its nominal p value does.",
         }
 
 

@@ -1,6 +1,6 @@
 """Every criterion of both papers, applied to one run's statistics or to a stack of runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,10 +34,9 @@ class Flags:
 
 def index_cutoffs(criteria: Criteria, hypothesis: str) -> tuple[float, float]:
     """For ΔRMSEA and ΔCFI. An item's test of both parameters takes the stricter of the two."""
+    names = ("loadings", "thresholds") if hypothesis == "both" else (hypothesis,)
     rmsea, cfi = (
-        (cutoff[hypothesis] if hypothesis != "both" else min(cutoff["loadings"], cutoff["thresholds"], key=abs))  # type: ignore[index]
-        if isinstance(cutoff, Mapping)
-        else cutoff
+        min((value for name, value in cutoff.items() if name in names), key=abs) if isinstance(cutoff, dict) else cutoff
         for cutoff in (criteria.delta_rmsea, criteria.delta_cfi)
     )
     return rmsea, cfi
@@ -74,7 +73,7 @@ def any_of(flags: Flags, criterion: str) -> Flags:
     flagged = np.where((flags.flagged == 1).any(axis=-1), 1, flags.flagged.max(axis=-1))
     worst = np.fmax if larger_is_worse(criterion) else np.fmin
     value = None if flags.value is None else worst.reduce(flags.value, axis=-1, keepdims=True)
-    return Flags(flagged[..., None], flags.tested.any(axis=-1, keepdims=True), value)
+    return Flags(flagged[..., None], flags.tested.max(axis=-1, keepdims=True), value)
 
 
 def larger_is_worse(criterion: str) -> bool:
