@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from benchmarks.generating import one_factor, report_on
+from benchmarks.populations import one_factor, report_on
 from mireport.calibration.population import Population
 
 SEED = 1

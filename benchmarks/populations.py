@@ -1,6 +1,7 @@
 """Populations for the benchmarks and the tests."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import ndtri
 import mireport
 from mireport.calibration.population import Population
 from mireport.responses import Responses, Scale
+
+CUTS = np.array([-1.3, -0.5, 0.5, 1.3])
 
 
 def correlated_factors(
@@ -51,6 +54,31 @@ def correlated_factors(
         thresholds=tuple(ndtri(np.arange(1, count) / count) for count in counts) if scale.ordinal else None,
         values=tuple(np.arange(1.0, count + 1) for count in counts) if scale.ordinal else None,
         missing=tuple(np.zeros((size, items), bool) for size in sizes),
+    )
+
+
+def one_factor(
+    loadings: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+    people: int,
+    ordinal: bool = True,
+    stability: float | None = None,
+) -> Population:
+    """Groups of one size with these latent variances, and bell-shaped answers. With `stability` they are waves."""
+    items, groups, paired = len(loadings), len(means), stability is not None
+    population = correlated_factors(
+        loadings, [people] * groups, means, categories=5 if ordinal else None, paired=paired
+    )
+    latent = variances[:, None, None]
+    if stability is not None:
+        latent = (np.where(np.eye(groups), 1, stability) * np.sqrt(np.outer(variances, variances)))[None]
+    return replace(
+        population,
+        scale=replace(population.scale, items=tuple(f"x{item + 1}" for item in range(items)), factors=("Trait",)),
+        groups=tuple(map(str.lower, population.groups)),
+        latent_covariances=latent,
+        thresholds=tuple(CUTS + offset for offset in np.linspace(-0.3, 0.3, items)) if ordinal else None,
     )
 
 

@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 import pandas as pd
 
-from benchmarks.generating import one_factor, report_on
+from benchmarks.populations import one_factor, report_on
 
 SEED = 1
 GROUPS, ITEMS = 20, 10

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.generating import one_factor, report_on
+from benchmarks.populations import one_factor, report_on
 from tests.tables.stored import assert_agrees, run_like, stored, the_row
 
 

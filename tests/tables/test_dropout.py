@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.generating import one_factor, report_on
+from benchmarks.populations import one_factor, report_on
 from benchmarks.repeated_and_many_groups import SEED, change_under_dropout
 from tests.tables.stored import the_row
 

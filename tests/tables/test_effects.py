@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from benchmarks.generating import one_factor, report_on
 from benchmarks.interval_coverage import DESIGNS, FREE, biased_population, coverage, intervals, true_values
+from benchmarks.populations import one_factor, report_on
 from mireport.battery.effects import meade_indices
 from mireport.battery.scores import category_points
 from mireport.data.prepare import prepare

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.generating import one_factor, report_on
+from benchmarks.populations import one_factor, report_on
 from benchmarks.repeated_and_many_groups import SEED, two_cells_in_each_group
 from mireport.tables.comparable import comparable_summary
 from tests.tables.stored import the_row

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from benchmarks.generating import one_factor, report_on
+from benchmarks.populations import one_factor, report_on
 from tests.tables.stored import the_row
 
 
