@@ -41,6 +41,7 @@ def _mistakes(study: Study) -> Iterator[Mistake]:
     for place, grid in enumerate(study.grid):
         for keys, message in (*_of_shapes(grid), *_of_shares(grid), *_of_changed_loadings(grid)):
             yield ["grid", place, *keys], message
+    yield from _of_names(study)
 
     analysis, shortest = study.analysis, min(min(grid.items) for grid in study.grid)
     if (last := max(analysis.anchors or [0])) > shortest:
@@ -49,6 +50,17 @@ def _mistakes(study: Study) -> Iterator[Mistake]:
         yield ["analysis", "methods"], "tobit needs three or more categories. Drop it, or the binary conditions."
     if "lor" in analysis.methods and not analysis.baselines:
         yield ["analysis", "baselines"], "lor has only item tests, which [] skips. Give `methods` without lor."
+
+
+def _of_names(study: Study) -> Iterator[Mistake]:
+    """rates.csv gives a named level by its name alone."""
+    for key in ("loadings", "thresholds"):
+        named: dict[str, list[float]] = {}
+        for place, grid in enumerate(study.grid):
+            given = getattr(grid, key)
+            for name, values in given.items() if isinstance(given, dict) else ():
+                if named.setdefault(name, values) != values:
+                    yield ["grid", place, key, name], "An earlier grid gives this name other values. Rename one."
 
 
 def _categories(grid: Grid) -> set[int]:

@@ -13,6 +13,7 @@ from mireport.cli import main
         ({"group_sizes": []}, {}, "(grid.group_sizes): This is empty"),
         ({"loadings": {"strong": 1.2}}, {}, "(grid.loadings.strong): '1.2' is out of range"),
         ({"loadings": [[0.7] * 6]}, {}, "6 values for 5 items"),
+        ([{"loadings": {"weak": 0.4}}, {"loadings": {"weak": 0.5}}], {}, "gives this name other values"),
         ({"thresholds": [1, 0]}, {}, "Thresholds must rise"),
         ({"thresholds": [0, 1], "categories": 5}, {}, "Remove one of the two keys"),
         ({"latent_mean": [[0.1, 0.2]]}, {}, "2 values for 2 groups"),
