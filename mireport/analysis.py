@@ -42,7 +42,7 @@ class Analysis:
 
     @property
     def partial(self) -> Solution | None:
-        return self.partial_models[1] if self.partial_models and self.partial_models[1].converged else None
+        return self.partial_models[1] if self.partial_models and self.partial_models[1].usable else None
 
 
 def analyse(

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mireport.analysis import analyse
+from mireport.battery.alone import unfit_groups
 from mireport.calibration.design import replications_in_all
 from mireport.calibration.replicate import thread_pools
 from mireport.data.prepare import Grouping, prepare
@@ -43,8 +44,21 @@ def run(
     `jobs` processes run the calibration, by default one per core, and `progress(done, total)` hears of each
     replication. A calibrated analysis stored in the folder `previous` is reused if nothing that it rests on changed.
     """
-    spec = load_spec(spec)
+    with thread_pools().limit(limits=1), np.errstate(all="ignore"):
+        return _run(load_spec(spec), data, jobs, progress, previous)
+
+
+def _run(
+    spec: Spec,
+    data: "pd.DataFrame | None",
+    jobs: int | None,
+    progress: Callable[[int, int], None] | None,
+    previous: str | Path | None,
+) -> Results:
     dataset = prepare(spec, data)
+    unfit = {own.name: unfit_groups(own.responses, choose_plan(spec, own.responses).plan) for own in dataset.groupings}
+    if any(unfit.values()):
+        dataset = prepare(spec, data, unfit)
     choices = [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]
     versions = {name: version(name) for name in ("mireport", "numpy", "scipy")} | {"python": platform.python_version()}
     fingerprints = [_fingerprint(spec, grouping, versions) for grouping in dataset.groupings]
@@ -61,8 +75,7 @@ def run(
     tables["notices"] += [asdict(notice) | {"stage": "data"} for notice in dataset.notices]
     for grouping, choice, fingerprint in zip(dataset.groupings, choices, fingerprints, strict=True):
         if not (found := stored.get(fingerprint)):
-            with thread_pools().limit(limits=1), np.errstate(all="ignore"):
-                found = tabulate(analyse(spec, grouping.responses, choice, jobs, advance), grouping.tables["items"])
+            found = tabulate(analyse(spec, grouping.responses, choice, jobs, advance), grouping.tables["items"])
         found["analyses"][0] |= {"rows_read": grouping.rows_read, "fingerprint": fingerprint}
         tables["notices"] += [asdict(notice) | {"stage": "data"} for notice in grouping.notices]
         for table, records in (found | grouping.tables).items():

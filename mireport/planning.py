@@ -9,6 +9,7 @@ from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
 from mireport.responses import Responses, Scale
+from mireport.spec import limits
 from mireport.spec.load import locate
 from mireport.spec.schema import Partial, Spec
 
@@ -25,6 +26,7 @@ class Choice:
 
 
 def choose_plan(spec: Spec, responses: Responses) -> Choice:
+    _check_size(spec, responses)
     analysis, scale = spec.analysis, responses.scale
     left_out = {method: reason for method in (*METHODS, "alignment") if (reason := _obstacle(method, responses))}
     usual = "ccfa" if scale.ordinal else "linear"
@@ -61,6 +63,17 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
     )
     alignment = "alignment" in asked if analysis.methods else len(responses.groups) >= ALIGNMENT_FROM_GROUPS
     return Choice(plan, alignment and "alignment" not in left_out, _releases(spec, scale), left_out, tuple(notices))
+
+
+def _check_size(spec: Spec, responses: Responses) -> None:
+    """The memory grows with the fourth power of the items."""
+    items, groups = len(responses.scale.items), len(responses.groups)
+    variables, blocks = (items * groups, 1) if responses.paired else (items, groups)
+    if blocks * (variables * (variables - 1) // 2) ** 2 > limits.COVARIANCE_CELLS:
+        raise InputError(
+            f"{locate(spec, 'scale', 'factors')}: {items} items in {groups} {'waves' if responses.paired else 'groups'} "
+            "are too many for one model. Put the factors into specs of their own."
+        )
 
 
 def _obstacle(method: str, responses: Responses) -> str | None:

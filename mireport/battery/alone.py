@@ -19,15 +19,28 @@ class OwnFit(NamedTuple):
     solution: Solution
 
 
+def unfit_groups(responses: Responses, plan: Plan) -> list[str]:
+    """The groups that keep the configural model from a usable solution, where most groups would remain without them."""
+    if responses.paired or len(responses.groups) < 3 or _configural(responses, plan):
+        return []
+    unfit = [label for group, label in enumerate(responses.groups) if not fit_alone(responses, plan, group)]
+    return unfit if len(unfit) < len(responses.groups) / 2 else []
+
+
 def fit_alone(responses: Responses, plan: Plan, group: int) -> OwnFit | None:
     """None if the fit fails. Categories stay merged as they are for all groups, so that the estimates line up."""
     method, answers = METHODS[plan.structural], responses.answers[group]
     if method.categorical:
         answers = np.where(np.isnan(answers), np.nan, responses.categories.codes[group])
     own = Responses(responses.scale, (responses.groups[group],), (answers[~np.isnan(answers).all(axis=1)],))
+    solution = _configural(own, plan)
+    return OwnFit(ESTIMATORS[method.deciding](solution.objective), solution) if solution else None
+
+
+def _configural(responses: Responses, plan: Plan) -> Solution | None:
     try:
-        objective, start = Sample(own, plan).objective(plan.structural, responses.scale)
+        objective, start = Sample(responses, plan).objective(plan.structural, responses.scale)
         solution = fit_models(objective, [objective.layout.configural], start)[0]
     except np.linalg.LinAlgError:
         return None
-    return OwnFit(ESTIMATORS[method.deciding](objective), solution) if solution.converged else None
+    return solution if solution.usable else None

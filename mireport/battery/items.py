@@ -59,7 +59,7 @@ class ItemTester:
         for tests, _ in results:
             tests[:, :, OfTest.DF] = 0
             tests[tested, :, OfTest.DF] = np.nan
-        if not base.converged or not len(tested):
+        if not base.usable or not len(tested):
             return results
 
         curvature = base.tangent.bread if self._curvature is None else self._curvature

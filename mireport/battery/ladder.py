@@ -14,6 +14,8 @@ from mireport.models.fitting import Objective, Solution, fit_models
 from mireport.models.marginal import Marginal
 from mireport.models.parameters import Model
 
+_IMPROPER = "One of its models is improper, with a negative residual variance."
+
 
 @dataclass(frozen=True)
 class Ladder:
@@ -96,9 +98,11 @@ def compare(
     for test, (null, free) in zip(tests, pairs, strict=True):
         note = None
         test[OfTest.DF] = solutions[free].model.n_parameters - solutions[null].model.n_parameters
-        if test[OfTest.DF]:
+        if test[OfTest.DF] and solutions[null].usable and solutions[free].usable:
             test[OfTest.STATISTIC], test[OfTest.SKEW_DF], note = estimator.difference(solutions[null], solutions[free])
             test[OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[null] - fits[free])[OfFit.RMSEA :]
+            if solutions[null].improper_items.any() or solutions[free].improper_items.any():
+                note = f"{note or ''} {_IMPROPER}".strip()
         notes.append(note)
     return tests, notes
 

@@ -65,9 +65,9 @@ class Battery:
 
     @cached_property
     def base(self) -> tuple[Estimator, Solution] | None:
-        """The structural method's configural model, if it converged."""
+        """The structural method's configural model, if it has a usable solution."""
         ladder = self.ladder(self.plan.structural)
-        if ladder is None or not ladder.solutions[0].converged:
+        if ladder is None or not ladder.solutions[0].usable:
             return None
         return ladder.estimator(METHODS[self.plan.structural].deciding), ladder.solutions[0]
 

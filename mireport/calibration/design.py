@@ -60,7 +60,7 @@ def own_population(battery: Battery, alpha: float) -> Population | None:
     responses = battery.sample.responses
     method = "ccfa" if responses.scale.ordinal else "linear"
     ladder = battery.ladder(method)
-    if ladder is None or not ladder.solutions[2].converged:
+    if ladder is None or not ladder.solutions[2].usable:
         return None
     estimator, configural = ladder.estimator(METHODS[method].deciding), ladder.solutions[0]
     fit = fit_statistics(estimator, [configural])[0]

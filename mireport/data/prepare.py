@@ -1,6 +1,7 @@
 """From a spec and its data to the answers of each grouping, with a notice for all that was done or found."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,7 +43,8 @@ class Dataset:
     groupings: tuple[Grouping, ...]
 
 
-def prepare(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
+def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, Sequence[str]] | None = None) -> Dataset:
+    """`unfit` names, by grouping, the groups to leave out because the model has no solution in them."""
     table = open_table(spec, frame)
     columns, renamed = find_columns(spec, table)
     design = Design.read(spec, table, columns)
@@ -51,8 +53,9 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None) -> Dataset:
     groupings, readings, problems = [], [], list[str]()
     for plan in design.plans(answers):
         try:
-            selection = select(spec, answers, plan.comparison)
-            groupings.append(_grouping(spec, answers, plan.comparison, selection))
+            comparison = plan.comparison.without_unfit((unfit or {}).get(plan.comparison.name, ()))
+            selection = select(spec, answers, comparison)
+            groupings.append(_grouping(spec, answers, comparison, selection))
             readings.append(_reading(plan, answers, selection))
         except InputError as error:
             problems += error.problems

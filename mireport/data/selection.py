@@ -41,6 +41,22 @@ class Comparison:
     def unit(self) -> str:
         return "wave" if self.paired else "group"
 
+    def without_unfit(self, labels: Sequence[str]) -> "Comparison":
+        if not labels:
+            return self
+        unfit = [sample for sample in self.samples if sample.label in labels]
+        names = listing((f"{sample.label} ({counted(sample.rows_read, 'row')})" for sample in unfit), len(unfit))
+        message = f"Left out: {names}. The model has no solution there, which would stop the tests of all groups."
+        if self.reference in labels:
+            message += " The largest of the others is the reference."
+        notice = Notice("group-fit-failed", message, group=labels[0] if len(labels) == 1 else None, prominent=True)
+        return replace(
+            self,
+            samples=tuple(sample for sample in self.samples if sample.label not in labels),
+            reference=None if self.reference in labels else self.reference,
+            notices=(*self.notices, notice),
+        )
+
 
 @dataclass(frozen=True)
 class Selection:

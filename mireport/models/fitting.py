@@ -74,6 +74,11 @@ class Solution:
     def converged(self) -> bool:
         return bool(np.isfinite(self.value))
 
+    @property
+    def usable(self) -> bool:
+        """For a test. At a bound a statistic loses its distribution; a linear model's negative variance is no bound."""
+        return self.converged and not (self.objective.bounded and self.improper_items.any())
+
     @cached_property
     def tangent(self) -> Tangent:
         return self.objective.tangent(self.theta)

@@ -248,9 +248,12 @@ def _regrouping(variables: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _half_log_det(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """And whether each matrix is positive definite."""
+    """And whether each matrix is positive definite by more than rounding."""
     try:
-        return np.log(np.einsum("mii->mi", np.linalg.cholesky(matrices))).sum(axis=1), np.ones(len(matrices), bool)
+        pivots = np.einsum("mii->mi", np.linalg.cholesky(matrices))
     except np.linalg.LinAlgError:
-        values = np.linalg.eigvalsh(np.nan_to_num(matrices, posinf=0, neginf=0))
-        return np.log(np.abs(values)).sum(axis=1) / 2, values[:, 0] > 1e-12 * values[:, -1]
+        if len(matrices) == 1:
+            return np.zeros(1), np.zeros(1, bool)
+        halves, possible = zip(*(_half_log_det(matrix[None]) for matrix in matrices), strict=True)
+        return np.concatenate(halves), np.concatenate(possible)
+    return np.log(pivots).sum(axis=1), (pivots**2 / np.einsum("mii->mi", matrices)).min(axis=1) > 1e-10

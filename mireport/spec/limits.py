@@ -9,4 +9,5 @@ ITEMS = 200
 GROUPS = 200
 WAVES = 12
 CATEGORIES = 30  # of an item that is declared ordinal
+COVARIANCE_CELLS = 300_000_000  # of the correlations' sampling covariances, over all groups
 REPLICATIONS = 100_000

@@ -1,6 +1,6 @@
 """The table `comparable`: whose aligned means can be compared, and on which items."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from mireport.analysis import Analysis
 from mireport.battery.ladder import fit_statistics
@@ -21,9 +21,9 @@ def comparable(analysis: Analysis) -> Iterator[Record]:
             yield {"factor": factor.name, "group": group} | record
 
 
-def comparable_summary(records: Iterable[Record], factor_name: str) -> str | None:
-    """A sentence for the scale's verdict, from the records of `comparable`. None if the factor was not aligned."""
-    own = [record for record in records if record["factor"] == factor_name]
+def comparable_summary(analysis: Analysis, factor_name: str) -> str | None:
+    """A sentence for the scale's verdict. None if the factor was not aligned."""
+    own = [record for record in comparable(analysis) if record["factor"] == factor_name]
     if not own:
         return None
     able, unable, undecided = (

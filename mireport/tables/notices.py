@@ -94,13 +94,13 @@ def _failed_tests(analysis: Analysis) -> Iterator[Notice]:
         failed[key.method] |= set(np.flatnonzero(lacking.any(axis=1)).tolist())
     for method, places in failed.items():
         if places:
-            cause = "a model did not converge"
+            cause = "a model has no usable solution"
             if method == "lor":
                 cause = "the score separates the answers perfectly in a group, or a model did not converge"
             names = [items[place] for place in sorted(places)]
             message = f"Item tests of {method} failed for {listing(names, most=len(names))}: {cause}."
             yield Notice("item-test-failed", message, item=names[0] if len(names) == 1 else None)
-    if methods := {key.method for (key, _, _), note in battery.notes.items() if note == POSITIVE_FORM}:
+    if methods := {key.method for (key, _, _), note in battery.notes.items() if POSITIVE_FORM in note}:
         yield Notice(
             "positive-scaled-difference",
             f"For some MLR tests of {listing(sorted(methods))} the usual scaled difference was negative. The strictly "

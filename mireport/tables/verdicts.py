@@ -11,6 +11,7 @@ from mireport.battery.statistics import OfFit, OfTest
 from mireport.calibration.design import POWER_SHARE
 from mireport.results import Record
 from mireport.spec.phrases import counted, listing
+from mireport.tables.comparable import comparable_summary
 from mireport.verdicts.rule import Finding
 from mireport.verdicts.words import bare, p_clause
 
@@ -104,6 +105,8 @@ def _scale_verdict(analysis: Analysis, factor: int) -> Record:
         if compare_means and analysis.decision.poor_base:
             compare_means, sentence = None, f"{sentence} The configural model fits too poorly to rely on that."
         sentences.append(sentence)
+    if finding != Finding.HOLDS and (aligned := comparable_summary(analysis, analysis.responses.scale.factors[factor])):
+        sentences.append(aligned)
     reason = " ".join(sentences)
     return {"invariant": _INVARIANT.get(finding), "level": level, "reason": reason, "compare_means": compare_means}
 
@@ -113,7 +116,7 @@ def _walk(analysis: Analysis, factor: int) -> tuple[str | None, list[str]]:
     rule, decision = analysis.rule, analysis.decision
     key = rule.step_key(factor)
     ladder = analysis.battery.ladder(key.method, key.factor)
-    if ladder is None or not ladder.solutions[0].converged:
+    if ladder is None or not ladder.solutions[0].usable:
         return None, ["The configural model has no usable solution, so no step could be tested."]
     level, held, ending = "configural", [], []
     for place, step in enumerate(rule.method.steps):

@@ -34,7 +34,7 @@ def test_what_is_prepared_can_be_modelled_and_no_row_goes_uncounted(tmp_path, fi
     assert 10 <= usable < 50
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", [*range(16), 37])
 def test_run_ends_in_a_report_or_a_refusal(tmp_path, seed, capsys):
     status = main(["run", str(write_random_study(seed, tmp_path)), "--out", str(tmp_path / "out")])
     assert status in (0, 2), capsys.readouterr().err

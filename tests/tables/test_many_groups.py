@@ -3,7 +3,6 @@ import pytest
 
 from benchmarks.populations import one_factor, report_on
 from benchmarks.repeated_and_many_groups import SEED, two_cells_in_each_group
-from mireport.tables.comparable import comparable_summary
 from tests.tables.stored import the_row
 
 MEANS = np.array([0, 0.5, -0.4, 0.2, -0.1, 0.3])
@@ -36,8 +35,7 @@ def test_comparable_names_groups_and_items(ordinal):
     share = the_row(results, "alignment", item=None, parameter=None)["non_invariant_share"]
     assert share == pytest.approx(results.alignment_cells.non_invariant.mean())
     assert the_row(results, "latent", model="aligned", group="g02")["mean"] == pytest.approx(MEANS[1], abs=0.15)
-    assert "5 of the 6 groups can be compared (not g04)" in comparable_summary(results.tables["comparable"], "Trait")
-    assert comparable_summary(results.tables["comparable"], "Another") is None
+    assert "5 of the 6 groups can be compared (not g04)" in the_row(results, "verdicts", item=None)["reason"]
 
 
 def test_beyond_the_guide_no_group_is_called_comparable():
@@ -59,11 +57,19 @@ def test_a_group_whose_model_fails_is_named_and_the_others_go_on(broken):
     sample.answers[broken][:, 1] = sample.answers[broken][:, 0]  # a column copied in one group
     results, label = aligned(sample), sample.groups[broken]
 
-    assert the_row(results, "notices", code="alignment-left-out")["group"] == label
-    assert the_row(results, "comparable", group=label)["comparable"] is False
-    assert the_row(results, "reliability", group=label)["omega"] is None
+    notice = the_row(results, "notices", code="group-fit-failed")
+    assert notice["group"] == label and notice["prominent"] and "800 rows" in notice["message"]
+    assert set(results.samples.group) == set(sample.groups) - {label}
+    assert set(results.tests.status) == {"ok"}
     others = np.delete(MEANS, broken)
-    assert results.latent.query("model == 'aligned'")["mean"].tolist() == pytest.approx(others - others[0], abs=0.15)
-    if not the_row(results, "group_fits", group=label)["converged"]:
-        assert the_row(results, "notices", code="group-fit-failed")["group"] == label
-    assert set(results.residuals.group) >= set(sample.groups) - {label}
+    for model in ("aligned", "scalar"):
+        assert results.latent.query("model == @model")["mean"].tolist() == pytest.approx(others - others[0], abs=0.15)
+
+
+def test_a_group_with_an_improper_solution_is_not_aligned():
+    sample = six_groups(ordinal=False).draw(np.random.default_rng(1))
+    sample.answers[2][:, 0] = sample.answers[2][:, 1:].sum(axis=1) + 0.3 * sample.answers[2][:, 0]
+    results = aligned(sample)
+    assert the_row(results, "notices", code="alignment-left-out")["group"] == "g03"
+    assert the_row(results, "comparable", group="g03")["comparable"] is False
+    assert the_row(results, "reliability", group="g03")["omega"] is None

@@ -125,3 +125,8 @@ def test_error_rates_with_two_fifths_of_the_items_biased():
 def test_error_rates_under_misfit():
     assert misfit_rates(0.0, 48)["scale called non-invariant"] <= within(0.15, 48)
     assert 1 - misfit_rates(0.5, 24)["that item flagged"] <= within(0.1, 24)
+
+
+def test_a_model_too_large_for_memory_is_refused_at_once():
+    with pytest.raises(mireport.InputError, match="160 items in 2 groups"):
+        report_on(draw(correlated_factors([0.7] * 160, [60] * 2, [0, 0])))
