@@ -43,8 +43,8 @@ def index(value: float | None, cutoff: float | None = None) -> str:
 
 
 def effect(value: float | None) -> str:
-    """dMACS, which is read against cutoffs."""
-    return number(value, 2, EFFECT_CUTOFFS)
+    """dMACS, which must not be rounded up to the next size."""
+    return number(value, 2, [cutoff for cutoff in EFFECT_CUTOFFS if value is not None and value < cutoff])
 
 
 def p_value(p: float | None, alpha: float | None = None) -> str:

@@ -182,5 +182,5 @@ def _set_widths(table: HtmlElement) -> None:
     grid = Grid.of(table)
     for exhibit in table.iterancestors("figure"):
         exhibit.classes.add("short" if grid.short else "long")
-    table.set("style", f"--size: {grid.size:.1f}pt")
+    table.set("style", f"--size: {grid.size:.1f}pt; --least: {1.1 * grid.least_ems:.0f}em")
     table.insert(0, builder.COLGROUP(*(builder.COL(style=f"width: {share:.1%}") for share in grid.shares)))

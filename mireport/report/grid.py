@@ -33,6 +33,7 @@ class Grid:
     body: list[list[Cell]]
     size: float  # points
     shares: list[float]  # of the text width, per column
+    least_ems: float  # the width at which no number wraps
 
     @classmethod
     def of(cls, table: HtmlElement) -> "Grid":
@@ -57,7 +58,7 @@ def _cells(row: HtmlElement) -> list[Cell]:
     ]
 
 
-def _fit(head: list[list[Cell]], body: list[list[Cell]]) -> tuple[float, list[float]]:
+def _fit(head: list[list[Cell]], body: list[list[Cell]]) -> tuple[float, list[float], float]:
     """The largest type at which no number wraps. Columns of words share what is left."""
     count = max((sum(cell.span for cell in row) for row in head + body), default=1)
     least, easy, full = [1.0] * count, [1.0] * count, [1.0] * count
@@ -71,7 +72,8 @@ def _fit(head: list[list[Cell]], body: list[list[Cell]]) -> tuple[float, list[fl
                 for widths, width in ((least, word), (easy, line), (full, ems(cell.text))):
                     widths[column] = max(widths[column], width + INDENT * cell.indented)
             column += cell.span
-    size = next((size for size in _SIZES if (sum(easy) + count * _PADDING) * size <= TEXT_WIDTH), _SIZES[-1])
+    needed = sum(easy) + count * _PADDING
+    size = next((size for size in _SIZES if needed * size <= TEXT_WIDTH), _SIZES[-1])
     room = TEXT_WIDTH / size - count * _PADDING
     widths = least
     for goal in (easy, full, [width + room for width in full]):
@@ -79,7 +81,7 @@ def _fit(head: list[list[Cell]], body: list[list[Cell]]) -> tuple[float, list[fl
         granted = min(1.0, spare / wanted) if wanted else 0.0
         widths = [width + granted * (aim - width) for width, aim in zip(widths, goal, strict=True)]
     total = sum(widths) + count * _PADDING
-    return min(size, TEXT_WIDTH / total), [(width + _PADDING) / total for width in widths]
+    return min(size, TEXT_WIDTH / total), [(width + _PADDING) / total for width in widths], needed
 
 
 @lru_cache(maxsize=4096)

@@ -130,8 +130,15 @@ class Grouping:
 
     @property
     def leads_with_effects(self) -> bool:
-        """The figure of effect sizes joins the verdict where an item differs and page one has room."""
-        return len(self.factors) == len(self.focal) == 1 and 0 < len(self.factors[0].items_judged(False)) <= 6
+        """The figure of effect sizes joins the verdict where something differs and page one has room."""
+        factor = self.factors[0]
+        differs = factor.items_judged(False) or (self.deciding_item_tests and not factor.invariant)
+        return (
+            self.alone
+            and len(self.factors) == len(self.focal) == 1
+            and bool(differs)
+            and len(self.rows("effects")) <= 7
+        )
 
     @property
     def long_scale(self) -> bool:
@@ -251,6 +258,12 @@ class Factor:
         """The primary ladder's tests for this factor: its own, or with one factor those of the whole model."""
         where = {"item": None, **self.grouping.primary}
         return self.rows("tests", **where) or self.grouping.rows("tests", factor=None, **where)
+
+    @property
+    def rejected_only_when_mended(self) -> list[str]:
+        """Steps that hold in the declared model and fail in the misfit check."""
+        held = distinct((step for step in self.steps if step["flagged"] is False), "hypothesis")
+        return [row["hypothesis"] for row in self.rows("misfit", item=None, flagged=True) if row["hypothesis"] in held]
 
     @property
     def differences(self) -> list[Record]:

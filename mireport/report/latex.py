@@ -4,7 +4,8 @@ import re
 import unicodedata
 from itertools import groupby
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import StrictUndefined
+from jinja2.sandbox import SandboxedEnvironment
 from lxml.html import HtmlElement
 
 from mireport.report.document import Document, environment
@@ -53,7 +54,7 @@ def to_latex(document: Document, stem: str) -> dict[str, str | bytes]:
     """The files, by their paths from the main one."""
     writer = _Writer(document)
     body = writer.blocks(document.content)
-    jinja = Environment(
+    jinja = SandboxedEnvironment(
         loader=environment(document.look.templates).loader,
         undefined=StrictUndefined,
         variable_start_string="<<",

@@ -1,7 +1,7 @@
 """What a reviewer needs to repeat the analysis, less what would name a machine or, in blind review, the authors."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mireport.report.text import file_name
@@ -27,6 +27,17 @@ class Record:
     def data_file(self) -> str | None:
         path = self.results.data.get("file")
         return file_name(path) if path and not self.anonymous else None
+
+    @property
+    def blinded(self) -> Results:
+        """The results, without the data file's name in their notices if the report is anonymous."""
+        path, tables = self.results.data.get("file"), self.results.tables
+        if not (self.anonymous and path):
+            return self.results
+        notices = [
+            row | {"message": row["message"].replace(file_name(path), "[data file]")} for row in tables["notices"]
+        ]
+        return replace(self.results, tables=tables | {"notices": notices})
 
     @property
     def spec_text(self) -> str:

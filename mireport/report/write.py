@@ -43,7 +43,7 @@ def write_report(results: Results, directory: str | Path, formats: Iterable[str]
     context = {
         "results": results,
         "record": Record(results),
-        "groupings": groupings_of(with_short_names(results)),
+        "groupings": groupings_of(with_short_names(Record(results).blinded)),
         "short_names": short_names(results),
         "script": script,
         "script_name": SCRIPT_NAME,
@@ -96,7 +96,7 @@ def write_index(directory: str | Path, entries: Sequence[tuple[str, Results | st
                 "folder": folder,
                 "error": None,
                 "record": Record(outcome),
-                "groupings": groupings_of(outcome),
+                "groupings": groupings_of(Record(outcome).blinded),
                 "files": [name for name in names if (Path(directory) / folder / name).is_file()],
             }
         )

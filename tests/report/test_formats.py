@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import docx
 import lxml.html
@@ -188,7 +189,9 @@ def test_a_lab_changes_every_format(study, with_settings, lab, tmp_path):
 
 
 def test_anonymous(study, with_settings, lab, tmp_path):
-    write_report(with_settings(study("failed"), **lab, anonymous=True), tmp_path, ["html", "docx", "tex"])
+    notice = {"grouping": None, "message": "private-name.csv is not in UTF-8.", "prominent": True}
+    results = replace(study("failed"), tables=study("failed").tables | {"notices": [notice]})
+    write_report(with_settings(results, **lab, anonymous=True), tmp_path, ["html", "docx", "tex"])
     for content in [*contents(tmp_path), (tmp_path / "lavaan.R").read_text()]:
         for secret in ("First Author", "Measurement Lab", "crest", "private-", tmp_path.name, "image/png;"):
             assert secret not in content

@@ -122,6 +122,16 @@ def test_aligned_means_are_ranked(study, study_page):
     assert_table(rows, means, {"Aligned mean (SE)": "mean mean_se", "Variance": "variance"})
 
 
+def test_a_long_list_of_differing_pairs_becomes_a_count(simulate, page):
+    results = simulate(groups=[f"Site {k}" for k in range(12)], n=300, shifted=[0, 1])
+    results.tables["contrasts"][:] = [
+        row | {"differ": row["other"] == "Site 11" or row["group"] == "Site 0"} for row in results.tables["contrasts"]
+    ]
+    assert [list(row.values()) for row in table(page(results), "contrasts")] == [
+        [item, "21 of 66", "Site 0 (11); Site 11 (11)"] for item in "ab"
+    ]
+
+
 def test_results_paragraph(study, study_page):
     results = study("partial")
     prose = text(study_page("partial").xpath("//section[h2='Results']")[0])

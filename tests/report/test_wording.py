@@ -67,7 +67,7 @@ def test_prose_is_clean_and_references_are_those_cited(study_page, name):
         ("failed", "Verdict", ["should not be compared", "No item was tested"], ["Difference in the trait"]),
         ("failed", "Method", ["Satorra, 2000"], ["anchor", "partial", "simulated", "Samejima"]),
         ("failed", "Results", ["metric invariance at most", "were not compared"], ["flagged", "latent trait"]),
-        ("misfit", "Verdict", ["fit of the base model is doubtful"], []),
+        ("misfit", "Verdict", ["fit of the base model is doubtful", "equality of the loadings was rejected"], []),
         ("many", "Verdict", ["eight groups of 250", "After alignment", "Ranking"], []),
         ("continuous", "Method", ["treated as continuous", "(MLR)", "equal intercepts"], ["threshold", "polychoric"]),
         ("waves", "Verdict", ["at every wave", "over time"], ["group"]),

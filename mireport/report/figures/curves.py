@@ -52,7 +52,7 @@ def expected_scores(g: Grouping, look: Look) -> Sheet | None:
     if not drawn:
         return None
     series, legend = _series(g, look)
-    columns = min(max(len(drawn), 2), 4 if len(drawn) not in (5, 6) else 3)
+    columns = min(max(len(drawn), 2), 3 if len(drawn) == 6 else 4 if len(drawn) in (7, 8) else 5)
     trait = f"Trait (SD of {fit_label(g.called(g.reference), 200)})"
     sheet, panels = _grid(len(drawn), columns, 112, legend, trait, "Expected score", tick_room=(16, 22))
     for (factor, item), (left, right, top, bottom) in zip(drawn, panels, strict=True):

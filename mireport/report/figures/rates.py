@@ -1,5 +1,7 @@
 """False-positive rate against power, for each criterion."""
 
+from math import dist
+
 from mireport.report import apa, names
 from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, left_axis
 from mireport.report.figures.sheet import Pen, Sheet
@@ -16,7 +18,7 @@ def rate_rows(g: Grouping) -> list[Record]:
         row
         for row in g.rows("calibration", level="scale")
         if None not in (row["fpr"], row["power_small"], row["power_large"])
-        and (row["method"] == g.method or row["criterion"] in ("chisq", "lrt"))
+        and ((row["method"], row["estimator"]) == (g.method, g.estimator) or row["criterion"] in ("chisq", "lrt"))
     ]
     joint = {row["method"] for row in rows if row["factor"] is None}
     return [row for row in rows if row["factor"] is None or row["method"] not in joint]
@@ -31,12 +33,12 @@ def rates(g: Grouping, look: Look) -> Sheet | None:
     series = {label: Series.nth(place, label, look) for place, label in enumerate(dict.fromkeys(labels))}
     legend, hypotheses = Legend(series.values(), lines=False), distinct(rows, "hypothesis")
     sheet = Sheet(legend.height + _HEIGHT)
-    y = Scale(-0.05, 1.05, sheet.height - 28, legend.height + 14)
+    y = Scale(-0.08, 1.08, sheet.height - 28, legend.height + 14)
     highest = 1.08 * max(2 * g.alpha, *(row["fpr"] for row in rows))
     step = (sheet.width - 36) / len(hypotheses)
     ends = []
     for place, hypothesis in enumerate(hypotheses):
-        x = Scale(-0.04 * highest, highest, 36 + place * step, 36 + (place + 1) * step - 14)
+        x = Scale(-0.05 * highest, highest, 36 + place * step, 36 + (place + 1) * step - 14)
         sheet.text((x.start + x.end) / 2, y.end - 7, f"Equal {hypothesis}", "center")
         sheet.line([(x(g.alpha), y.start), (x(g.alpha), y.end)], GUIDE)
         bottom_axis(sheet, x, y.start, [(value, apa.bounded(value)) for value, _ in x.ticks(6)])
@@ -47,8 +49,10 @@ def rates(g: Grouping, look: Look) -> Sheet | None:
                 sheet.line(points, Pen(series[label].pen.colour, 0.6))
                 ends.append((points, series[label]))
     for filled in (False, True):
-        for points, entry in ends:
-            sheet.marks([points[filled]], entry.shape or 0, entry.pen.colour, filled, 2.8)
+        for place, (points, entry) in enumerate(ends):
+            # Where marks coincide, those beneath are larger, so that each shows.
+            above = sum(dist(points[filled], later[filled]) < 2 for later, _ in ends[place + 1 :])
+            sheet.marks([points[filled]], entry.shape or 0, entry.pen.colour, filled, 2.6 + 1.5 * min(above, 3))
     sheet.text(36 + (sheet.width - 50) / 2, sheet.height - 6, "False-positive rate", "center")
     sheet.text(5, (y.start + y.end) / 2, "Power", "center", turned=True)
     legend.draw(sheet, filled=True)

@@ -1,8 +1,7 @@
 """Item tests and anchors."""
 
+from collections import Counter
 from collections.abc import Callable
-
-from markupsafe import Markup
 
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping, distinct
@@ -25,6 +24,7 @@ from mireport.report.tables.table import (
 from mireport.results import Record
 
 _ITEM = words("Item", "item")
+_MOST_PAIRS = 30
 _CHANGES = ("delta_cfi", "delta_rmsea", "delta_r2")
 _WITHOUT_STATISTIC = {"untestable": "n.t.", "failed": "failed"}
 
@@ -169,37 +169,26 @@ def releases(g: Grouping) -> Table:
 
 
 def contrasts(g: Grouping) -> Table:
-    """Pairs that differ, with their tests; with many groups, how many others each group differs from."""
+    """Pairs that differ, with their tests. Where those are too many, the groups in most such pairs."""
     rows = g.rows("contrasts", differ=True)
-    if g.many:
-        return tabulate(
-            [g.row("items", item=item) for item in distinct(rows, "item")],
-            [
-                _ITEM,
-                Column(
-                    f"{g.unit.capitalize()}s that differ from most others", lambda row: _outliers(g, row["item"]), True
-                ),
-                Column("Pairs that differ", lambda row: _pairs(g, row["item"])),
-            ],
-            by_factor(g),
-        )
-    return tabulate(
-        rows,
-        [
-            _ITEM,
+    if len(rows) <= _MOST_PAIRS:
+        columns = [
             Column("Between", lambda row: f"{row['group']} and {row['other']}", text=True),
-            figure(Markup("Wald χ²"), "statistic", apa.number),
+            figure("Wald χ²", "statistic", apa.number),
             figure(DF, "df", apa.degrees),
             Column(P_ADJUSTED, lambda row: apa.p_value(row["p_adjusted"], g.alpha)),
-        ],
-        by_factor(g),
-    )
+        ]
+        return tabulate(rows, [_ITEM, *columns], by_factor(g))
 
+    def pairs(row: Record) -> str:
+        tested = g.rows("contrasts", item=row["item"])
+        return f"{sum(pair['differ'] is True for pair in tested)} of {len(tested)}"
 
-def _outliers(g: Grouping, item: str) -> str:
-    ends = [row[end] for row in g.rows("contrasts", item=item, differ=True) for end in ("group", "other")]
-    return ", ".join(group for group in g.groups if 2 * ends.count(group) > len(g.groups) - 1) or "None"
+    def most_often(row: Record) -> str:
+        differing = g.rows("contrasts", item=row["item"], differ=True)
+        ends = Counter(pair[end] for pair in differing for end in ("group", "other"))
+        most = max(ends.values())
+        return "; ".join(f"{group} ({times})" for group, times in ends.most_common() if 2 * times > most)
 
-
-def _pairs(g: Grouping, item: str) -> str:
-    return f"{len(g.rows('contrasts', item=item, differ=True))} of {len(g.rows('contrasts', item=item))}"
+    columns = [Column("Pairs that differ", pairs), Column("Most often in such a pair (times)", most_often, text=True)]
+    return tabulate({row["item"]: row for row in rows}.values(), [_ITEM, *columns], by_factor(g))

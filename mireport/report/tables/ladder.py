@@ -161,7 +161,8 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
     lines = [
         {"factor": item["factor"], "item": item["item"], "group": group}
         for item in g.rows("items")
-        for group in distinct((row for row in g.rows("estimates", item=item["item"], other=None, **where)), "group")
+        for group in [None, *g.groups]
+        if g.rows("estimates", item=item["item"], group=group, other=None, **where)
     ]
 
     def parameter(head: str, kind: str) -> Column:

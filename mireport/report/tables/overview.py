@@ -20,6 +20,7 @@ def verdicts(groupings: Sequence[Grouping]) -> Table:
             Column("Compare means", _means, text=True),
             Column("Items that differ", _flagged, text=True),
             Column(Markup("Latent <i>d</i> [95%&nbsp;CI]"), _difference),
+            Column("Of", _direction, text=True),
         ],
     )
 
@@ -46,6 +47,11 @@ def _difference(factor: Factor) -> str | None:
         return None
     row = factor.differences[0]
     return apa.with_interval(row["d"], row["d_low"], row["d_high"])
+
+
+def _direction(factor: Factor) -> str | None:
+    g = factor.grouping
+    return _difference(factor) and f"{g.called(g.focal[0])} minus {g.called(g.reference)}"
 
 
 def departures(results: Results) -> Table:

@@ -44,15 +44,17 @@ class Table:
             for column, align in zip(self.columns, aligns, strict=True)
         ]
         lines = ["<table><thead>", *self._spanners(), f"<tr>{''.join(heads)}</tr></thead><tbody>"]
-        for section, rows in groupby(self.rows, key=lambda row: row[0]):
+        for section, run in groupby(self.rows, key=lambda row: row[0]):
+            rows = list(run)
             if section:
                 lines.append(
                     f'<tr class="section"><td class="text" colspan="{len(aligns)}">{escape(section)}</td></tr>'
                 )
-            for _, cells in rows:
+            for place, (_, cells) in enumerate(rows):
                 texts = [f"<td{align}>{escape(cell or EMPTY)}</td>" for cell, align in zip(cells, aligns, strict=True)]
-                lines.append(f"<tr>{''.join(texts)}</tr>")
-        lines[-2:] = [line.replace("<tr>", '<tr class="last">', 1) for line in lines[-2:]]  # not stranded on a page
+                # No page break parts a short section, or strands the first or last rows of a long one.
+                joined = ' class="joined"' * (place > 0 and (place < 4 or place >= len(rows) - 2))
+                lines.append(f"<tr{joined}>{''.join(texts)}</tr>")
         return "\n".join([*lines, "</tbody></table>"])
 
     def _spanners(self) -> list[str]:
