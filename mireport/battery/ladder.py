@@ -12,7 +12,7 @@ from mireport.models.dwls import Dwls
 from mireport.models.estimators import ESTIMATORS, Estimator
 from mireport.models.fitting import Objective, Solution, fit_models
 from mireport.models.marginal import Marginal
-from mireport.models.parameters import Model
+from mireport.models.parameters import LATENT_KINDS, Model
 
 _IMPROPER = "One of its models is improper, with a negative residual variance."
 
@@ -45,10 +45,16 @@ class Ladder:
 
     def of_factor(self, factor: int) -> "Ladder":
         """This factor's steps, with the other factors left free."""
-        objective, start, configural = self.objective, self.start, self.solutions[0]
-        members = objective.layout.scale.members(factor)
+        objective, configural, last = self.objective, self.solutions[0], self.solutions[-1]
+        layout, start = objective.layout, self.start
+        members = layout.scale.members(factor)
+        if configural.usable and last.usable:  # this factor as in the last model, the others as in the first
+            owners = {kind: [factor] if kind in LATENT_KINDS else members for kind in (*layout.kinds, *LATENT_KINDS)}
+            own = layout.positions[:, np.concatenate([layout.columns(*pair) for pair in owners.items()])]
+            start = configural.theta.copy()
+            start.flat[own] = last.theta.flat[own]
         if isinstance(objective, Dwls):  # the other factors' thresholds fit exactly, and would only cost time
-            layout, kept = objective.layout.with_thresholds_of(members)
+            layout, kept = layout.with_thresholds_of(members)
             objective, start = Dwls(layout, objective.statistics, objective.precision), start[:, kept]
             configural = Solution(objective, layout.configural, configural.theta[:, kept], configural.value)
         models = ladder_models(objective.layout, members)

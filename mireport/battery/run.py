@@ -39,13 +39,14 @@ class Battery:
         self.notes: dict[tuple[Key, int | None, int], str] = {}  # by key, item and place of the hypothesis
         self.anchored: Solution | None = None  # the structural method's model with only the anchors equal
         self.mends: tuple[tuple[int, int], ...] = ()
+        self._mended = scale != sample.responses.scale  # then only the tests that decide are wanted
         self._ladders: dict[tuple[str, int | None], Ladder | None] = {}
         for method in plan.methods:
             for factor in self.parts(method):
                 self._prepare(method, factor)
                 with suppress(np.linalg.LinAlgError):  # what is singular stays failed, and the others go on
                     self._run(method, factor)
-        if plan.misfit_alpha or "anchored" in plan.baselines or scale != sample.responses.scale:
+        if plan.misfit_alpha or "anchored" in plan.baselines or self._mended:
             with suppress(np.linalg.LinAlgError):
                 self._check_base_model()
 
@@ -84,9 +85,10 @@ class Battery:
         return None
 
     def _step_keys(self, method: str, factor: int | None) -> Iterator[Key]:
-        if METHODS[method].steps:
+        by_factor = factor is None and method == self.plan.primary and len(self.scale.factors) > 1
+        if METHODS[method].steps and not (self._mended and (by_factor or method != self.plan.primary)):
             yield from (Key(method, estimator, factor) for estimator in self.plan.estimators(method))
-        if factor is None and method == self.plan.primary and len(self.scale.factors) > 1:
+        if by_factor:
             yield from (Key(method, METHODS[method].deciding, own) for own in range(len(self.scale.factors)))
 
     def _prepare(self, method: str, factor: int | None) -> None:

@@ -12,6 +12,7 @@ from mireport.models.item_curves import Gradient, ItemCurves
 from mireport.models.precision import Precision
 
 _TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
+_PANEL_ELEMENTS = 500_000
 _FINEST = 0.03  # the closest that nodes come; slopes that need more have run away
 _STEP = 1e-6
 _HIGHEST_DEGREE = 24
@@ -153,7 +154,9 @@ class Marginal(Objective):
         features[:, -1] = -peak - np.log(mass)
         order = np.argsort(self.nodes.astype(self._dtype) @ posterior, kind="stable")
         panels = []
-        for people in np.array_split(order, int(np.ceil(len(order) / np.clip(len(order) / 4, 256, 1024)))):
+        # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
+        smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
+        for people in np.array_split(order, int(np.ceil(len(order) / np.clip(smallest, 200, 1500)))):
             used = np.flatnonzero(posterior.take(people, axis=1).sum(axis=1) > self.precision.leak / 4)
             low, high = max(used[0] - 1, 0), min(used[-1] + 2, len(self.nodes))
             panels.append(_Panel(block, features[people], -features[people, -1].sum(dtype=float), low, high))
