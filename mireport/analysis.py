@@ -67,7 +67,7 @@ def _partial_invariance(
 ) -> tuple[dict[int, PartialSteps], list[Solution]]:
     method, scale = METHODS[choice.plan.structural], battery.scale
     ladder = battery.ladder(choice.plan.structural)
-    if ladder is None or choice.releases == ():
+    if ladder is None or battery.alone or choice.releases == ():
         return {}, []
     estimator = ladder.estimator(method.deciding)
 
@@ -109,4 +109,5 @@ def _suspects(
     if (decision.items[list(members)] == Finding.DISPUTED).any():  # a search would only pick a side
         return flagged, []
     clear = (Finding.HOLDS, Finding.VIOLATED, Finding.BORDERLINE)
-    return flagged, [(item, place == 0) for p, item, place in tests if p < alpha and decision.items[item] in clear]
+    doubted = [item for item in members if decision.items[item] in clear and item not in (rule.plan.anchors or ())]
+    return flagged, [(item, place == 0) for p, item, place in tests if p < alpha and item in doubted]

@@ -2,12 +2,10 @@
 
 import hashlib
 import itertools
-import platform
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +22,7 @@ from mireport.results import Record, Results
 from mireport.spec.load import departures, load_spec
 from mireport.spec.schema import Spec
 from mireport.tables.collect import tabulate
+from mireport.versions import versions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,8 +59,7 @@ def _run(
     if any(unfit.values()):
         dataset = prepare(spec, data, unfit)
     choices = [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]
-    versions = {name: version(name) for name in ("mireport", "numpy", "scipy")} | {"python": platform.python_version()}
-    fingerprints = [_fingerprint(spec, grouping, versions) for grouping in dataset.groupings]
+    fingerprints = [_fingerprint(spec, grouping) for grouping in dataset.groupings]
     stored = _stored_analyses(previous) if previous and spec.calibration.replications else {}
 
     total = replications_in_all(spec.calibration.replications) * sum(mark not in stored for mark in fingerprints)
@@ -80,13 +78,13 @@ def _run(
         tables["notices"] += [asdict(notice) | {"stage": "data"} for notice in grouping.notices]
         for table, records in (found | grouping.tables).items():
             tables[table] += [record | {"grouping": grouping.name} for record in records]
-    return Results.collect(spec.model_dump(mode="json"), versions, dataset.source, tables)
+    return Results.collect(spec.model_dump(mode="json"), dict(versions()), dataset.source, tables)
 
 
-def _fingerprint(spec: Spec, grouping: Grouping, versions: dict[str, str]) -> str:
+def _fingerprint(spec: Spec, grouping: Grouping) -> str:
     responses = grouping.responses
     settings = spec.model_dump_json(include=_ANALYSIS_KEYS), responses.scale, responses.groups, responses.paired
-    digest = hashlib.sha256(repr((grouping.name, settings, responses.sizes.tolist(), versions)).encode())
+    digest = hashlib.sha256(repr((grouping.name, settings, responses.sizes.tolist(), versions())).encode())
     for answers in responses.answers:
         digest.update(np.ascontiguousarray(answers).data)
     return digest.hexdigest()

@@ -8,6 +8,7 @@ from mireport.battery.methods import METHODS
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
+from mireport.models.parameters import Layout
 from mireport.responses import Responses, Scale
 from mireport.spec import limits
 from mireport.spec.load import locate
@@ -27,6 +28,7 @@ class Choice:
 
 def choose_plan(spec: Spec, responses: Responses) -> Choice:
     _check_size(spec, responses)
+    _check_covariances(spec, responses)
     analysis, scale = spec.analysis, responses.scale
     left_out = {method: reason for method in (*METHODS, "alignment") if (reason := _obstacle(method, responses))}
     usual = "ccfa" if scale.ordinal else "linear"
@@ -70,10 +72,29 @@ def _check_size(spec: Spec, responses: Responses) -> None:
     items, groups = len(responses.scale.items), len(responses.groups)
     variables, blocks = (items * groups, 1) if responses.paired else (items, groups)
     if blocks * (variables * (variables - 1) // 2) ** 2 > limits.COVARIANCE_CELLS:
+        unit = "waves" if responses.paired else "groups"
         raise InputError(
-            f"{locate(spec, 'scale', 'factors')}: {items} items in {groups} {'waves' if responses.paired else 'groups'} "
+            f"{locate(spec, 'scale', 'factors')}: {items} items in {groups} {unit} "
             "are too many for one model. Put the factors into specs of their own."
         )
+
+
+def _check_covariances(spec: Spec, responses: Responses) -> None:
+    """A covariance of the model needs people who answered on both of its sides."""
+    scale, layout = responses.scale, Layout.of(responses, METHODS["linear"].kinds)
+    for block, answers in enumerate(responses.blocks):
+        answered = (~np.isnan(answers)).astype(np.float32)
+        together = answered.T @ answered > 1
+        for names, seen, pairs in (
+            (scale.factors, layout.membership.T @ together @ layout.membership, layout.factor_pairs),
+            (scale.items, together, layout.residual_pairs),
+        ):
+            for pair in np.transpose(pairs)[seen[pairs] == 0][:1]:
+                sides = (f"{names[own % len(names)]} in {responses.groups[block + own // len(names)]}" for own in pair)
+                raise InputError(
+                    f"{locate(spec, 'scale')}: fewer than two people answered both {' and '.join(sides)}, so their "
+                    "covariance cannot be estimated. Analyse them in separate specs, or remove a declared covariance."
+                )
 
 
 def _obstacle(method: str, responses: Responses) -> str | None:

@@ -1,6 +1,5 @@
 """Answers by group, as every model sees them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,6 +19,17 @@ class Scale:
 
     def members(self, factor: int) -> tuple[int, ...]:
         return tuple(item for item, owner in enumerate(self.factor_of) if owner == factor)
+
+    def of_factor(self, factor: int) -> "Scale":
+        place = {item: place for place, item in enumerate(self.members(factor))}
+        return Scale(
+            items=tuple(self.items[item] for item in place),
+            factors=(self.factors[factor],),
+            factor_of=(0,) * len(place),
+            covariances=tuple((place[i], place[j]) for i, j in self.covariances if i in place and j in place),
+            ordinal=self.ordinal,
+            turned=frozenset(place[item] for item in self.turned if item in place),
+        )
 
     @property
     def signs(self) -> np.ndarray:
@@ -52,6 +62,11 @@ class Responses:
         """The people in each group who gave at least one answer."""
         return np.array([np.count_nonzero(~np.isnan(answers).all(axis=1)) for answers in self.answers])
 
+    @property
+    def blocks(self) -> tuple[np.ndarray, ...]:
+        """The independent samples: the groups, or all the waves side by side."""
+        return (np.hstack(self.answers),) if self.paired else self.answers
+
     @cached_property
     def categories(self) -> Categories:
         stacked = np.concatenate(self.answers)
@@ -71,12 +86,13 @@ class Responses:
         ends = np.cumsum([len(answers) for answers in self.answers])
         return Categories(tuple(np.split(codes, ends[:-1])), tuple(all_values), tuple(all_categories))
 
-    def of_groups(self, groups: Sequence[int]) -> "Responses":
-        return replace(
-            self,
-            groups=tuple(self.groups[group] for group in groups),
-            answers=tuple(self.answers[group] for group in groups),
-        )
+    def of_factor(self, factor: int) -> "Responses":
+        """This factor's items, and the people who answered any of them."""
+        answers = [group[:, self.scale.members(factor)] for group in self.answers]
+        answered = [~np.isnan(group).all(axis=1) for group in answers]
+        answered = [np.any(answered, axis=0)] * len(answers) if self.paired else answered
+        kept = tuple(group[rows] for group, rows in zip(answers, answered, strict=True))
+        return replace(self, scale=self.scale.of_factor(factor), answers=kept)
 
 
 def merge_unused(used: np.ndarray) -> np.ndarray:

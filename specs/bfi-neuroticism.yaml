@@ -19,3 +19,7 @@ scale:
     N3: Have frequent mood swings
     N4: Often feel blue
     N5: Panic easily
+
+# Items taken to be unbiased, here only for illustration: real anchors come from theory or earlier studies.
+# Without this line they are chosen from the data, which for these five items cannot tell which are biased.
+anchors: [N2, N3]

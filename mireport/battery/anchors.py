@@ -4,7 +4,8 @@ A *link* is a change in each focal group's latent mean and SD. Every item implie
 items implies their weighted mean; and an item's distance is its Wald statistic from that. No model is refitted.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.special import chdtri
@@ -28,6 +29,13 @@ class Anchors:
     distance: np.ndarray  # from the link of the anchors other than itself
     df: np.ndarray
     disputed: np.ndarray  # it is no anchor, but a majority that holds it agrees nearly as well
+
+    @classmethod
+    def joined(cls, parts: Sequence["Anchors | None"], sizes: Sequence[int]) -> "Anchors":
+        """Of factors in a row. One without a solution has no anchors."""
+        none = [tuple(np.full(size, value) for value in (False, False, np.nan, np.nan, False)) for size in sizes]
+        present = [astuple(part) if part else blank for part, blank in zip(parts, none, strict=True)]
+        return cls(*map(np.concatenate, zip(*present, strict=True)))
 
     @property
     def items(self) -> tuple[int, ...]:

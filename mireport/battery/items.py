@@ -57,8 +57,7 @@ class ItemTester:
         ]
         tested = np.flatnonzero(testable(layout.scale.factor_of, held))
         for tests, _ in results:
-            tests[:, :, OfTest.DF] = 0
-            tests[tested, :, OfTest.DF] = np.nan
+            tests[np.setdiff1d(held, tested).astype(int), :, OfTest.DF] = 0
         if not base.usable or not len(tested):
             return results
 
@@ -132,6 +131,7 @@ def regression_tests(sample: Sample, factor: int, held: dict[str, Sequence[int]]
 
     tests = blank(len(tested), 3, len(OfTest))
     tests[..., OfTest.STATISTIC] = raw_difference(-logliks[:, [2, 1, 1]], -logliks[:, [3, 2, 3]])
-    tests[..., OfTest.DF] = np.outer(tested, [1, 1, 2]) * (len(responses.groups) - 1)
+    sole = np.concatenate([np.isin(range(len(members)), items) for items in held.values()]) & ~tested
+    tests[..., OfTest.DF] = np.outer(~sole, [1, 1, 2]) * (len(responses.groups) - 1)
     tests[..., OfTest.DELTA_R2] = tests[..., OfTest.STATISTIC] / (-2 * logliks[:, :1])
     return dict(zip(held, np.split(tests, len(held)), strict=True))

@@ -55,8 +55,9 @@ class Plan:
         """Only the deciding tests, by methods that can represent a residual covariance."""
         primary = self.primary if METHODS[self.primary].joint else self.structural
         baselines = ("anchored",) if "anchored" in self.baselines and self.item_methods else ()
-        methods = tuple(dict.fromkeys((primary, *[self.structural] * len(baselines))))
-        tested = (self.structural,) * len(baselines)
+        linear = "linear" in self.item_methods and not {"ccfa", "grm", "grm-logit"} & set(self.item_methods)
+        tested = ("linear" if linear else "ccfa",) * len(baselines)
+        methods = tuple(dict.fromkeys((primary, *tested)))
         return replace(self, methods=methods, primary=primary, item_methods=tested, baselines=baselines, misfit_alpha=0)
 
 

@@ -46,6 +46,11 @@ class Battery:
                 self._prepare(method, factor)
                 with suppress(np.linalg.LinAlgError):  # what is singular stays failed, and the others go on
                     self._run(method, factor)
+        for factor, battery in enumerate(self.alone):
+            self._take_over(factor, battery)
+        if plan.primary in plan.methods and METHODS[plan.primary].steps and not self._mended:
+            lowest = [self.reliabilities(factor).min() for factor in range(len(scale.factors))]
+            self.statistics.reliability = np.array(lowest)
         if plan.misfit_alpha or "anchored" in plan.baselines or self._mended:
             with suppress(np.linalg.LinAlgError):
                 self._check_base_model()
@@ -73,7 +78,40 @@ class Battery:
         return ladder.estimator(METHODS[self.plan.structural].deciding), ladder.solutions[0]
 
     @cached_property
+    def alone(self) -> "list[Battery]":
+        """Where the factors have no solution together, a battery for each, so that one does not condemn the rest."""
+        if len(self.scale.factors) == 1 or self._mended or self.base:
+            return []
+        plan = self.plan.restricted(tuple(name for name in METHODS if METHODS[name].joint))
+        batteries = []
+        for factor in range(len(self.scale.factors)):
+            members, responses = self.scale.members(factor), self.sample.responses.of_factor(factor)
+            anchors = plan.anchors and tuple(place for place, item in enumerate(members) if item in plan.anchors)
+            own = replace(plan, anchors=anchors, misfit_alpha=0)
+            batteries.append(Battery(Sample(responses, own), own, responses.scale))
+        return batteries
+
+    def deciding_ladder(self, factor: int) -> Ladder | None:
+        joint = METHODS[self.plan.primary].joint
+        if joint and self.alone:
+            return self.alone[factor].deciding_ladder(0)
+        return self.ladder(self.plan.primary, None if joint and len(self.scale.factors) == 1 else factor)
+
+    def reliabilities(self, factor: int) -> np.ndarray:
+        """Per group, the maximal reliability that the deciding metric model implies; NaN without that model."""
+        ladder = self.deciding_ladder(factor)
+        metric = ladder.solutions[METHODS[self.plan.primary].models.index("metric")] if ladder else None
+        if metric is None or not metric.converged:
+            return blank(1)
+        scale, names = metric.model.layout.scale, [self.scale.items[item] for item in self.scale.members(factor)]
+        shares = metric.objective.residual_shares(metric.theta).reshape(-1, len(scale.items))
+        signal = (1 / np.maximum(shares[:, np.isin(scale.items, names)], 0.01) - 1).sum(axis=1)
+        return np.maximum(signal, 0) / (1 + np.abs(signal))
+
+    @cached_property
     def anchors(self) -> Anchors | None:
+        if self.alone:
+            return Anchors.joined([own.anchors for own in self.alone], [len(own.scale.items) for own in self.alone])
         with suppress(np.linalg.LinAlgError):
             return choose_anchors(*self.base, self.plan.anchors) if self.base else None
         return None
@@ -91,6 +129,13 @@ class Battery:
         if by_factor:
             yield from (Key(method, METHODS[method].deciding, own) for own in range(len(self.scale.factors)))
 
+    @cached_property
+    def checked_factors(self) -> list[int]:
+        """In a mended battery, those with a mended item: a mend elsewhere says nothing of a factor."""
+        added = set(self.scale.covariances) - set(self.sample.responses.scale.covariances)
+        factors = {self.scale.factor_of[item] for pair in added for item in pair}
+        return sorted(factors) if self._mended else list(range(len(self.scale.factors)))
+
     def _prepare(self, method: str, factor: int | None) -> None:
         steps = len(METHODS[method].steps)
         for key in self._step_keys(method, factor):
@@ -105,7 +150,7 @@ class Battery:
 
     def _run(self, method: str, factor: int | None) -> None:
         for key in self._step_keys(method, factor):
-            if ladder := self.ladder(method, key.factor):
+            if key.factor in (None, *self.checked_factors) and (ladder := self.ladder(method, key.factor)):
                 fits, steps, notes = climb(ladder.estimator(key.estimator), ladder.solutions)
                 self.statistics.fits[key], self.statistics.steps[key] = fits, steps
                 self.notes |= {(key, None, step): note for step, note in enumerate(notes) if note}
@@ -132,16 +177,24 @@ class Battery:
                 results = tester.test(base, items, baseline, [ladder.estimator(name) for name in names], frozen)
                 for name, (tests, notes) in zip(names, results, strict=True):
                     key = Key(method, name, None, baseline)
+                    tests[~np.isin(np.take(self.scale.factor_of, members), self.checked_factors)] = np.nan
                     self.statistics.items[key][members] = tests
                     self.notes |= {(key, members[item], hypothesis): note for (item, hypothesis), note in notes.items()}
                 if (method, baseline) == (self.plan.structural, "anchored"):
                     self.anchored = base
 
+    def _take_over(self, factor: int, battery: "Battery") -> None:
+        own, theirs = self.statistics, battery.statistics
+        for key in own.steps.keys() & {key._replace(factor=factor) for key in theirs.steps}:
+            own.fits[key], own.steps[key] = (table[key._replace(factor=None)] for table in (theirs.fits, theirs.steps))
+        for key, tests in theirs.items.items():
+            own.items[key][list(self.scale.members(factor))] = tests
+
     def _check_base_model(self) -> None:
-        if not self.base:
-            return
         if "anchored" in self.plan.baselines and self.plan.anchors is None and self.anchors:
             self.statistics.disputed = self.anchors.disputed.astype(float)
+        if not self.base:
+            return
         self.statistics.base_fit = fit_statistics(self.base[0], [self.base[1]])[0]
         if p_values(self.statistics.base_fit) < self.plan.misfit_alpha and self.scores:
             self.mends = choose_mends(self.scores, len(self.scale.items), self.plan.misfit_alpha)

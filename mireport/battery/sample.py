@@ -41,8 +41,7 @@ class Sample:
             codes = [group[:, members] for group in self.responses.categories.codes]
             answered = [group[(group >= 0).any(axis=1)] for group in codes]
             return Marginal(Graded(layout, method == "grm-logit"), answered, theta[None], precision), theta
-        answers = [group[:, members] for group in self.responses.answers]
-        answered = [group[~np.isnan(group).all(axis=1)] for group in answers]
+        answered = list(self.responses.of_factor(factor).answers)
         censoring, theta = self.plan.censoring, start.vector(layout)
         curves = Censored(layout, np.concatenate(answered), censoring != "ceiling", censoring != "floor")
         return Marginal(curves, answered, theta[None], precision), theta
@@ -66,8 +65,7 @@ class Sample:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        answers = self.responses.answers
-        return [Block(np.hstack(answers))] if self.responses.paired else [Block(group) for group in answers]
+        return [Block(answers) for answers in self.responses.blocks]
 
     @cached_property
     def _ordinal_start(self) -> Start:
@@ -83,10 +81,8 @@ class Sample:
         return rough_start(Layout.of(self.responses, METHODS["linear"].kinds), covariances, means, self.responses.sizes)
 
     def _factor_layout(self, factor: int, kinds: tuple[str, ...], groups: int | None = None) -> Layout:
-        whole, members = self.responses.scale, self.responses.scale.members(factor)
-        names = tuple(whole.items[item] for item in members)
-        scale = replace(whole, items=names, factors=(whole.factors[factor],), factor_of=(0,) * len(members))
-        scale = replace(scale, covariances=(), turned=frozenset())
+        whole = self.responses.scale
+        scale, members = replace(whole.of_factor(factor), covariances=()), whole.members(factor)
         counts = (
             tuple(int(self.responses.categories.counts[item]) - 1 for item in members) if "threshold" in kinds else ()
         )

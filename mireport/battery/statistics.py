@@ -62,6 +62,7 @@ class Statistics:
     items: dict[Key, np.ndarray] = field(default_factory=dict)  # (items, loadings / location / both, OfTest)
     base_fit: np.ndarray = field(default_factory=lambda: blank(len(OfFit)))  # of the structural configural model
     disputed: np.ndarray = field(default_factory=lambda: blank(1))  # per item, 1 if other anchors would clear it
+    reliability: np.ndarray = field(default_factory=lambda: blank(1))  # per factor, its lowest in any group
     mended: "Statistics | None" = None  # the deciding tests again, with a few residual covariances free
 
     @classmethod
@@ -82,6 +83,7 @@ class Statistics:
             tables[2],
             _stack([run.base_fit for run in present]),
             _stack([run.disputed for run in present]),
+            _stack([run.reliability for run in present]),
             cls.stack(mended) if any(mended) else None,
         )
 

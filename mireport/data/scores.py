@@ -67,7 +67,8 @@ class Scoring:
         counts = column.counts(rows)
         values = column.values.astype(float) if column.typed_as_numbers else numbers(column.values, self.decimal)
         values[np.isinf(values)] = np.nan
-        values = np.where(np.abs(values - np.round(values)) < 1e-9, np.round(values), values) + 0.0  # 2.9999999999, -0
+        whole = np.abs(values - np.round(values)) < 1e-9 * np.fmax.reduce(np.minimum(np.abs(values), 1), initial=0)
+        values = np.where(whole, np.round(values), values) + 0.0  # 2.9999999999 and -0, but not units that small
         labelled = len(values) <= _MOST_LABELS or column.value_labels or column.missing or self.categories
         places = range(len(values)) if labelled else np.flatnonzero(np.isnan(values))
         labels, names = {}, {}

@@ -11,11 +11,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mireport.models.fitting import Objective, Sandwich
+from mireport.models.optimize import Stack, descend
 from mireport.models.parameters import Layout
 from mireport.models.precision import Precision
 from mireport.models.structure import Structure
 
 _ELEMENTS = 2_000_000  # of the largest temporary array
+_SATURATED_ROUNDS = 60
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,8 @@ class Block:
         self.observed = together > 0
         self.pairwise = centred.T @ centred / np.maximum(together, 1)
 
-    def expect(self, means: np.ndarray, covariances: np.ndarray) -> tuple[np.ndarray, ...]:
-        """For a stack: minus the log-likelihood, K, and the expected sums of the residuals and of their products."""
+    def evaluate(self, means: np.ndarray, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For a stack: minus the log-likelihood, and its gradients in the means and the covariances."""
         half_log_det, possible = _half_log_det(covariances)
         precision = np.linalg.inv(np.where(possible[:, None, None], covariances, np.eye(self.variables)))
         shift = self._whole_mean - means
@@ -84,23 +86,42 @@ class Block:
             # The second term takes back what the unknown part adds to tr(K scatter).
             value -= (np.linalg.slogdet(unknown)[1] + gaps.patterns.shape[1]) @ gaps.counts / 2
         value += np.einsum("mij,mij->m", precision, scatter) / 2
-        return np.where(possible, value, np.inf), precision, total, scatter
+        in_covariances = (self.size * precision - precision @ scatter @ precision) / 2
+        return np.where(possible, value, np.inf), -np.einsum("mij,mj->mi", precision, total), in_covariances
 
     @cached_property
     def saturated(self) -> tuple[float, np.ndarray, np.ndarray]:
-        """The value, means and covariances of the saturated model, by EM; the value is NaN if it has no maximum."""
-        means = self.means
+        """The value, means and covariances of the saturated model; the value is NaN if it has no maximum."""
+        size = self.variables
+
+        def evaluate(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            value, in_means, in_covariances = self.evaluate(points[:, :size], points[:, size:].reshape(-1, size, size))
+            return value, np.hstack([in_means, in_covariances.reshape(len(points), -1)])
+
+        def complete_data_step(gradients: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            """EM's step, which L-BFGS then lengthens where answers are missing."""
+            spread = stack.points[0, size:].reshape(size, size)
+            step = spread @ gradients[0, size:].reshape(size, size) @ spread
+            return np.append(spread @ gradients[0, :size], step + step.T)[None] / self.size
+
         covariances = np.diag(np.diagonal(self.pairwise)) if self.gaps else self.pairwise
-        previous = np.inf
-        for _ in range(500):
-            value, _, total, scatter = (part[0] for part in self.expect(means[None], covariances[None]))
-            if not np.isfinite(value):
-                break
-            if not self.gaps or previous - value < 1e-7:
-                return float(value), means, covariances
-            shift, previous = total / self.size, value
-            means, covariances = means + shift, scatter / self.size - np.outer(shift, shift)
-        return np.nan, means, covariances
+        stack = Stack.at(np.append(self.means, covariances)[None], evaluate)
+        for _ in range(_SATURATED_ROUNDS):
+            descend(stack, stack.unfinished, evaluate, complete_data_step, 1e-7, 1e-7)
+        value = stack.values[0] if stack.converged[0] else np.nan
+        return float(value), stack.points[0, :size], stack.points[0, size:].reshape(size, size)
+
+    def completed(self, rng: np.random.Generator) -> np.ndarray:
+        """The rows in some order, each missing answer drawn from its distribution under the saturated model."""
+        _, means, covariances = self.saturated
+        rows = [self._whole]
+        for gaps in self.gaps:
+            residuals, unknown = (part[0] for part in gaps.complete(means[None], np.linalg.inv(covariances)[None]))
+            cells = np.arange(len(residuals))[:, None], gaps.patterns[gaps.pattern_of]
+            noise = rng.standard_normal((*cells[1].shape, 1))
+            residuals[cells] += (np.linalg.cholesky(unknown)[gaps.pattern_of] @ noise)[..., 0]
+            rows.append(means + residuals)
+        return np.vstack(rows)
 
     @cached_property
     def saturated_trace(self) -> float:
@@ -190,10 +211,9 @@ class Linear(Objective):
             )
             for first in range(0, len(means), size + 1):
                 rows = slice(first, first + size + 1)
-                value, precision, total, scatter = block.expect(means[rows, index], covariances[rows, index])
+                value, *gradients = block.evaluate(means[rows, index], covariances[rows, index])
                 values[rows] += value
-                in_means[rows, index] = -np.einsum("mij,mj->mi", precision, total)
-                in_covariances[rows, index] = (block.size * precision - precision @ scatter @ precision) / 2
+                in_means[rows, index], in_covariances[rows, index] = gradients
         return values, in_means, in_covariances
 
     def curvature(self, theta: np.ndarray) -> np.ndarray:

@@ -15,8 +15,8 @@ from mireport.study.load import load_study
 from mireport.study.rates import rates_of
 from mireport.study.results import StudyResults
 from mireport.study.simulate import Simulation
-from mireport.study.store import versions
 from mireport.terminal import FAILED, progress_bar, say, warn
+from mireport.versions import versions
 
 _TO_SHORTEN = (
     "Ctrl-C stops it, and the same command resumes. To shorten it, lower --replications or name fewer methods."

@@ -6,7 +6,6 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -16,10 +15,9 @@ from mireport.battery.plan import Plan
 from mireport.battery.statistics import Key, Statistics
 from mireport.files import replace_file
 from mireport.study.conditions import Condition
+from mireport.versions import versions
 
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in ("mireport", "numpy", "scipy")}
+_PLAIN = ("base_fit", "disputed", "reliability")  # the statistics that are not tables
 
 
 class Store:
@@ -58,8 +56,7 @@ class Store:
 
 
 def _arrays(stack: Statistics) -> Iterator[tuple[tuple, np.ndarray]]:
-    yield ("base_fit",), stack.base_fit
-    yield ("disputed",), stack.disputed
+    yield from (((name,), getattr(stack, name)) for name in _PLAIN)
     for table in ("fits", "steps", "items"):
         yield from (((table, *key), array) for key, array in getattr(stack, table).items())
     if stack.mended:
@@ -67,10 +64,7 @@ def _arrays(stack: Statistics) -> Iterator[tuple[tuple, np.ndarray]]:
 
 
 def _runs(arrays: dict[tuple, np.ndarray]) -> list[Statistics]:
-    runs = [
-        Statistics(base_fit=fit, disputed=disputed)
-        for fit, disputed in zip(arrays["base_fit",], arrays["disputed",], strict=True)
-    ]
+    runs = [Statistics(**{name: arrays[name,][run] for name in _PLAIN}) for run in range(len(arrays["base_fit",]))]
     for (table, *key), array in arrays.items():
         if table in ("fits", "steps", "items"):
             for run, own in zip(runs, array, strict=True):

@@ -10,7 +10,7 @@ from mireport.calibration.design import Simulation
 from mireport.calibration.rates import cutoff_for, rate_of
 from mireport.results import Record
 from mireport.verdicts.criteria import Flags, Label, all_flags, any_of, larger_is_worse
-from mireport.verdicts.rule import MOST_FAILED, Finding
+from mireport.verdicts.rule import FEWEST_IN_TAIL, MOST_FAILED, Finding
 
 _LIBERAL = 1.5  # Bradley's (1978) bound on a false-positive rate, as a multiple of α
 BLIND_BELOW = 0.5  # power for a large violation
@@ -54,6 +54,8 @@ def _flags(analysis: Analysis, runs: Statistics) -> Iterator[tuple[Label, Flags]
     criterion = criteria.rule if method.joint else "lrt"
     for factor in range(len(scale.factors)):
         findings = {None: decision.scale[:, [factor]], "anchored": decision.items[:, scale.members(factor)]}
+        if any(key not in runs.items for key, _ in rule.deciding_family(factor)):  # calibration.methods left them out
+            del findings["anchored"]
         for baseline, found in findings.items():
             flags = Flags(
                 np.where(found == Finding.FAILED, np.nan, found == Finding.VIOLATED), found != Finding.UNTESTED
@@ -85,6 +87,8 @@ def _reading(record: Record, alpha: float) -> str | None:
         return "unreliable"
     if record["level"] == "verdict":  # several tests at α each, so α is not its standard
         return None
+    if (record["replications"] + record["failed"] + 1) * alpha < FEWEST_IN_TAIL:
+        return "inconclusive"
     if record["fpr"] > _LIBERAL * alpha and record["fpr_low"] > alpha:
         return "cries wolf"
     return "blind" if record["power_large"] < BLIND_BELOW else "trustworthy"

@@ -31,7 +31,7 @@ def anchors(analysis: Analysis) -> Iterator[Record]:
             reason = "Declared in the spec." if anchor else "Not among the declared anchors."
         elif found:
             anchor = found.anchor[item]
-            reason = "Too far from the majority that agrees best."
+            reason = "Too far from the majority that agrees best." if "p" in record else "Its factor has no solution."
             if anchor:
                 near = f"Close to the majority that agrees best (p > {bare(JOINING_P, 2)})."
                 reason = "In the majority that agrees best." if found.majority[item] else near
@@ -60,7 +60,8 @@ def misfit(analysis: Analysis) -> Iterator[Record]:
     fit, decision = statistics.base_fit, rule.decide(statistics)
     test = record_of_test(np.append(fit[: OfFit.RMSEA], [np.nan] * 3))
     yield test | {"hypothesis": "configural", "rmsea": fit[OfFit.RMSEA], "cfi": fit[OfFit.CFI]}
-    for factor, name in enumerate(scale.factors):
+    for factor in sorted({scale.factor_of[item] for pair in analysis.battery.mends for item in pair}):
+        name = scale.factors[factor]
         key = rule.step_key(factor)
         for place, step in enumerate(rule.method.steps[: rule.method.models.index("scalar")]):
             if (test := record_of_test(statistics.steps[key][place]))["status"] != "untestable":

@@ -21,22 +21,6 @@ def comparable(analysis: Analysis) -> Iterator[Record]:
             yield {"factor": factor.name, "group": group} | record
 
 
-def comparable_summary(analysis: Analysis, factor_name: str) -> str | None:
-    """A sentence for the scale's verdict. None if the factor was not aligned."""
-    own = [record for record in comparable(analysis) if record["factor"] == factor_name]
-    if not own:
-        return None
-    able, unable, undecided = (
-        [row["group"] for row in own if row["comparable"] is kind] for kind in (True, False, None)
-    )
-    if len(able) == len(own):
-        return f"After alignment, the means of all {len(own)} groups can be compared, each on most of the items."
-    if len(able) < 2:
-        return "Alignment does not establish that the means of any two groups can be compared."
-    rest = [f"{kind} {listing(groups)}" for kind, groups in (("not", unable), ("undecided for", undecided)) if groups]
-    return f"After alignment, the means of {len(able)} of the {len(own)} groups can be compared ({'; '.join(rest)})."
-
-
 def _judge(factor: AlignedFactor, place: int, misfits: bool) -> Record:
     departs, share = factor.non_invariant[:, place].max(axis=0), factor.non_invariant.mean()
     equal = [item for item, off in zip(factor.items, departs, strict=True) if not off]

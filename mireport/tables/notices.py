@@ -26,6 +26,7 @@ def notices(analysis: Analysis) -> Iterator[Record]:
         _correlations,
         _failing_anchors,
         _two_ladders,
+        _factors_alone,
         _no_calibration,
     )
     for notice in (*analysis.choice.notices, *(notice for find in finders for notice in find(analysis))):
@@ -40,6 +41,14 @@ def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
                 for place, (model, solution) in enumerate(zip(METHODS[method].models, ladder.solutions, strict=True)):
                     if not place or solution is not ladder.solutions[place - 1]:
                         yield method, model, solution
+    for factor, name in enumerate(battery.scale.factors):
+        if (
+            analysis.rule.method.joint
+            and len(battery.scale.factors) > 1
+            and (ladder := battery.deciding_ladder(factor))
+        ):
+            models = zip(analysis.rule.method.models, ladder.solutions, strict=True)
+            yield from ((analysis.choice.plan.primary, f"{model} ({name})", own) for model, own in list(models)[1:])
     if analysis.partial_models:
         yield analysis.choice.plan.structural, "partial", analysis.partial_models[1]
 
@@ -71,7 +80,7 @@ def _improper_models(analysis: Analysis) -> Iterator[Notice]:
     for method, model, solution in _solutions(analysis):
         if not solution.converged:
             scale = solution.model.layout.scale
-            alone = len(scale.factors) < len(analysis.responses.scale.factors)
+            alone = not METHODS[method].joint and len(analysis.responses.scale.factors) > 1
             found[method, "did not converge"][f"{model} ({scale.factors[0]})" if alone else model] = None
         elif not solution.improper_items.any():
             for kind, impossible in zip(("factors", "residuals"), impossible_covariances(solution).T, strict=True):
@@ -156,7 +165,8 @@ def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
     # Both on nominal p values, since only one of them may have been calibrated.
     p = [p_values(steps[Key(method, "WLSMV")]) for method in ("ccfa", "ccfa-wu")]
     chang, wu = (values < analysis.spec.criteria.alpha for values in p)
-    if np.isnan(p[0]).any() or np.isnan(p[1][2]) or chang.any() == wu[:3].any():
+    tests = np.vstack([steps[Key(method, "WLSMV")] for method in ("ccfa", "ccfa-wu")])
+    if np.isnan(tests[tests[:, OfTest.DF] != 0, OfTest.STATISTIC]).any() or chang.any() == wu[:3].any():
         return
     if chang.any():
         message = (
@@ -176,6 +186,15 @@ def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
             "and tests the rest in narrower steps, so it can find a small difference that ccfa's broader tests miss."
         )
     yield Notice("ladders-disagree", message)
+
+
+def _factors_alone(analysis: Analysis) -> Iterator[Notice]:
+    if analysis.battery.alone:
+        message = (
+            "The model of all factors together has no usable solution, so each factor's steps, anchors and item tests "
+            "come from a model of that factor alone. Its fit was not checked, and no partial model was fitted."
+        )
+        yield Notice("factors-alone", message, prominent=True)
 
 
 def _no_calibration(analysis: Analysis) -> Iterator[Notice]:

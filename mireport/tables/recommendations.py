@@ -8,6 +8,7 @@ from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
 from mireport.results import Record
 from mireport.spec.phrases import listing
+from mireport.verdicts.rule import FEWEST_IN_TAIL
 from mireport.verdicts.words import bare, percent
 
 _CRITERIA = {
@@ -25,8 +26,9 @@ _Z = 1.96
 def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[Record]:
     if not calibration:
         return
-    for factor, name in enumerate(analysis.responses.scale.factors):
-        key = analysis.rule.step_key(factor)
+    factors = range(len(analysis.responses.scale.factors))
+    for factor in factors:
+        key, name = analysis.rule.step_key(factor), analysis.responses.scale.factors[factor]
         own = [row for row in calibration if row["factor"] == name]
         ladder = [
             row
@@ -43,11 +45,15 @@ def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[R
         )
         yield from ({"factor": name, "topic": topic, "text": text} for topic, text in texts)
     if not analysis.rule.calibrated:
-        needed = int(np.ceil(5 / analysis.spec.criteria.alpha)) - 1
+        needed = int(np.ceil(FEWEST_IN_TAIL / analysis.spec.criteria.alpha)) - 1
         text = (
             "There were too few replications for calibrated p values to decide, so the nominal ones did; "
             f"{needed} would do."
         )
+        yield {"topic": "monte-carlo", "text": text}
+    deciders = {key.method for factor in factors for key, _ in analysis.rule.deciding_family(factor)}
+    if lacking := sorted(deciders - {row["method"] for row in calibration if row["level"] == "item"}):
+        text = f"Items were decided on nominal p values, because calibration.methods leaves out {listing(lacking)}."
         yield {"topic": "monte-carlo", "text": text}
     if unreliable := dict.fromkeys(row["method"] for row in calibration if not row["reliable"]):
         yield {
@@ -130,8 +136,8 @@ def _whole_rule(analysis: Analysis, rows: list[Record]) -> Iterator[tuple[str, s
         yield (
             "power",
             (
-                f"With a fifth of the items biased, it called the scale non-invariant in {lower} of samples when their "
-                f"standardised loadings were lower by .1, and in {much_lower} when by .2; in {shifted} when "
+                f"With about a fifth of the items biased, it called the scale non-invariant in {lower} of samples "
+                f"when their standardised loadings were lower by .1, and in {much_lower} when by .2; in {shifted} when "
                 f"their {location} "
                 f"were shifted by 0.25 SD, and in {much_shifted} when by 0.5 SD."
             ),
@@ -148,7 +154,8 @@ def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Itera
         return
     text = (
         f"With {items} items, ΔRMSEA raised a false alarm in up to {percent(max(alarms))} of samples. It found a large "
-        f"shift in a fifth of the items in {of_scale['delta_rmsea']} of samples, and ΔCFI in {of_scale['delta_cfi']}."
+        f"shift in about a fifth of the items in {of_scale['delta_rmsea']} of samples, "
+        f"and ΔCFI in {of_scale['delta_cfi']}."
     )
     single = [row for row in rows if (row["level"], row["baseline"]) == ("item", "constrained")]
     if {"delta_rmsea", "delta_cfi"} <= (of_item := powers(single)).keys():
@@ -175,7 +182,7 @@ def _monte_carlo(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
         yield (
             "monte-carlo",
             (
-                f"The calibrated p value of {listing(near)} is within Monte Carlo error of α "
+                f"The deciding p value of {listing(near)} is within Monte Carlo error of α "
                 f"(±{bare(margin)}), so another "
                 "seed could decide otherwise. Raise calibration.replications."
             ),

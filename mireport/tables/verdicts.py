@@ -7,12 +7,11 @@ import numpy as np
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
-from mireport.battery.statistics import OfFit, OfTest
+from mireport.battery.statistics import OfFit, OfTest, p_values
 from mireport.calibration.design import POWER_SHARE
 from mireport.results import Record
 from mireport.spec.phrases import counted, listing
-from mireport.tables.comparable import comparable_summary
-from mireport.verdicts.rule import Finding
+from mireport.verdicts.rule import LOWEST_RELIABILITY, Finding
 from mireport.verdicts.words import bare, p_clause
 
 _INVARIANT = {Finding.HOLDS: True, Finding.VIOLATED: False}
@@ -45,7 +44,9 @@ def analyses(analysis: Analysis) -> Iterator[Record]:
 def base_fit(analysis: Analysis) -> str:
     fit = analysis.battery.statistics.base_fit
     if np.isnan(fit[OfFit.CHISQ]):
-        return "failed"
+        factors = range(len(analysis.responses.scale.factors))
+        ladders = [analysis.battery.deciding_ladder(factor) for factor in factors]
+        return "unjudged" if any(ladder and ladder.solutions[0].usable for ladder in ladders) else "failed"
     if fit[OfFit.DF] == 0:
         return "saturated"
     return "poor" if analysis.decision.poor_base else ("good", "doubtful", "mended")[int(analysis.rule.misses(fit))]
@@ -92,6 +93,14 @@ def _scale_verdict(analysis: Analysis, factor: int) -> Record:
     compare_means = _INVARIANT.get(finding)
     if finding == Finding.MISFIT:
         sentences.append(_misfit_sentence(analysis))
+    elif finding == Finding.NO_FACTOR:
+        weak = np.array(analysis.responses.groups)[analysis.battery.reliabilities(factor) < LOWEST_RELIABILITY]
+        level = None
+        sentences = [
+            f"In {listing(weak)} the items hardly measure a common trait (reliability under "
+            f"{bare(LOWEST_RELIABILITY, 2)}), "
+            "so the tests cannot show that they measure the same one."
+        ]
     elif finding == Finding.POOR_BASE:
         fit = analysis.battery.statistics.base_fit
         sentences.append(
@@ -100,13 +109,16 @@ def _scale_verdict(analysis: Analysis, factor: int) -> Record:
             "no few residual covariances mend it, so it supports no claim of invariance."
         )
     elif finding == Finding.VIOLATED and factor in analysis.partial_steps:
-        partial_level, sentence = _partial_level(analysis, factor, level)
-        level, compare_means = partial_level, partial_level == "partial scalar"
+        level, sentence = _partial_level(analysis, factor, level)
+        compare_means = level == "partial scalar"
+        if analysis.partial_steps[factor].rejected.any() and analysis.choice.plan.primary == "ccfa-wu":
+            compare_means = None
+            sentence += (
+                " That test is ccfa's, and may show no more than unequal unique variances, which it holds equal."
+            )
         if compare_means and analysis.decision.poor_base:
             compare_means, sentence = None, f"{sentence} The configural model fits too poorly to rely on that."
         sentences.append(sentence)
-    if finding != Finding.HOLDS and (aligned := comparable_summary(analysis, analysis.responses.scale.factors[factor])):
-        sentences.append(aligned)
     reason = " ".join(sentences)
     return {"invariant": _INVARIANT.get(finding), "level": level, "reason": reason, "compare_means": compare_means}
 
@@ -115,7 +127,7 @@ def _walk(analysis: Analysis, factor: int) -> tuple[str | None, list[str]]:
     """Up the primary ladder, to the first step that does not hold."""
     rule, decision = analysis.rule, analysis.decision
     key = rule.step_key(factor)
-    ladder = analysis.battery.ladder(key.method, key.factor)
+    ladder = analysis.battery.deciding_ladder(factor)
     if ladder is None or not ladder.solutions[0].usable:
         return None, ["The configural model has no usable solution, so no step could be tested."]
     level, held, ending = "configural", [], []
@@ -127,9 +139,7 @@ def _walk(analysis: Analysis, factor: int) -> tuple[str | None, list[str]]:
             ending = [f"The test of equal {parameters} failed, as one of its models has no usable solution."]
             break
         p = decision.step_p[factor, place]
-        ranked = rule.calibrated and not np.isnan(
-            rule.calibrated_steps(key, analysis.battery.statistics.steps[key])[place]
-        )
+        ranked = rule.ranks(rule.calibrated_steps(key, analysis.battery.statistics.steps[key])[place])
         evidence = f"{'calibrated ' * ranked}{p_clause(p, rule.criteria.alpha)}"
         if rejected:
             ending = [f"Equal {parameters} were rejected ({evidence})."]
@@ -145,7 +155,8 @@ def _partial_level(analysis: Analysis, factor: int, level: str | None) -> tuple[
     freed = listing(dict.fromkeys(scale.items[release.item] for release in steps.releases))
     loadings_freed = any(release.loading for release in steps.releases)
     # Without a release, the loadings' step is the ladder's own, and has been decided there.
-    loadings_hold = steps.rejected[0] == 0 if loadings_freed else level == "metric" or steps.rejected[0] == 0
+    in_ladder = analysis.decision.step_rejected[factor, analysis.rule.method.models.index("metric") - 1]
+    loadings_hold = (steps.rejected[0] if loadings_freed else in_ladder) == 0
     if np.isnan(steps.rejected).any():
         return level, f"The partial model with {freed} free has no usable solution."
     if loadings_hold and steps.equal_items[0] >= 2 and loadings_freed and level != "metric":
@@ -154,8 +165,11 @@ def _partial_level(analysis: Analysis, factor: int, level: str | None) -> tuple[
     if steps.equal_items[1] < 2:
         return level, f"With {freed} free, {equal} would stay equal, which is too few to compare means."
     if loadings_hold and steps.rejected[1] == 0:
-        return "partial scalar", f"With {freed} free, the other {equal} showed no evidence of non-invariance."
-    return level, f"With {freed} free, the other items still differed."
+        outcome = "showed no evidence of non-invariance"
+        if (p_values(steps.tests[not loadings_freed :]) < analysis.rule.criteria.alpha).any():
+            outcome = "differed significantly, but the fit indices stayed within their cutoffs"
+        return "partial scalar", f"With {freed} free, the other {equal} {outcome}."
+    return level, f"With {freed} free, the {'other items' if loadings_hold else 'loadings'} still differed."
 
 
 def _item_reason(analysis: Analysis, item: int, finding: Finding) -> str:
@@ -167,6 +181,11 @@ def _item_reason(analysis: Analysis, item: int, finding: Finding) -> str:
     tests = dict(zip(("loading", location), analysis.decision.item_p[item].tolist(), strict=True))
     alpha = rule.criteria.alpha
     corrected = "" if rule.criteria.correction == "none" else "corrected "
+    corrected = (
+        "calibrated "
+        if rule.ranks(rule.calibrated_items(analysis.ranked, family, scale.factor_of[item]))
+        else corrected
+    )
     if finding == Finding.UNTESTED:
         return "It is its factor's only anchor, so it is assumed to be invariant and cannot be tested."
     if finding == Finding.FAILED:
@@ -197,6 +216,6 @@ def _misfit_sentence(analysis: Analysis) -> str:
     items = analysis.responses.scale.items
     pairs = listing(f"{items[first]} with {items[second]}" for first, second in analysis.battery.mends)
     return (
-        f"But that goes away once the residuals of {pairs} may covary, so it may come from the base model's misfit. "
+        f"But a model in which the residuals of {pairs} covary does not show this, so it may come from misfit. "
         f"If that is plausible, run again with this under scale in the spec: {mending_line(analysis)}"
     )

@@ -15,7 +15,8 @@ from mireport.spec.schema import Criteria
 from mireport.verdicts.criteria import indices_worsen
 
 MOST_FAILED = 0.1  # with a larger share of failed replications a criterion is unreliable
-_FEWEST_IN_TAIL = 5
+FEWEST_IN_TAIL = 5  # of (replications + 1) α, for a simulation to say anything of a tail
+LOWEST_RELIABILITY = 0.25
 
 # A family of item tests: for each of its parts, whose tests they are and the place of the hypothesis.
 Family = Sequence[tuple[Key, int]]
@@ -31,6 +32,7 @@ class Finding(IntEnum):
     POOR_BASE = 5
     DISPUTED = 6
     BORDERLINE = 7  # significant by a nominal p value only as far as that is known to be too small
+    NO_FACTOR = 8  # in some group the items hardly measure anything
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Rule:
 
     def __init__(self, plan: Plan, scale: Scale, criteria: Criteria, null: Statistics | None = None) -> None:
         self.plan, self.scale, self.criteria, self._null = plan, scale, criteria, null
-        self.calibrated = null is not None and (len(null.base_fit) + 1) * criteria.alpha >= _FEWEST_IN_TAIL
+        self.calibrated = null is not None and (len(null.base_fit) + 1) * criteria.alpha >= FEWEST_IN_TAIL
         self.method = METHODS[plan.primary]
         self._factors = range(len(scale.factors))
 
@@ -102,6 +104,10 @@ class Rule:
             return calibrated_p(observed, null[tested])
         return calibrated_p(observed, np.where(tested, null, np.inf).min(axis=(1, 2)))
 
+    def ranks(self, calibrated: np.ndarray) -> bool:
+        """Whether these calibrated p values are the ones that decide."""
+        return self.calibrated and not np.isnan(calibrated).all()
+
     def deciding_p(self, nominal: np.ndarray, calibrated: np.ndarray) -> np.ndarray:
         return np.where(self.calibrated & ~np.isnan(calibrated + nominal), calibrated, nominal)
 
@@ -139,6 +145,9 @@ class Rule:
         first = np.take_along_axis(up_to_scalar, (up_to_scalar != 0).argmax(axis=-1)[..., None], -1)[..., 0]
         scale = np.select([first == 1, np.isnan(first)], [Finding.VIOLATED, Finding.FAILED], Finding.HOLDS)
         scale[(scale == Finding.HOLDS) & poor[..., None]] = Finding.POOR_BASE
+        # A latent variance near 0 absorbs any difference in the loadings, so passing their step then means nothing.
+        loadings_pass = rejected[..., self.method.models.index("metric") - 1] == 0
+        scale[loadings_pass & (statistics.reliability < LOWEST_RELIABILITY)] = Finding.NO_FACTOR
         item_p, items = self._items(statistics, ranked or statistics)
         if mended:
             scale[(scale == Finding.VIOLATED) & np.isin(mended.scale, [Finding.HOLDS, Finding.POOR_BASE])] = (

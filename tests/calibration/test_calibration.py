@@ -86,7 +86,8 @@ def test_the_population_keeps_sizes_missing_answers_latent_differences_and_misfi
     population = own_population(battery, 0.05)
 
     drawn = [population.draw(rng) for _ in range(20)]
-    assert all(np.array_equal(np.isnan(answers), own) for answers, own in zip(drawn[0].answers, missing, strict=True))
+    for answers, own in zip(drawn[0].answers, missing, strict=True):
+        assert sorted(np.isnan(answers).tolist()) == sorted(own.tolist())
     runs = [run_battery(responses, LADDER) for responses in drawn]
     rmsea = battery.statistics.base_fit[OfFit.RMSEA]
     assert rmsea > 0.07 and np.mean([run.statistics.base_fit[OfFit.RMSEA] for run in runs]) == pytest.approx(
@@ -115,3 +116,48 @@ def test_wilson_interval_and_rank():
     rate = rate_of((np.arange(100.0) < 5)[:, None] * 1.0, np.ones((100, 1), bool))
     assert (rate.low, rate.high) == pytest.approx((0.02154, 0.11175), abs=1e-5)
     assert calibrated_p(np.array([0.0, 0.25, 1.0]), np.array([0.1, 0.25, 0.7])).tolist() == [0.25, 0.75, 1.0]
+
+
+def test_unequal_residual_variances_are_no_part_of_the_invariant_population():
+    population = correlated_factors([0.7] * 5, [400] * 2, [0, 0], categories=None)
+    population = replace(population, residual_sds=population.residual_sds * [[1], [1.4]])
+    sample = population.draw(np.random.default_rng(3))
+    results = report_on(sample, calibration={"replications": 100}, analysis={"baselines": []})
+    strict = "hypothesis == 'residuals' and estimator == 'MLR'"
+    assert results.calibration.query(f"{strict} and criterion == 'chisq'").fpr.item() < 0.15
+    assert results.tests.query(strict).flagged.item()
+
+
+def test_skewed_continuous_items_are_simulated_skewed():
+    rng = np.random.default_rng(4)
+    population = correlated_factors([0.7] * 5, [400] * 2, [0, 0], categories=None)
+    normal = replace(population, missing=tuple(rng.random((400, 5)) < 0.03 for _ in range(2))).draw(rng)
+    sample = replace(normal, answers=tuple(map(np.exp, normal.answers)))
+    scale = spec_for(sample)["scale"] | {"type": "continuous"}
+    table = report_on(sample, scale=scale, calibration={"replications": 100}, analysis={"baselines": []}).calibration
+    rates = table.query("level == 'scale' and hypothesis == 'loadings' and criterion == 'chisq'").set_index("estimator")
+    assert rates.fpr["ML"] > 0.3 and rates.reading["ML"] == "cries wolf"
+
+
+@pytest.mark.parametrize("categories", [4, None])
+def test_the_order_of_rows_items_and_groups_changes_no_simulated_sample(categories):
+    rng = np.random.default_rng(5)
+    population = correlated_factors([0.6, 0.7, 0.8, 0.7], [150, 200], [0, 0.3], categories=categories)
+    sample = replace(population, missing=tuple(rng.random(own.shape) < 0.05 for own in population.missing)).draw(rng)
+    spec = spec_for(
+        sample,
+        calibration={"replications": 12},
+        analysis={"methods": ["ccfa" if categories else "linear"], "baselines": []},
+    )
+    shuffled = spec | {"scale": {"factors": {"F1": ["q03", "q01", "q04", "q02"]}}, "groups": {"column": "group"}}
+    frame = as_frame(sample)
+    cutoffs = [
+        mireport.run(*own, jobs=1).calibration.cutoff.astype(float) for own in ((spec, frame), (shuffled, frame[::-1]))
+    ]
+    np.testing.assert_allclose(*cutoffs, atol=2e-3)
+
+
+def test_too_few_replications_and_methods_left_out_are_said_to_be_so():
+    results = report_on(SAMPLE, calibration={"replications": 10, "methods": ["ccfa"]})
+    assert set(results.calibration.reading.dropna()) == {"inconclusive"} and not results.calibration.failed.any()
+    assert "leaves out grm" in " ".join(results.recommendations.text)

@@ -35,7 +35,6 @@ def test_comparable_names_groups_and_items(ordinal):
     share = the_row(results, "alignment", item=None, parameter=None)["non_invariant_share"]
     assert share == pytest.approx(results.alignment_cells.non_invariant.mean())
     assert the_row(results, "latent", model="aligned", group="g02")["mean"] == pytest.approx(MEANS[1], abs=0.15)
-    assert "5 of the 6 groups can be compared (not g04)" in the_row(results, "verdicts", item=None)["reason"]
 
 
 def test_beyond_the_guide_no_group_is_called_comparable():
@@ -63,7 +62,9 @@ def test_a_group_whose_model_fails_is_named_and_the_others_go_on(broken):
     assert set(results.tests.status) == {"ok"}
     others = np.delete(MEANS, broken)
     for model in ("aligned", "scalar"):
-        assert results.latent.query("model == @model")["mean"].tolist() == pytest.approx(others - others[0], abs=0.15)
+        assert results.latent.query(f"model == '{model}'")["mean"].tolist() == pytest.approx(
+            others - others[0], abs=0.15
+        )
 
 
 def test_a_group_with_an_improper_solution_is_not_aligned():

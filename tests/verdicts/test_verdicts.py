@@ -130,3 +130,47 @@ def test_error_rates_under_misfit():
 def test_a_model_too_large_for_memory_is_refused_at_once():
     with pytest.raises(mireport.InputError, match="160 items in 2 groups"):
         report_on(draw(correlated_factors([0.7] * 160, [60] * 2, [0, 0])))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_group_in_which_the_items_measure_nothing_is_not_called_comparable(seed):
+    population = correlated_factors([0.7] * 6, [400] * 2, [0, 0], categories=None)
+    verdict = scale_verdict(report_on(draw(population.with_loadings_changed(1, range(6), -0.7), seed)))
+    assert verdict["invariant"] is not True and verdict["level"] in (None, "configural")
+
+
+def test_one_factor_without_a_solution_leaves_the_others_their_verdicts():
+    sample = draw(correlated_factors([0.7] * 10, [500] * 2, [0, 0], factors=2).with_thresholds_shifted(1, [7], 0.6))
+    sample.answers[1][:, 1] = sample.answers[1][:, 0]
+    results = report_on(sample, analysis=QUICK)
+    assert results.verdicts.query("item.isna()").invariant.tolist() == [None, False]
+    assert item_verdicts(results)["q08"] is False and item_verdicts(results)["q03"] is None
+    assert results.analyses.base_fit[0] == "unjudged" and "factors-alone" in set(results.notices.code)
+
+
+def test_a_mend_in_one_factor_clears_nothing_in_another():
+    correlations = np.eye(10)
+    correlations[0, 1] = correlations[1, 0] = 0.6
+    population = correlated_factors([0.7] * 10, [800] * 2, [0, 0], factors=2).with_thresholds_shifted(1, [7], 0.5)
+    results = report_on(draw(replace(population, residual_correlations=np.array([correlations] * 2))), analysis=QUICK)
+    assert set(results.misfit.factor.dropna()) == {"F1"} and item_verdicts(results)["q08"] is False
+
+
+def test_waves_that_share_nobody_are_refused():
+    population = correlated_factors([0.7] * 4, [200] * 3, [0] * 3, paired=True)
+    population.missing[0][100:] = population.missing[2][:100] = True
+    with pytest.raises(mireport.InputError, match="F1 in G01 and F1 in G03"):
+        report_on(draw(population))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e6])
+def test_the_unit_of_continuous_items_changes_no_test(unit):
+    sample = draw(correlated_factors([0.7] * 5, [200] * 2, [0, 0.3], categories=None))
+    scaled = replace(sample, answers=tuple(unit * answers for answers in sample.answers))
+    np.testing.assert_allclose(report_on(scaled).tests.statistic, report_on(sample).tests.statistic, atol=2e-3)
+
+
+def test_the_saturated_model_is_found_with_most_answers_missing():
+    rng, population = np.random.default_rng(1), correlated_factors([0.7] * 9, [500] * 2, [0, 0], categories=None)
+    sample = replace(population, missing=tuple(rng.random((500, 9)) < 0.6 for _ in range(2))).draw(rng)
+    assert report_on(sample, analysis={"baselines": []}).fits.chisq.notna().all()
