@@ -75,7 +75,7 @@ def misfit_rates(shift: float, samples: int, jobs: int = 1) -> dict[str, float]:
     correlations = np.eye(6)
     correlations[0, 1] = correlations[1, 0] = 0.5
     correlations[2, 3] = correlations[3, 2] = 0.25
-    base = correlated_factors(np.linspace(0.8, 0.55, 6), [1000] * 2, [0, 0.8], np.tile([-0.4, 0, 0.4], 2))
+    base = correlated_factors([0.7] * 6, [1000] * 2, [0, 0.8], np.tile([-0.4, 0, 0.4], 2))
     base = replace(base, residual_correlations=np.array([correlations] * 2))
     shifted = np.arange(samples) % 6
     decision, runs = decide([base.with_thresholds_shifted(1, [item], shift) for item in shifted], PLAN, jobs)

@@ -18,12 +18,13 @@ def is_usual_code(value: float) -> bool:
 def find_strays(values: np.ndarray, counts: np.ndarray, lenient: bool = False) -> np.ndarray:
     """Those of the distinct, rising values that cannot be answers on the same scale as the rest.
 
-    `lenient` spares a high value near a continuous item's range, such as a 99 above counts up to 60.
+    `lenient` spares a high value near a continuous item's range, such as a 99 above counts up to 60, and any value
+    that is no usual code: a long tail has to have a way in.
     """
     stray = _detached_codes(values, counts, lenient)
     while (far := _far_side(values[~stray], counts[~stray])).size:
         stray |= np.isin(values, far)
-    return values[stray]
+    return np.array([value for value in values[stray].tolist() if not lenient or is_usual_code(value)])
 
 
 def _detached_codes(values: np.ndarray, counts: np.ndarray, lenient: bool) -> np.ndarray:
