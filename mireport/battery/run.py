@@ -173,7 +173,9 @@ class Battery:
             tester, names = ItemTester(ladder), self.plan.item_estimators(method)
             for baseline, items in held.items():
                 base = tester.base(items)
-                frozen = self.plan.simulated and (baseline == "constrained" or len(members) > _SHORT_SCALE)
+                frozen = self.plan.simulated and (
+                    baseline == "constrained" or len(members) > _SHORT_SCALE or self._mended
+                )
                 results = tester.test(base, items, baseline, [ladder.estimator(name) for name in names], frozen)
                 for name, (tests, notes) in zip(names, results, strict=True):
                     key = Key(method, name, None, baseline)

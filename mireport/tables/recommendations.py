@@ -153,7 +153,8 @@ def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Itera
     if not alarms or not {"delta_rmsea", "delta_cfi"} <= (of_scale := powers(ladder)).keys():
         return
     text = (
-        f"With {items} items, ΔRMSEA raised a false alarm in up to {percent(max(alarms))} of samples. It found a large "
+        f"With {items} items, ΔRMSEA raised a false alarm in {percent(max(alarms))} of samples at its worst "
+        "step. It found a large "
         f"shift in about a fifth of the items in {of_scale['delta_rmsea']} of samples, "
         f"and ΔCFI in {of_scale['delta_cfi']}."
     )
