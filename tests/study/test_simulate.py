@@ -75,7 +75,7 @@ def test_only_replications_of_the_same_spec_and_version_are_reused(write_study, 
     assert stored(seed=2) == [0]
     assert stored(criteria={"alpha": 0.01}) == [0]
     assert stored(analysis={"methods": "ccfa", "baselines": "anchored", "anchors": [1, 2]}) == [0]
-    monkeypatch.setattr(store, "version", lambda name: "99")
+    monkeypatch.setattr(store, "versions", lambda: {"mireport": "99"})
     assert stored() == [0]
 
 
