@@ -37,12 +37,13 @@ def load(spec: Path) -> tuple[Responses, Plan]:
     return responses, choose_plan(loaded, responses).plan
 
 
-def battery_seconds(spec: Path, *methods: str) -> float:
+def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
     """The spec's battery, or some of its methods. `replace` drops what the answers have cached."""
     responses, plan = load(spec)
     if methods:
         plan = replace(plan, methods=methods, primary=methods[0], misfit_alpha=0)
         plan = replace(plan, item_methods=tuple(set(plan.item_methods) & set(methods)))
+    plan = plan if mlr else replace(plan, without_mlr=frozenset(methods))
     return warm(lambda: run_battery(replace(responses), plan))
 
 
@@ -67,10 +68,9 @@ class Sections:
             spec, r = case / "spec.yaml", self.r(case)
             yield f"{name}: battery", beside(battery_seconds(spec), r.get("total"))
             yield f"{name}: ccfa", beside(battery_seconds(spec, "ccfa"), r.get("lavaan"))
-            yield (
-                f"{name}: grm-logit and lor",
-                beside(battery_seconds(spec, "grm-logit", "lor"), r and r["mirt"] + r["lor"]),
-            )
+            for mlr, label in ((False, "by ML, as in R"), (True, "with MLR too")):
+                seconds = battery_seconds(spec, "grm-logit", "lor", mlr=mlr)
+                yield f"{name}: grm-logit and lor, {label}", beside(seconds, r and r["mirt"] + r["lor"])
             yield f"{name}: lor", beside(battery_seconds(spec, "lor"), r.get("lor"))
             for method in ("linear", "ccfa-wu"):
                 yield f"{name}: {method}", beside(battery_seconds(spec, method), self.r(case, method).get(method))

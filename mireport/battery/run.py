@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -26,8 +26,18 @@ _SHORT_SCALE = 6
 
 def run_battery(responses: Responses, plan: Plan) -> "Battery":
     """Trial steps overflow now and then, and the optimiser takes that as its answer: NumPy need not warn."""
+    _reuse_freed_memory()
     with np.errstate(all="ignore"):
         return Battery(Sample(responses, plan), plan, responses.scale)
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """glibc hands large arrays back to the system and faults them in again, which costs a tenth of a small battery.
+
+    Freeing one larger block raises the size from which it does so (mallopt(3), M_MMAP_THRESHOLD).
+    """
+    np.empty(30_000_000, np.uint8)
 
 
 class Battery:

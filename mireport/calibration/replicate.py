@@ -16,7 +16,7 @@ from mireport.battery.run import run_battery
 from mireport.battery.statistics import Statistics
 from mireport.calibration.population import Population
 
-_BATCH_CELLS = 150_000  # answers simulated per task: enough to hide its overhead, few enough to show progress
+_BATCH_CELLS = 80_000  # answers simulated per task: enough to hide its overhead, few enough to show progress
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ class Graded(ItemCurves):
         self.feature_item = np.repeat(np.arange(layout.variables), self._categories)
         self._membership = np.eye(layout.variables)[self.feature_item]
         self._firsts = np.cumsum(self._categories) - self._categories
+        self._is_first = np.diff(self.feature_item, prepend=-1) > 0
         self._has_cut = np.flatnonzero(np.diff(self.feature_item, append=-1) == 0)  # all but the top categories
         self._same_item = np.diff(layout.location_variable) == 0
         self.units = np.ones(layout.slots["loading"].stop)
@@ -65,21 +66,18 @@ class Graded(ItemCurves):
         lines = np.full((blocks, 2, models, len(self.feature_item)), 1e4, dtype)
         lines[:, 0, :, self._has_cut] = np.moveaxis(parameters[..., self.layout.slots["threshold"]], -1, 0)
         lines[:, 1] = parameters[..., self.layout.slots["loading"]].take(self.feature_item, -1)
-        basis = np.stack([np.ones_like(nodes), -nodes]).astype(dtype)
+        basis = np.array([nodes**0, -nodes], dtype)
         upper = (basis.T @ lines.reshape(blocks, 2, -1)).reshape(table.shape)  # each category's upper bound
 
         # Differences are taken between tails, which keeps small probabilities exact on both sides. An item's top
         # category has no upper tail, so it also serves as the lower bound of the next item's first.
         tail, density = self._tail(np.abs(upper))
-        above = upper > 0
-        np.copysign(tail, -upper, out=tail)
-        flat, straddles = tail.reshape(-1), above.copy()
-        probability = tail.copy()
-        probability.reshape(-1)[1:] -= flat[:-1]
-        straddles.reshape(-1)[1:] &= ~above.reshape(-1)[:-1]
-        straddles[..., self._firsts] = above[..., self._firsts]
-        probability += straddles
-        np.maximum(probability, np.finfo(dtype).tiny ** 0.7, out=probability)
+        above = (upper > 0).astype(dtype)
+        tail *= 1 - 2 * above
+        probability = _steps(above)
+        probability += self._is_first.astype(dtype)
+        probability += _steps(tail)
+        probability.clip(np.finfo(dtype).tiny ** 0.7, 1, out=probability)
         np.log(probability, out=table)
 
         def gradient(counts: np.ndarray) -> np.ndarray:
@@ -97,10 +95,10 @@ class Graded(ItemCurves):
         """The probability beyond a distance from the centre, and the density there. Both stop short of underflow."""
         limit = -0.8 * float(np.log(np.finfo(distance.dtype).tiny))
         if self._logistic:
-            odds = np.exp(-np.minimum(distance, limit))
+            odds = np.exp(-distance.clip(0, limit))
             tail = odds / (1 + odds)
             return tail, tail * (1 - tail)
-        distance = np.minimum(distance, (2 * limit) ** 0.5)
+        distance = distance.clip(0, (2 * limit) ** 0.5)
         density = normal_density(distance)
         return ndtr(-distance) if distance.dtype == np.float64 else _mills_ratio(distance) * density, density
 
@@ -110,6 +108,14 @@ class Graded(ItemCurves):
     def possible(self, parameters: np.ndarray) -> np.ndarray:
         steps = np.diff(parameters[..., self.layout.slots["threshold"]])
         return steps[..., self._same_item].min(axis=(0, 2), initial=1) > 0
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    """Each feature less the one before. The very first follows a top category, as every item's first does."""
+    flat, steps = values.reshape(-1), np.empty_like(values)
+    np.subtract(flat[1:], flat[:-1], out=steps.reshape(-1)[1:])
+    steps.flat[0] = flat[0] - flat[-1]
+    return steps
 
 
 def _mills_ratio(distance: np.ndarray) -> np.ndarray:

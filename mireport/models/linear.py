@@ -108,6 +108,8 @@ class Block:
         stack = Stack.at(np.append(self.means, covariances)[None], evaluate)
         for _ in range(_SATURATED_ROUNDS):
             descend(stack, stack.unfinished, evaluate, complete_data_step, 1e-7, 1e-7)
+            if not len(stack.unfinished):
+                break
         value = stack.values[0] if stack.converged[0] else np.nan
         return float(value), stack.points[0, :size], stack.points[0, size:].reshape(size, size)
 

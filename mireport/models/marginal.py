@@ -6,6 +6,8 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.linalg import eigh
+from scipy.linalg.lapack import dpotrf
 
 from mireport.models.fitting import Objective, Sandwich
 from mireport.models.item_curves import Gradient, ItemCurves
@@ -41,6 +43,10 @@ class Marginal(Objective):
         self._width = len(curves.feature_item)
         self._item_slots = layout.slots["mean"].start
         self._slot_item = layout.owner[: self._item_slots]
+        # (items, most features): each item's features, padded with -1.
+        features = np.bincount(curves.feature_item)
+        self._by_item = np.full((len(features), features.max()), -1)
+        self._by_item[np.arange(features.max()) < features[:, None]] = np.argsort(curves.feature_item, kind="stable")
         self._location_sign = -1 if layout.location == "threshold" else 1
         self._location_owner = np.eye(layout.variables)[layout.location_variable]
 
@@ -76,16 +82,21 @@ class Marginal(Objective):
         return values, self._pull_back(thetas, in_standard.swapaxes(0, 1))
 
     def curvature(self, theta: np.ndarray) -> np.ndarray:
+        complete, lost, _, _ = self._louis(theta, degree=2, with_scores=False)
+        # At a group's own optimum, what is kept of the complete information is at least one less the reliability.
+        # Away from it that share can reach zero, and steps would have no bound.
+        least = 0.5 / (1 + self.curves.signal(self._standardise(theta[None])[:, 0]).sum(axis=-1))
+        information = np.array([_floored(*own) for own in zip(complete - lost, complete, least, strict=True)])
         jacobian = self._jacobian(theta)
-        return jacobian.mT @ self._louis(theta, degree=2, with_scores=False)[0] @ jacobian
+        return jacobian.mT @ information @ jacobian
 
     def tangent(self, theta: np.ndarray) -> Sandwich:
-        information, outer, in_standard = self._louis(theta, degree=_HIGHEST_DEGREE, with_scores=True)
+        complete, lost, outer, in_standard = self._louis(theta, degree=_HIGHEST_DEGREE, with_scores=True)
         jacobian = self._jacobian(theta)
         # What the bend of the standardisation adds, since a constrained model leaves each group with a gradient.
         steps = _STEP * np.eye(self.layout.size)[:, None, :]
         bend = self._pull_back(theta + steps, in_standard) - self._pull_back(theta - steps, in_standard)
-        bread = jacobian.mT @ information @ jacobian + bend.swapaxes(0, 1) / (2 * _STEP)
+        bread = jacobian.mT @ (complete - lost) @ jacobian + bend.swapaxes(0, 1) / (2 * _STEP)
         return Sandwich(bread, jacobian.mT @ outer @ jacobian)
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
@@ -93,20 +104,21 @@ class Marginal(Objective):
 
     def expected_traits(self, theta: np.ndarray, block: int, items: Sequence[int]) -> np.ndarray:
         """(all items, people): EAP scores on the standardised trait, from `items` together with each item in turn."""
-        table = self._tabulate(self._standardise(theta[None]), float)[0][block, :, 0, : self._width]
+        whole = self._tabulate(self._standardise(theta[None]), self._dtype)[0][block, :, 0]
+        table, log_prior, nodes = whole[:, : self._width], whole[:, [-2]], self.nodes.astype(self._dtype)
         held = np.isin(self.curves.feature_item, items)
         extra, others = np.exp(table[:, ~held]).T, np.unique(self.curves.feature_item[~held])
-        membership = (self.curves.feature_item[~held] == others[:, None]).astype(float)
+        membership = (self.curves.feature_item[~held] == others[:, None]).astype(self._dtype)
         scores = []
         for answers in np.array_split(self._answers[block], 1 + len(self._answers[block]) // 10_000):
-            features = self.curves.features(answers, float).T
-            joint = (table * held) @ features + self._log_prior[:, None]
-            joint = np.exp(np.maximum(joint - joint.max(axis=0), -200))
-            part = np.tile(self.nodes @ joint / joint.sum(axis=0), (self.layout.variables, 1))
-            total, mass = (membership @ (weights @ joint * features[~held]) for weights in (extra * self.nodes, extra))
+            features = self.curves.features(answers, self._dtype).T
+            joint = (table * held) @ features + log_prior
+            joint = np.exp((joint - joint.max(axis=0)).clip(-50, 0))
+            part = np.tile(nodes @ joint / joint.sum(axis=0), (self.layout.variables, 1))
+            total, mass = (membership @ (weights @ joint * features[~held]) for weights in (extra * nodes, extra))
             part[others] = np.divide(total, mass, out=part[others], where=mass > 0)
             scores.append(part)
-        return np.hstack(scores)
+        return np.hstack(scores, dtype=float)
 
     def _spacing_for(self, thetas: np.ndarray) -> float:
         information = 1 + self.curves.signal(self._standardise(thetas)).sum(axis=-1).max()
@@ -148,7 +160,7 @@ class Marginal(Objective):
         features[:, : self._width] = self.curves.features(answers, self._dtype)
         joint = table[:, :-1] @ features[:, :-1].T
         peak = joint.max(axis=0)
-        posterior = np.exp(np.maximum(joint - peak, -50))
+        posterior = np.exp((joint - peak).clip(-50, 0))
         mass = posterior.sum(axis=0)
         posterior /= mass
         features[:, -1] = -peak - np.log(mass)
@@ -158,7 +170,7 @@ class Marginal(Objective):
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
         for people in np.array_split(order, int(np.ceil(len(order) / np.clip(smallest, 200, 1500)))):
             used = np.flatnonzero(posterior.take(people, axis=1).sum(axis=1) > self.precision.leak / 4)
-            low, high = max(used[0] - 1, 0), min(used[-1] + 2, len(self.nodes))
+            low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
             panels.append(_Panel(block, features[people], -features[people, -1].sum(dtype=float), low, high))
         return panels
 
@@ -167,20 +179,20 @@ class Marginal(Objective):
         models = table.shape[2]
         while True:
             joint = table[panel.block, panel.low : panel.high].reshape(-1, self._width + 2) @ panel.features.T
-            np.maximum(joint, -60, out=joint)  # denormal numbers are slow
+            joint.clip(-60, np.inf, out=joint)  # denormal numbers are slow; so is np.maximum
             posterior = np.exp(joint, out=joint).reshape(panel.high - panel.low, models, -1)
             mass = posterior.sum(axis=0)
             posterior *= 1 / mass
-            below, above = (posterior[:: len(posterior) - 1].sum(axis=2) > self.precision.leak).any(axis=1)
+            below, above = (posterior[:: len(posterior) - 1].sum(axis=2) > self.precision.leak).any(axis=1).tolist()
             low, high = max(panel.low - 2 * below, 0), min(panel.high + 2 * above, len(self.nodes))
             if (low, high) == (panel.low, panel.high):
-                # A person whose every node was clipped has been given too much.
-                loglik = np.where(mass.min(axis=1) > 1e-20, np.log(mass).sum(axis=1, dtype=float), -np.inf)
+                loglik = np.log(mass).sum(axis=1).astype(float)  # of changes from the base, so small
+                loglik[mass.min(axis=1) < 1e-20] = -np.inf  # all of a person's nodes were clipped
                 return posterior, panel.base + loglik
             panel.low, panel.high = low, high
 
-    def _louis(self, theta: np.ndarray, degree: int, with_scores: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """In the standardised slots: the information by Louis' (1982) identity, the scores' products, the gradient.
+    def _louis(self, theta: np.ndarray, degree: int, with_scores: bool) -> tuple[np.ndarray, ...]:
+        """In the standardised slots: the complete and the lost information (Louis, 1982), score products, gradient.
 
         A person's posterior covariance of the scores is projected on their posterior's orthonormal polynomials, up to
         `degree` or until they add nothing. Items do not interact at a node, so one difference quotient serves the
@@ -191,35 +203,44 @@ class Marginal(Objective):
         steps = np.zeros((rank.max() + 2, len(slots)))
         steps[rank + 1, slots] = _STEP * self.curves.units
         table, gradient = self._tabulate(self._standardise(theta[None]) + steps, float)
-        slopes = ((table[:, :, 1:, : self._width] - table[:, :, :1, : self._width]) / _STEP).astype(np.float32)
-        table = table[:, :, :1].astype(self._dtype)
-        membership = np.eye(items, dtype=np.float32)[:, self.curves.feature_item]
+        slopes = (table[:, :, 1:] - table[:, :, :1]).take(self._by_item, -1) * ((self._by_item >= 0) / _STEP)
+        slopes, table = slopes.astype(np.float32), table[:, :, :1].astype(self._dtype)
 
         counts = np.zeros((self.layout.blocks, len(self.nodes), 1, self._width))
-        lost, outer = np.zeros((2, self.layout.blocks, len(slots), len(slots)))
+        sums = np.zeros((2, self.layout.blocks, *[(len(steps) - 1) * items] * 2))  # by rank, then by item
         for panel in self._panels:
             posterior = self._posterior(panel, table)[0][:, 0]
             window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
             counts[panel.block, window, 0] += posterior @ features
             polynomials = _polynomial_weights(posterior, self.nodes[window].astype(self._dtype), degree)
             own_slopes = slopes[panel.block, window].reshape(len(posterior), -1).T
-            chosen = features.T.astype(np.float32, order="C")
+            chosen = panel.features.T.astype(np.float32, order="C").take(self._by_item, 0)
             total = 0.0
             for power, weights in islice(enumerate(polynomials), 0 if with_scores else 1, None):
                 by_feature = (own_slopes @ weights.astype(np.float32, copy=False)).reshape(-1, *chosen.shape)
-                by_feature *= chosen
-                scores = (membership @ by_feature)[rank, self._slot_item]
+                scores = np.einsum("rjfn,jfn->rjn", by_feature, chosen).reshape(-1, len(features))
                 products = scores @ scores.T
-                (lost if power else outer)[panel.block] += products
+                sums[min(power, 1), panel.block] += products
                 total += (added := products.trace())
                 if added < total * self.precision.series:
                     break
 
+        place = rank * items + self._slot_item
+        outer, lost = sums.take(place, -1).take(place, -2)
         gradients = -gradient(counts)
         change = (gradients[:, 1:] - gradients[:, :1])[:, rank] / (_STEP * self.curves.units[:, None])
         complete = change * (self._slot_item[:, None] == self._slot_item)
         units = np.outer(self.curves.units, self.curves.units)
-        return (complete + complete.mT) / 2 - lost / units, outer / units, gradients[:, 0]
+        return (complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0]
+
+
+def _floored(information: np.ndarray, complete: np.ndarray, least: float) -> np.ndarray:
+    """With no less than this share of the complete information in any direction."""
+    if not dpotrf(information - least * complete)[1] or dpotrf(complete)[1] or not np.isfinite(information).all():
+        return information
+    shares, directions = eigh(information, complete)
+    directions = complete @ directions
+    return directions * np.maximum(shares, 2 * least) @ directions.T
 
 
 def _polynomial_weights(posterior: np.ndarray, nodes: np.ndarray, degree: int) -> Iterator[np.ndarray]:

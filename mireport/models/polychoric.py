@@ -194,7 +194,7 @@ def _to_cells(corners: np.ndarray) -> np.ndarray:
 
 
 def _exp(exponent: np.ndarray) -> np.ndarray:
-    return np.exp(np.maximum(exponent, -200.0))  # underflow is slow
+    return np.exp(exponent.clip(-200.0, 200.0))  # underflow is slow
 
 
 @cache
