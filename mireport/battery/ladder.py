@@ -72,7 +72,7 @@ def fit_refined(objective: Objective, models: Sequence[Model], start: np.ndarray
     """Fit, and fit again for as long as the slopes outgrow a marginal likelihood's nodes."""
     while True:
         fitted = fit_models(objective, models, start)
-        thetas = np.array([start, *(solution.theta for solution in fitted if solution.converged)])
+        thetas = np.array([start, *(solution.theta for solution in fitted)])
         finer = objective.refined(thetas) if isinstance(objective, Marginal) else None
         if finer is None:
             return fitted

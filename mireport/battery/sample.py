@@ -41,10 +41,10 @@ class Sample:
             codes = [group[:, members] for group in self.responses.categories.codes]
             answered = [group[(group >= 0).any(axis=1)] for group in codes]
             return Marginal(Graded(layout, method == "grm-logit"), answered, theta[None], precision), theta
-        answered = list(self.responses.of_factor(factor).answers)
-        censoring, theta = self.plan.censoring, start.vector(layout)
-        curves = Censored(layout, np.concatenate(answered), censoring != "ceiling", censoring != "floor")
-        return Marginal(curves, answered, theta[None], precision), theta
+        answers, censoring = self.responses.of_factor(factor).answers, self.plan.censoring
+        curves = Censored(layout, np.concatenate(answers), censoring != "ceiling", censoring != "floor")
+        theta = curves.uncensor(np.concatenate(answers), start.vector(layout))
+        return Marginal(curves, answers, theta[None], precision), theta
 
     def pooled_graded(self, factor: int) -> tuple[Marginal, np.ndarray]:
         """One logistic graded model of everyone, in the order of the groups."""

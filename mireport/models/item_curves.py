@@ -19,6 +19,7 @@ from mireport.models.polychoric import normal_density
 Gradient = Callable[[np.ndarray], np.ndarray]
 
 _MILLS_SCALE = 0.25
+_EM_STEPS = 25
 
 
 class ItemCurves(ABC):
@@ -148,6 +149,22 @@ class Censored(ItemCurves):
         self._censored = floor, ceiling
         self._centre, sd = np.nanmean(answers, axis=0), np.nanstd(answers, axis=0)
         self.units = np.concatenate([sd, sd, sd**2])
+
+    def uncensor(self, answers: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """Stretch a linear model's start to each item's normal distribution before censoring, found by EM."""
+        floor, ceiling, inside, total, squares = np.split(self.features(answers, float).sum(axis=0), 5)
+        outside, sides, ends = np.array([floor, ceiling]), np.array([[-1], [1]]), self._ends - self._centre
+        mean, sd = np.zeros(len(inside)), self.units[: len(inside)]
+        for _ in range(_EM_STEPS):
+            beyond = sd * np.sqrt(2 / np.pi) / erfcx(sides * (ends - mean) / (sd * np.sqrt(2))) * sides
+            first, second = mean + beyond, mean**2 + sd**2 + beyond * (mean + ends)  # a truncated normal's moments
+            mean = (total + (outside * first).sum(axis=0)) / (floor + ceiling + inside)
+            sd = np.sqrt((squares + (outside * second).sum(axis=0)) / (floor + ceiling + inside) - mean**2)
+        slots, stretch, theta = self.layout.slots, sd / self.units[: len(inside)], theta.copy()
+        theta[:, slots["intercept"]] = self._centre + mean + stretch * (theta[:, slots["intercept"]] - self._centre)
+        theta[:, slots["loading"]] *= stretch
+        theta[:, slots["residual"]] *= stretch**2
+        return theta
 
     def features(self, answers: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         floor, ceiling = ((answers == end) & used for end, used in zip(self._ends, self._censored, strict=True))

@@ -50,7 +50,7 @@ class Marginal(Objective):
         self._location_sign = -1 if layout.location == "threshold" else 1
         self._location_owner = np.eye(layout.variables)[layout.location_variable]
 
-        self._spacing = self._spacing_for(thetas)
+        self._spacing = self._spacing_for(self._standardise(thetas)).min()
         side = np.ceil(precision.reach / self._spacing)
         self.nodes = np.arange(-side, side + 1) * self._spacing
         self._log_prior = -(self.nodes**2) / 2 - np.log(np.exp(-(self.nodes**2) / 2).sum())
@@ -59,13 +59,16 @@ class Marginal(Objective):
 
     def refined(self, thetas: np.ndarray) -> "Marginal | None":
         """The same objective on finer nodes, if these estimates have outgrown the present ones."""
-        if self._spacing_for(thetas) > 0.85 * self._spacing:
+        thetas = thetas[np.isfinite(self._spacing_for(self._standardise(thetas)))]
+        if self._spacing_for(self._standardise(thetas)).min() > 0.85 * self._spacing:
             return None
         return Marginal(self.curves, self._answers, thetas, self.precision)
 
     def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         standard = self._standardise(thetas)
         possible = self.curves.possible(standard) & np.isfinite(standard).all(axis=(0, 2))
+        # Nodes too far apart for the slopes show maxima that the likelihood does not have.
+        possible &= self._spacing_for(standard) > self._spacing / 2
         values, in_standard = np.full(len(thetas), np.inf), np.zeros(standard.shape)
         rows = np.flatnonzero(possible)
         size = max(3, _TABLE_ELEMENTS // (self.layout.blocks * len(self.nodes) * self._width))
@@ -120,9 +123,10 @@ class Marginal(Objective):
             scores.append(part)
         return np.hstack(scores, dtype=float)
 
-    def _spacing_for(self, thetas: np.ndarray) -> float:
-        information = 1 + self.curves.signal(self._standardise(thetas)).sum(axis=-1).max()
-        return float(np.clip(self.precision.spacing / np.sqrt(information), _FINEST, self.precision.spacing / 2))
+    def _spacing_for(self, standard: np.ndarray) -> np.ndarray:
+        """Per model."""
+        information = 1 + self.curves.signal(standard).sum(axis=-1).max(axis=0)
+        return (self.precision.spacing / np.sqrt(information)).clip(_FINEST, self.precision.spacing / 2)
 
     def _standardise(self, thetas: np.ndarray) -> np.ndarray:
         """(blocks, models, item slots): the items' parameters on each group's own standard normal trait."""

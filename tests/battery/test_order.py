@@ -42,7 +42,7 @@ def assert_same(first, second, reference_changed=False):
             own.query("not (baseline == 'constrained' and hypothesis == 'loadings' and method != 'lor')")
             for own in tests
         ]
-    assert len(tests[0]) > 100 and tests[0].statistic.notna().mean() > 0.9
+    assert len(tests[0]) > 100 and tests[0].statistic.notna().sum() == (tests[0].df > 0).sum()
     pd.testing.assert_frame_equal(*tests, atol=2e-3, rtol=2e-4)
     for name, keys, values in (
         ("fits", ["factor", "method", "estimator", "model"], ["chisq", "loglik", "srmr", "n_parameters"]),

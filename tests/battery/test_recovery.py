@@ -110,3 +110,11 @@ def test_a_runaway_slope_is_named_and_gives_no_quiet_number():
     assert {"q04", "q05"} & set(results.notices.query("code == 'improper-item'").item)
     assert (results.tests.statistic.dropna() >= 0).all()
     assert (results.tests.query("method == 'lor' and baseline == 'constrained'").status == "ok").any()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tobit_finds_its_maximum_when_most_answers_are_censored(seed):
+    """With one answer inside, a node on that answer gives a coarse quadrature a pole."""
+    sample = correlated_factors([0.8, 0.7, 0.6, 0.6], [300] * 3, [0, 0.3, -0.4], categories=[3, 3, 4, 5])
+    results = report_on(sample.draw(np.random.default_rng(seed)), analysis={"methods": ["tobit"]})
+    assert results.fits.converged.all() and results.fits.proper.all()
