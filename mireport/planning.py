@@ -62,6 +62,7 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         lor_score=analysis.lor_score,
         censoring=analysis.censoring,
         misfit_alpha=spec.criteria.alpha,
+        indices_decide=spec.criteria.rule == "combined",
     )
     alignment = "alignment" in asked if analysis.methods else len(responses.groups) >= ALIGNMENT_FROM_GROUPS
     return Choice(plan, alignment and "alignment" not in left_out, _releases(spec, scale), left_out, tuple(notices))

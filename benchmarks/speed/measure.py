@@ -12,6 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REFERENCE = Path(__file__).parents[2] / "tests" / "reference"
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -36,15 +43,13 @@ def warm(call: Callable[[], object], budget: float = 1.0) -> float:
 
 def command(*arguments: object) -> Cost:
     """One mireport command in a new process, in an empty folder."""
-    with tempfile.TemporaryDirectory() as folder, open(Path(folder) / "log", "w+") as log:
-        start = time.perf_counter()
-        words = [sys.executable, "-m", "mireport", *map(str, arguments)]
-        _, status, usage = os.wait4(subprocess.Popen(words, cwd=folder, stdout=log, stderr=log).pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            log.seek(0)
-            raise RuntimeError(log.read())
-    return Cost(seconds, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024))
+    with tempfile.TemporaryDirectory() as folder:
+        words = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "mireport", *map(str, arguments)]
+        done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, peak = map(float, done.stdout.split()[-2:])
+    return Cost(seconds, peak / (1024**2 if sys.platform == "darwin" else 1024))
 
 
 def in_r(rscript: str, case: Path, *parts: str) -> dict[str, float]:

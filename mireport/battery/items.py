@@ -34,6 +34,7 @@ class ItemTester:
         # The marginal likelihood's curvature is costly, so one serves both baselines. An item model moves its item
         # from the scalar estimates toward the configural ones, and the curvature halfway makes the best single step.
         self._curvature = None
+        self._constrained: tuple[tuple, Refits] | None = None  # serves again where every item is an anchor
         if isinstance(self._objective, Marginal):
             ends = [own.theta if own.converged else ladder.start for own in (ladder.solutions[0], self._scalar)]
             self._curvature = self._objective.curvature(np.mean(ends, axis=0))
@@ -69,7 +70,12 @@ class ItemTester:
         wanted = np.isin(list(State), comparisons)
         per_item = base.theta.size * (layout.groups - 1) * layout.item_columns.shape[1]
         for items in np.array_split(tested, min(len(tested), 1 + len(tested) * per_item // _ELEMENTS)):
-            refits = Refits(base, curvature, inverse, items, wanted, tolerance)
+            request = items.tolist(), tolerance, base is self._scalar
+            if self._constrained and self._constrained[0] == request:
+                refits = self._constrained[1]
+            else:
+                refits = Refits(base, curvature, inverse, items, wanted, tolerance)
+                self._constrained = (request, refits) if baseline == "constrained" else None
             for estimator, (tests, notes) in zip(estimators, results, strict=True):
                 if frozen or not estimator.robust:
                     tests[items] = _from_one_tangent(estimator, base, refits, comparisons)
@@ -108,30 +114,29 @@ def _from_one_tangent(
 def regression_tests(sample: Sample, factor: int, held: dict[str, Sequence[int]]) -> dict[str, np.ndarray]:
     """Per baseline, (the factor's items, 3, OfTest). The score rests on the held items and the tested one."""
     responses, members = sample.responses, sample.responses.scale.members(factor)
+    sets = list(dict.fromkeys(map(tuple, held.values())))  # one only, where every item is an anchor
     codes = np.concatenate(responses.categories.codes)[:, members].T
     group_of = np.repeat(np.arange(len(responses.groups)), [len(group) for group in responses.answers])
     if sample.plan.lor_score == "latent":
         objective, start = sample.pooled_graded(factor)
         pooled = fit_refined(objective, [objective.layout.configural], start)[0]
         assert isinstance(pooled.objective, Marginal)
-        scores = [
-            pooled.objective.expected_traits(pooled.theta, 0, items) + 0 * pooled.value for items in held.values()
-        ]
+        scores = [pooled.objective.expected_traits(pooled.theta, 0, items) + 0 * pooled.value for items in sets]
     else:
         keyed = (np.concatenate(responses.answers) * responses.scale.signs)[:, members].T
         scores = [
             keyed[list(items)].sum(axis=0) + np.where(np.isin(range(len(members)), items)[:, None], 0, keyed)
-            for items in held.values()
+            for items in sets
         ]
-    tested = np.concatenate([testable([0] * len(members), items) for items in held.values()])
+    tested = np.concatenate([testable([0] * len(members), items) for items in sets])
     logliks = blank(len(tested), 4)
     if tested.any():
-        answers = np.tile(codes, (len(held), 1))[tested]
+        answers = np.tile(codes, (len(sets), 1))[tested]
         logliks[tested] = regression_logliks(answers, np.vstack(scores)[tested], group_of, sample.plan.precision)
 
     tests = blank(len(tested), 3, len(OfTest))
     tests[..., OfTest.STATISTIC] = raw_difference(-logliks[:, [2, 1, 1]], -logliks[:, [3, 2, 3]])
-    sole = np.concatenate([np.isin(range(len(members)), items) for items in held.values()]) & ~tested
+    sole = np.concatenate([np.isin(range(len(members)), items) for items in sets]) & ~tested
     tests[..., OfTest.DF] = np.outer(~sole, [1, 1, 2]) * (len(responses.groups) - 1)
     tests[..., OfTest.DELTA_R2] = tests[..., OfTest.STATISTIC] / (-2 * logliks[:, :1])
-    return dict(zip(held, np.split(tests, len(held)), strict=True))
+    return {baseline: np.split(tests, len(sets))[sets.index(tuple(items))] for baseline, items in held.items()}

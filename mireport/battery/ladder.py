@@ -113,7 +113,9 @@ def compare(
     return tests, notes
 
 
-def climb(estimator: Estimator, solutions: Sequence[Solution]) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
+def climb(
+    estimator: Estimator, solutions: Sequence[Solution], with_fits: bool = True
+) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
     """Each model's fit, and its test against the one before."""
-    fits = fit_statistics(estimator, solutions)
+    fits = fit_statistics(estimator, solutions) if with_fits else blank(len(solutions), len(OfFit))
     return fits, *compare(estimator, solutions, fits, [(step + 1, step) for step in range(len(solutions) - 1)])

@@ -17,6 +17,7 @@ class Plan:
     lor_score: str = "latent"
     censoring: str = "both"
     misfit_alpha: float = 0.05  # the level at which the configural model is rejected and mended; 0 for never
+    indices_decide: bool = True  # else a mended model's steps need no fit indices
     without_mlr: frozenset[str] = field(default_factory=frozenset)  # methods whose MLR is not wanted
     precision: Precision = REPORTED
 

@@ -159,9 +159,10 @@ class Battery:
                 self.statistics.items.setdefault(key, blank(len(self.scale.items), 3, len(OfTest)))
 
     def _run(self, method: str, factor: int | None) -> None:
+        with_fits = not self._mended or self.plan.indices_decide
         for key in self._step_keys(method, factor):
             if key.factor in (None, *self.checked_factors) and (ladder := self.ladder(method, key.factor)):
-                fits, steps, notes = climb(ladder.estimator(key.estimator), ladder.solutions)
+                fits, steps, notes = climb(ladder.estimator(key.estimator), ladder.solutions, with_fits)
                 self.statistics.fits[key], self.statistics.steps[key] = fits, steps
                 self.notes |= {(key, None, step): note for step, note in enumerate(notes) if note}
         if method in self.plan.item_methods and self.plan.baselines:
@@ -170,12 +171,12 @@ class Battery:
     def _test_items(self, method: str, factor: int | None) -> None:
         members = list(range(len(self.scale.items)) if factor is None else self.scale.members(factor))
         held: dict[str, Sequence[int]] = {}
+        if "constrained" in self.plan.baselines:
+            held["constrained"] = range(len(members))
         if "anchored" in self.plan.baselines and (
             anchors := self.plan.anchors or (self.anchors and self.anchors.items)
         ):
             held["anchored"] = [place for place, item in enumerate(members) if item in anchors]
-        if "constrained" in self.plan.baselines:
-            held["constrained"] = range(len(members))
         if method == "lor" and factor is not None and held:
             for baseline, tests in regression_tests(self.sample, factor, held).items():
                 self.statistics.items[Key(method, "ML", None, baseline)][members] = tests

@@ -18,6 +18,8 @@ from mireport.models.linear import Linear
 from mireport.models.structure import Structure
 
 POSITIVE_FORM = "The usual scaled difference was negative, so the strictly positive form is given."
+_HARDLY_SKEWED = 300  # df
+_STRIP = 96
 _ROUNDING = 0.05  # a nested model may seem to fit better by this much chi-square; more is a failed fit
 
 
@@ -177,8 +179,8 @@ class Wlsmv(Ml):
     def from_weights(
         self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        squared = weights @ weights
-        second, third = np.einsum("...ii", squared), trace_of_product(squared, weights)
+        second = trace_of_product(weights, weights)
+        third = trace_of_product(weights @ weights, weights) if weights.shape[-1] < _HARDLY_SKEWED else np.nan
         return indices.scale_and_shift(raw, df, np.einsum("...ii", weights), second), second**3 / third**2
 
     def difference(self, null: Solution, free: Solution) -> Difference:
@@ -193,10 +195,11 @@ class Wlsmv(Ml):
         moves = freed - Inverse(null.model, across, symmetric=False) @ (across @ freed)
         constraints = at_free.gram(at_free) @ moves
         away = free.inverse @ constraints
-        gram, meat = inner(constraints, away), inner(away, free.tangent.meat @ away)
+        gram = inner(constraints, away)
         if len(gram) > df:  # where the null model frees a latent scale, some of the moves are redundant
             kept = dpstrf(gram)[1][:df] - 1
-            gram, meat = gram[np.ix_(kept, kept)], meat[np.ix_(kept, kept)]
+            gram, away = gram.take(kept, 0).take(kept, 1), away.take(kept, -1)
+        meat = inner(away, free.tangent.meat @ away)
         statistic, skew_df = self.from_weights(raw, df, np.linalg.solve(gram, meat))
         return Difference(float(statistic), float(skew_df))
 
@@ -237,8 +240,14 @@ def unit_columns(shape: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
 
 
 def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Of two sets of columns (blocks, slots, n)."""
-    return left.reshape(-1, left.shape[-1]).T @ right.reshape(-1, right.shape[-1])
+    """Of two sets of columns (blocks, slots, n), where the product is known to be symmetric."""
+    left, right = left.reshape(-1, left.shape[-1]), right.reshape(-1, right.shape[-1])
+    product = np.empty((left.shape[1],) * 2)
+    for first in range(0, len(product), _STRIP):  # with many groups, the half that is mirrored is worth saving
+        strip = slice(first, first + _STRIP)
+        product[strip, first:] = left[:, strip].T @ right[:, first:]
+        product[first + _STRIP :, strip] = product[strip, first + _STRIP :].T
+    return product
 
 
 def covariance_at(estimator: Estimator, solution: Solution, positions: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from mireport.models.item_curves import Gradient, ItemCurves
 from mireport.models.precision import Precision
 
 _TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
+_FEWEST_MODELS = 10  # at a time, or the products are too thin to be fast
 _PANEL_ELEMENTS = 500_000
 _FINEST = 0.03  # the closest that nodes come; slopes that need more have run away
 _STEP = 1e-6
@@ -25,7 +26,8 @@ class _Panel:
     """People of one group with similar scores, and the nodes at which any of them has posterior mass."""
 
     block: int
-    features: np.ndarray  # (people, features + 2); the last two add the prior and take off a base log-likelihood
+    features: np.ndarray  # (patterns, features + 2); the last two add the prior and take off a base log-likelihood
+    people: np.ndarray  # who gave each pattern of answers
     base: float
     low: int
     high: int
@@ -71,7 +73,7 @@ class Marginal(Objective):
         possible &= self._spacing_for(standard) > self._spacing / 2
         values, in_standard = np.full(len(thetas), np.inf), np.zeros(standard.shape)
         rows = np.flatnonzero(possible)
-        size = max(3, _TABLE_ELEMENTS // (self.layout.blocks * len(self.nodes) * self._width))
+        size = max(_FEWEST_MODELS, _TABLE_ELEMENTS // (self.layout.blocks * len(self.nodes) * self._width))
         for first in range(0, len(rows), size):
             part = rows[first : first + size]
             table, gradient = self._tabulate(standard[:, part], self._dtype)
@@ -97,9 +99,12 @@ class Marginal(Objective):
         complete, lost, outer, in_standard = self._louis(theta, degree=_HIGHEST_DEGREE, with_scores=True)
         jacobian = self._jacobian(theta)
         # What the bend of the standardisation adds, since a constrained model leaves each group with a gradient.
-        steps = _STEP * np.eye(self.layout.size)[:, None, :]
+        latent = slice(self._item_slots, None)
+        steps = _STEP * np.eye(self.layout.size)[latent, None, :]
         bend = self._pull_back(theta + steps, in_standard) - self._pull_back(theta - steps, in_standard)
-        bread = jacobian.mT @ (complete - lost) @ jacobian + bend.swapaxes(0, 1) / (2 * _STEP)
+        bread = jacobian.mT @ (complete - lost) @ jacobian
+        bread[:, latent] += bend.swapaxes(0, 1) / (2 * _STEP)
+        bread[:, :, latent] = bread[:, latent].mT
         return Sandwich(bread, jacobian.mT @ outer @ jacobian)
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
@@ -169,28 +174,34 @@ class Marginal(Objective):
         posterior /= mass
         features[:, -1] = -peak - np.log(mass)
         order = np.argsort(self.nodes.astype(self._dtype) @ posterior, kind="stable")
-        panels = []
+        # Equal patterns are now neighbours. A short scale has few.
+        features = features[order]
+        firsts = np.flatnonzero(np.append(True, (features[1:, :-1] != features[:-1, :-1]).any(axis=1)))
+        people = np.diff(firsts, append=len(order)).astype(self._dtype)
+        features, posterior, panels = features[firsts], posterior.take(order[firsts], axis=1), []
         # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
-        for people in np.array_split(order, int(np.ceil(len(order) / np.clip(smallest, 200, 1500)))):
-            used = np.flatnonzero(posterior.take(people, axis=1).sum(axis=1) > self.precision.leak / 4)
+        ends = np.linspace(0, len(firsts), 1 + int(np.ceil(len(firsts) / np.clip(smallest, 200, 1500)))).astype(int)
+        for own in map(slice, ends[:-1], ends[1:]):
+            used = np.flatnonzero(posterior[:, own] @ people[own] > self.precision.leak / 4)
             low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
-            panels.append(_Panel(block, features[people], -features[people, -1].sum(dtype=float), low, high))
+            base = -features[own, -1].astype(float) @ people[own]
+            panels.append(_Panel(block, features[own], people[own], base, low, high))
         return panels
 
     def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(the panel's nodes, models, people), and each model's log-likelihood. Nodes are added as they are needed."""
+        """People expected at (nodes, models, patterns), and each model's log-likelihood. Nodes are added as needed."""
         models = table.shape[2]
         while True:
             joint = table[panel.block, panel.low : panel.high].reshape(-1, self._width + 2) @ panel.features.T
             joint.clip(-60, np.inf, out=joint)  # denormal numbers are slow; so is np.maximum
             posterior = np.exp(joint, out=joint).reshape(panel.high - panel.low, models, -1)
             mass = posterior.sum(axis=0)
-            posterior *= 1 / mass
+            posterior *= panel.people / mass
             below, above = (posterior[:: len(posterior) - 1].sum(axis=2) > self.precision.leak).any(axis=1).tolist()
             low, high = max(panel.low - 2 * below, 0), min(panel.high + 2 * above, len(self.nodes))
             if (low, high) == (panel.low, panel.high):
-                loglik = np.log(mass).sum(axis=1).astype(float)  # of changes from the base, so small
+                loglik = (np.log(mass) @ panel.people).astype(float)  # of changes from the base, so small
                 loglik[mass.min(axis=1) < 1e-20] = -np.inf  # all of a person's nodes were clipped
                 return posterior, panel.base + loglik
             panel.low, panel.high = low, high
@@ -216,9 +227,9 @@ class Marginal(Objective):
             posterior = self._posterior(panel, table)[0][:, 0]
             window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
             counts[panel.block, window, 0] += posterior @ features
-            polynomials = _polynomial_weights(posterior, self.nodes[window].astype(self._dtype), degree)
+            polynomials = _polynomial_weights(posterior / panel.people, self.nodes[window].astype(self._dtype), degree)
             own_slopes = slopes[panel.block, window].reshape(len(posterior), -1).T
-            chosen = panel.features.T.astype(np.float32, order="C").take(self._by_item, 0)
+            chosen = (panel.features.T * np.sqrt(panel.people)).astype(np.float32, order="C").take(self._by_item, 0)
             total = 0.0
             for power, weights in islice(enumerate(polynomials), 0 if with_scores else 1, None):
                 by_feature = (own_slopes @ weights.astype(np.float32, copy=False)).reshape(-1, *chosen.shape)
