@@ -16,15 +16,22 @@ import mireport
 from benchmarks import speed
 from benchmarks.speed.inputs import Shape, fresh_case, minimal_spec
 from benchmarks.speed.measure import REFERENCE, command, in_r, warm
+from mireport.analysis import analyse
+from mireport.battery.aligned import align_fits
+from mireport.battery.alone import fit_alone
 from mireport.battery.anchors import choose_anchors
+from mireport.battery.partial import Release, partial_steps
 from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
+from mireport.battery.statistics import p_values
 from mireport.calibration.design import own_population, simulated_plan
 from mireport.calibration.replicate import Draw, replicate, thread_pools
 from mireport.data.prepare import prepare
 from mireport.planning import choose_plan
 from mireport.responses import Responses
 from mireport.spec.load import load_spec
+from mireport.spec.schema import Spec
+from mireport.tables.effects import effects
 
 Rows = Iterator[tuple[str, str]]
 CASES = REFERENCE / "cases"
@@ -45,6 +52,21 @@ def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
         plan = replace(plan, item_methods=tuple(set(plan.item_methods) & set(methods)))
     plan = plan if mlr else replace(plan, without_mlr=frozenset(methods))
     return warm(lambda: run_battery(replace(responses), plan))
+
+
+def partial_model(spec: Spec, responses: Responses, plan: Plan) -> None:
+    battery = run_battery(replace(responses), replace(plan, baselines=(), misfit_alpha=0))
+    members, freed = responses.scale.members(0), [Release(0, False, "declared")]
+    partial_steps(battery.ladder("ccfa"), battery.base[0], members, freed, p_values)
+
+
+def effect_sizes(spec: Spec, responses: Responses, plan: Plan) -> None:
+    """With the ladder and the item tests, which R's side leaves out."""
+    list(effects(analyse(spec, replace(responses), choose_plan(spec, responses), 1, int)))
+
+
+def alignment(responses: Responses, plan: Plan) -> None:
+    align_fits([fit_alone(responses, plan, group) for group in range(len(responses.groups))], responses.sizes, 0)
 
 
 def beside(ours: float, theirs: float | None) -> str:
@@ -79,6 +101,19 @@ class Sections:
         for name, method in (("holzinger", "linear"), ("sai-two-waves", "ccfa"), ("msq-sums-waves", "linear")):
             seconds = battery_seconds(CASES / name / "spec.yaml", method)
             yield f"{name}: {method} with item tests", beside(seconds, self.r(CASES / name, method).get(method))
+
+    def extras(self) -> Rows:
+        """Partial models, effect sizes and alignment, each from the answers on, in a warm process."""
+        for shape in (Shape(), Shape(25, n=1000)):
+            settings = {"anchors": ["q01", "q02"], "analysis": {"methods": ["ccfa"], "baselines": ["anchored"]}}
+            case = self.case(shape, partial="none", **settings)
+            for name, work in (("partial", partial_model), ("effects", effect_sizes)):
+                seconds = warm(partial(work, load_spec(case / "spec.yaml"), *load(case / "spec.yaml")))
+                yield f"{shape}: {name}", beside(seconds, self.r(case, name).get(name))
+        for shape in (Shape(groups=8, categories=None), Shape(groups=40, n=1000, categories=None)):
+            case = self.case(shape)
+            seconds = warm(partial(alignment, *load(case / "spec.yaml")))
+            yield f"{shape}: alignment", beside(seconds, self.r(case, "alignment").get("alignment"))
 
     def commands(self) -> Rows:
         """The whole command, on the wall clock, against the CPU time of one pass in R."""

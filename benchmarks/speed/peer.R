@@ -7,12 +7,28 @@ here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE
 for (file in c("case.R", "sem.R", "waves.R")) source(file.path(here, "..", "..", "tests", "reference", "R", file))
 case <- read_case(commandArgs(TRUE)[1])
 ignored <- list(add = function(...) list(...))
-invisible(loadNamespace("semTools"))
+# Only what the part needs: more packages in memory slow R's garbage collector.
+needs <- c("ccfa-wu" = "semTools", effects = "mirt", alignment = "sirt")
+for (package in needs[intersect(commandArgs(TRUE), names(needs))]) suppressMessages(loadNamespace(package))
 
 parts <- list(
   linear = function() run_sem(ignored, case, "linear", "MLR", with_items = case$continuous),
   ccfa = function() run_sem(ignored, case, "ccfa", "WLSMV", with_items = TRUE),
-  "ccfa-wu" = function() run_wu(ignored, case)
+  "ccfa-wu" = function() run_wu(ignored, case),
+  # The first item's thresholds free: the three models, and the two tests.
+  partial = function() {
+    models <- list(equal(), equal(case$items), equal(case$items, case$items[-1]))
+    do.call(lavTestLRT, lapply(models, function(model) sem_fit(case, sem_syntax(case, model, TRUE), "WLSMV", ceq.simple = TRUE)))
+  },
+  effects = function() {
+    anchored <- mirt::multipleGroup(category_codes(case$y), 1, as.character(case$group), itemtype = "graded",
+                                    invariance = c(case$anchors, "free_means", "free_var"), verbose = FALSE)
+    for (by_item in c(TRUE, FALSE)) mirt::empirical_ES(anchored, DIF = by_item)
+  },
+  alignment = function() {
+    alone <- sirt::invariance_alignment_cfa_config(as.data.frame(case$y), as.integer(case$group), verbose = FALSE)
+    sirt::invariance.alignment(alone$lambda, alone$nu)
+  }
 )
 seconds <- function(part) sum(system.time(suppressWarnings(parts[[part]]()))[c("user.self", "sys.self")])
 cat(jsonlite::toJSON(list(cpu_seconds = sapply(commandArgs(TRUE)[-1], seconds, simplify = FALSE)), auto_unbox = TRUE))

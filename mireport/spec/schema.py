@@ -236,7 +236,7 @@ class Calibration(Section):
     seed: Annotated[int, Field(ge=0)] = 1
     """The same seed gives the same report."""
     methods: Methods | None = None
-    """The methods to calibrate; fewer is faster. Default: all that are run."""
+    """The methods to calibrate besides the primary one; fewer is faster. Default: those with item tests."""
 
 
 class Colors(Section):
