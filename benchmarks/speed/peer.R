@@ -18,7 +18,8 @@ parts <- list(
   # The first item's thresholds free: the three models, and the two tests.
   partial = function() {
     models <- list(equal(), equal(case$items), equal(case$items, case$items[-1]))
-    do.call(lavTestLRT, lapply(models, function(model) sem_fit(case, sem_syntax(case, model, TRUE), "WLSMV", ceq.simple = TRUE)))
+    fits <- lapply(models, function(model) sem_fit(case, sem_syntax(case, model, TRUE), "WLSMV", ceq.simple = TRUE))
+    lavTestLRT(fits[[1]], fits[[2]], fits[[3]])
   },
   effects = function() {
     anchored <- mirt::multipleGroup(category_codes(case$y), 1, as.character(case$group), itemtype = "graded",
