@@ -24,12 +24,6 @@ class Jacobian:
     def weighted(self, weights: np.ndarray) -> "Jacobian":
         return Jacobian(self.diagonal * weights[:, : self.diagonal.shape[1]], self.dense * weights[:, :, None])
 
-    def times(self, columns: np.ndarray) -> np.ndarray:
-        cuts = self.diagonal.shape[1]
-        result = self.dense @ columns[:, cuts:]
-        result[:, :cuts] += self.diagonal[:, :, None] * columns[:, :cuts]
-        return result
-
     def transposed_times(self, columns: np.ndarray) -> np.ndarray:
         top = self.diagonal[:, :, None] * columns[:, : self.diagonal.shape[1]]
         return np.concatenate([top, self.dense.mT @ columns], axis=1)

@@ -12,7 +12,7 @@ from mireport.calibration.rates import Rate, rate_of
 from mireport.spec.schema import Criteria
 from mireport.study.conditions import Condition
 from mireport.verdicts.criteria import Flags, all_flags, any_of
-from mireport.verdicts.rule import Finding, Rule
+from mireport.verdicts.rule import Rule, flags_of
 
 CONVERGENCE, FALSE_POSITIVE, TRUE_POSITIVE = "convergence", "false_positive", "true_positive"
 # DIF of one kind disturbs the tests of the other, so a rejection there is neither a false alarm nor power.
@@ -72,11 +72,11 @@ def _checks(
     scale = condition.population.scale
     rule = Rule(plan, scale, criteria)
     decision = rule.decide(statistics)
-    yield SCALE_VERDICT, _violations(decision.scale), ("both",)
+    yield SCALE_VERDICT, flags_of(decision.scale), ("both",)
     if rule.deciding_family(0):
-        yield ITEM_VERDICT, _violations(decision.items), ("both",)
+        yield ITEM_VERDICT, flags_of(decision.items), ("both",)
         if (clean := ~_biased(condition, ("both",))).any():
-            yield ANY_ITEM_VERDICT, any_of(_violations(decision.items[:, clean]), "verdict"), ()
+            yield ANY_ITEM_VERDICT, any_of(flags_of(decision.items[:, clean]), "verdict"), ()
     for label, flags in all_flags(statistics, scale, criteria, criteria.correction):
         check = Check(label.level, label.method, label.estimator, label.hypothesis, label.baseline, label.criterion)
         yield check, flags, _at_stake(label.method, [label.hypothesis])
@@ -92,9 +92,3 @@ def _checks(
 def _at_stake(method: str, hypotheses: list[str]) -> tuple[str, ...]:
     """Either kind of DIF leaves ccfa-wu's equal thresholds true: the item's free intercept takes up a shift."""
     return tuple(hypothesis for hypothesis in hypotheses if (method, hypothesis) != ("ccfa-wu", "thresholds"))
-
-
-def _violations(findings: np.ndarray) -> Flags:
-    """An undecided verdict is no violation found."""
-    flagged = np.where(findings == Finding.FAILED, np.nan, findings == Finding.VIOLATED)
-    return Flags(flagged, findings != Finding.UNTESTED)

@@ -10,7 +10,7 @@ from mireport.calibration.design import Simulation
 from mireport.calibration.rates import cutoff_for, rate_of
 from mireport.results import Record
 from mireport.verdicts.criteria import Flags, Label, all_flags, any_of, larger_is_worse
-from mireport.verdicts.rule import FEWEST_IN_TAIL, MOST_FAILED, Finding
+from mireport.verdicts.rule import FEWEST_IN_TAIL, MOST_FAILED, flags_of
 
 _LIBERAL = 1.5  # Bradley's (1978) bound on a false-positive rate, as a multiple of α
 BLIND_BELOW = 0.5  # power for a large violation
@@ -57,9 +57,7 @@ def _flags(analysis: Analysis, runs: Statistics) -> Iterator[tuple[Label, Flags]
         if any(key not in runs.items for key, _ in rule.deciding_family(factor)):  # calibration.methods left them out
             del findings["anchored"]
         for baseline, found in findings.items():
-            flags = Flags(
-                np.where(found == Finding.FAILED, np.nan, found == Finding.VIOLATED), found != Finding.UNTESTED
-            )
+            flags = flags_of(found)
             for hypothesis in ("loadings", "thresholds"):
                 own = "chisq" if baseline else criterion
                 label = Label(factor, rule.plan.primary, method.deciding, "verdict", hypothesis, baseline, own)

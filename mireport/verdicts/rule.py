@@ -12,7 +12,7 @@ from mireport.battery.plan import Plan
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values, tail_p_values
 from mireport.responses import Scale
 from mireport.spec.schema import Criteria
-from mireport.verdicts.criteria import indices_worsen
+from mireport.verdicts.criteria import Flags, indices_worsen
 
 MOST_FAILED = 0.1  # with a larger share of failed replications a criterion is unreliable
 FEWEST_IN_TAIL = 5  # of (replications + 1) α, for a simulation to say anything of a tail
@@ -45,6 +45,12 @@ class Decision:
     item_p: np.ndarray  # (items, loading / location): corrected
     items: np.ndarray  # (items,) of Finding
     poor_base: np.ndarray
+
+
+def flags_of(findings: np.ndarray) -> Flags:
+    """The rule as one more criterion. What it leaves undecided is not flagged."""
+    flagged = np.where(findings == Finding.FAILED, np.nan, findings == Finding.VIOLATED)
+    return Flags(flagged, findings != Finding.UNTESTED)
 
 
 def calibrated_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def test_jacobian_of_the_polychoric_model(method, paired):
     tangent = objective.tangent(theta)
     numerical = quotients(lambda thetas: np.array([-objective.tangent(one).residuals for one in thetas]), theta)
     numerical = np.einsum("bsbp->bps", numerical.reshape(*theta.shape, *tangent.residuals.shape))
-    whole = tangent.jacobian.times(np.tile(np.eye(theta.shape[1]), (len(theta), 1, 1)))
+    whole = tangent.jacobian.transposed_times(np.tile(np.eye(objective.weights.shape[1]), (len(theta), 1, 1))).mT
     np.testing.assert_allclose(whole[:, objective.cuts :], numerical, atol=1e-8)
 
     # Where the model fits exactly, D'WD is the Hessian: that covers the thresholds' rows.
