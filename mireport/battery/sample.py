@@ -10,8 +10,9 @@ from mireport.battery.plan import Plan
 from mireport.models.dwls import Dwls
 from mireport.models.fitting import Objective
 from mireport.models.item_curves import Censored, Graded
-from mireport.models.linear import Block, Linear
+from mireport.models.linear import Linear
 from mireport.models.marginal import Marginal
+from mireport.models.normal import Block
 from mireport.models.parameters import Layout, shared_layout
 from mireport.models.polychoric import Polychorics
 from mireport.models.start import Start, rough_start

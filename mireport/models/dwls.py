@@ -104,8 +104,7 @@ class Dwls(Objective):
         return DwlsTangent(self, Jacobian(scale[:, owner], dense), self.statistics.correlations - correlations)
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
-        structure = Structure(self.layout, theta)
-        return structure.residuals / structure.variances
+        return Structure(self.layout, theta).residual_shares
 
     @cached_property
     def gamma_squared_corner(self) -> np.ndarray:

@@ -101,5 +101,5 @@ def _of_linear(
         whole[:, :size, :size], whole[:, :size, size:]
     )
     left *= scale[:, :, None] * scale[:, None, :]
-    in_covariances = objective.in_moments(structure.means[None], structure.covariances[None])[2][0]
+    in_covariances = objective.likelihood.evaluate(structure.means[None], structure.covariances[None])[2][0]
     return -2 * in_covariances[:, first, second] * scale, left, left

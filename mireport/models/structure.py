@@ -31,6 +31,10 @@ class Structure:
         """ΛΦΛ'."""
         return self._reach[..., self._layout.factor_of] * self.loadings[..., None, :]
 
+    @property
+    def residual_shares(self) -> np.ndarray:
+        return self.residuals / self.variances
+
     @cached_property
     def covariances(self) -> np.ndarray:
         implied = self.common_covariances
@@ -60,6 +64,18 @@ class Structure:
         if "residual" in slots:
             gradient[..., slots["residual"]] = np.einsum("...ii->...i", in_covariances)
         return gradient
+
+    def bend(self, in_means: np.ndarray, in_covariances: np.ndarray) -> np.ndarray:
+        """(..., slots, slots): what the moments' second derivatives add to a Hessian. Each involves a loading."""
+        layout, slots = self._layout, self._layout.slots
+        own, through, (first, second) = layout.membership, 2 * in_covariances @ self._pattern, layout.factor_pairs
+        half = np.zeros((*self._theta.shape, layout.size))
+        rows = half[..., slots["loading"], :]
+        rows[..., slots["loading"]] = in_covariances * (own @ self.latent @ own.T)
+        rows[..., slots["mean"]] = in_means[..., None] * own
+        rows[..., slots["variance"]] = through * own
+        rows[..., slots["factor_covariance"]] = through[..., first] * own[:, second] + through[..., second] * own[:, first]
+        return half + half.mT
 
     def derivatives(self) -> np.ndarray:
         """(3, ..., variables, slots): each slot moves the means by the first, and the covariances by ab' + ba'."""
