@@ -18,7 +18,7 @@ from benchmarks.speed.inputs import Shape, fresh_case, minimal_spec
 from benchmarks.speed.measure import REFERENCE, command, in_r, warm
 from mireport.analysis import analyse
 from mireport.battery.aligned import align_fits
-from mireport.battery.alone import fit_alone
+from mireport.battery.alone import fit_configural
 from mireport.battery.anchors import choose_anchors
 from mireport.battery.partial import Release, partial_steps
 from mireport.battery.plan import Plan
@@ -66,7 +66,7 @@ def effect_sizes(spec: Spec, responses: Responses, plan: Plan) -> None:
 
 
 def alignment(responses: Responses, plan: Plan) -> None:
-    align_fits([fit_alone(responses, plan, group) for group in range(len(responses.groups))], responses.sizes, 0)
+    align_fits([fit_configural(replace(responses), plan)], responses.sizes, 0)
 
 
 def beside(ours: float, theirs: float | None) -> str:

@@ -13,7 +13,7 @@ from mireport.responses import Responses
 
 
 class OwnFit(NamedTuple):
-    """Every factor has mean 0 and variance 1."""
+    """With a single group, every factor has mean 0 and variance 1."""
 
     estimator: Estimator
     solution: Solution
@@ -21,7 +21,7 @@ class OwnFit(NamedTuple):
 
 def unfit_groups(responses: Responses, plan: Plan) -> list[str]:
     """The groups that keep the configural model from a usable solution, where most groups would remain without them."""
-    if responses.paired or len(responses.groups) < 3 or _configural(responses, plan):
+    if responses.paired or len(responses.groups) < 3 or fit_configural(responses, plan):
         return []
     unfit = [label for group, label in enumerate(responses.groups) if not fit_alone(responses, plan, group)]
     return unfit if len(unfit) < len(responses.groups) / 2 else []
@@ -33,14 +33,13 @@ def fit_alone(responses: Responses, plan: Plan, group: int) -> OwnFit | None:
     if method.categorical:
         answers = np.where(np.isnan(answers), np.nan, responses.categories.codes[group])
     own = Responses(responses.scale, (responses.groups[group],), (answers[~np.isnan(answers).all(axis=1)],))
-    solution = _configural(own, plan)
-    return OwnFit(ESTIMATORS[method.deciding](solution.objective), solution) if solution else None
+    return fit_configural(own, plan)
 
 
-def _configural(responses: Responses, plan: Plan) -> Solution | None:
+def fit_configural(responses: Responses, plan: Plan) -> OwnFit | None:
     try:
         objective, start = Sample(responses, plan).objective(plan.structural, responses.scale)
         solution = fit_models(objective, [objective.layout.configural], start)[0]
     except np.linalg.LinAlgError:
         return None
-    return solution if solution.usable else None
+    return OwnFit(ESTIMATORS[METHODS[plan.structural].deciding](objective), solution) if solution.usable else None

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -91,6 +91,18 @@ class Solution:
     def product(self) -> Product:
         """The inverse bread times the meat."""
         return self.inverse.reduce(self.tangent.meat)
+
+    @cached_property
+    def standardised(self) -> "Solution":
+        """A configural solution with every factor at mean 0 and variance 1, where the fit left the start's."""
+        layout, theta = self.model.layout, self.theta.copy()
+        slots, sd = layout.slots, np.sqrt(theta[:, layout.slots["variance"]])
+        shift = theta[:, slots["loading"]] * theta[:, slots["mean"]][:, layout.factor_of]
+        theta[:, slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
+        theta[:, slots["loading"]] *= sd[:, layout.factor_of]
+        theta[:, slots["factor_covariance"]] /= sd[:, layout.factor_pairs[0]] * sd[:, layout.factor_pairs[1]]
+        theta[:, slots["mean"]], theta[:, slots["variance"]] = 0, 1
+        return replace(self, theta=theta)
 
     @cached_property
     def improper_items(self) -> np.ndarray:

@@ -49,7 +49,6 @@ class Marginal(Objective):
         features = np.bincount(curves.feature_item)
         self._by_item = np.full((len(features), features.max()), -1)
         self._by_item[np.arange(features.max()) < features[:, None]] = np.argsort(curves.feature_item, kind="stable")
-        self._location_sign = -1 if layout.location == "threshold" else 1
         self._location_owner = np.eye(layout.variables)[layout.location_variable]
 
         self._spacing = self._spacing_for(self._standardise(thetas)).min()
@@ -137,7 +136,7 @@ class Marginal(Objective):
         """(blocks, models, item slots): the items' parameters on each group's own standard normal trait."""
         slots, thetas = self.layout.slots, thetas.swapaxes(0, 1)
         standard = thetas[..., : self._item_slots].copy()
-        shift = self._location_sign * thetas[..., slots["loading"]] * thetas[..., slots["mean"]]
+        shift = self.layout.location_sign * thetas[..., slots["loading"]] * thetas[..., slots["mean"]]
         standard[..., slots[self.layout.location]] += shift[..., self.layout.location_variable]
         standard[..., slots["loading"]] *= np.sqrt(thetas[..., slots["variance"]])
         return standard
@@ -146,7 +145,7 @@ class Marginal(Objective):
         slots = self.layout.slots
         loadings, sd = thetas[..., slots["loading"]], np.sqrt(thetas[..., slots["variance"]])
         in_slopes = in_standard[..., slots["loading"]]
-        in_shift = self._location_sign * in_standard[..., slots[self.layout.location]] @ self._location_owner
+        in_shift = self.layout.location_sign * in_standard[..., slots[self.layout.location]] @ self._location_owner
         gradient = np.empty((*np.broadcast_shapes(thetas.shape[:-1], in_standard.shape[:-1]), self.layout.size))
         gradient[..., : self._item_slots] = in_standard
         gradient[..., slots["loading"]] = in_slopes * sd + in_shift * thetas[..., slots["mean"]]

@@ -76,7 +76,9 @@ class Block:
         size, likelihood = self.variables, Likelihood([self])
 
         def evaluate(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            values, *gradients = likelihood.evaluate(points[:, None, :size], points[:, size:].reshape(-1, 1, size, size))
+            values, *gradients = likelihood.evaluate(
+                points[:, None, :size], points[:, size:].reshape(-1, 1, size, size)
+            )
             return values, np.hstack([part.reshape(len(points), -1) for part in gradients])
 
         def complete_data_step(gradients: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -214,7 +216,7 @@ def _score_products(pulls: np.ndarray, derivatives: np.ndarray, offsets: np.ndar
 def _sandwich_of_gaps(
     all_gaps: Sequence[_Gaps], means: np.ndarray, precision: np.ndarray, derivatives: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each pattern has its own P, so the sums over people are taken in vech coordinates before the derivatives enter."""
+    """Each pattern has its own P, so people are summed in vech coordinates before the derivatives enter."""
     moves, a, b = derivatives
     upper = np.triu_indices(len(means))
     vech = (a[upper[0]] * b[upper[1]] + a[upper[1]] * b[upper[0]]) * np.where(upper[0] == upper[1], 0.5, 1)[:, None]

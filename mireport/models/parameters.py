@@ -32,6 +32,7 @@ class Layout:
     ) -> None:
         self.scale, self.groups, self.kinds = scale, groups, kinds
         self.location = kinds[0]
+        self.location_sign = -1 if self.location == "threshold" else 1  # of its effect on the answers
         self.blocks, self.waves = (1, groups) if paired else (groups, 1)
         items, factors, waves = len(scale.items), len(scale.factors), range(self.waves)
         self.variables, self.factors = items * self.waves, factors * self.waves

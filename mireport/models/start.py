@@ -93,7 +93,7 @@ def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, 
         locations = locations * np.sqrt(1 + loadings**2 * variances[:, factor_of])[:, location_item]
     else:
         loadings, residuals = standard * sd, (1 - standard**2) * sd**2
-    effect = (loadings[:, None] * membership)[location_item] * (-1 if ordinal else 1)  # of the means on the locations
+    effect = (loadings[:, None] * membership)[location_item] * layout.location_sign  # of the means on the locations
     weighted = effect / residuals[location_item, None]
     common = shares @ locations
     means = (locations - common) @ weighted / (effect * weighted).sum(0)

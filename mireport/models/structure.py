@@ -74,7 +74,9 @@ class Structure:
         rows[..., slots["loading"]] = in_covariances * (own @ self.latent @ own.T)
         rows[..., slots["mean"]] = in_means[..., None] * own
         rows[..., slots["variance"]] = through * own
-        rows[..., slots["factor_covariance"]] = through[..., first] * own[:, second] + through[..., second] * own[:, first]
+        rows[..., slots["factor_covariance"]] = (
+            through[..., first] * own[:, second] + through[..., second] * own[:, first]
+        )
         return half + half.mT
 
     def derivatives(self) -> np.ndarray:

@@ -9,7 +9,8 @@ import numpy as np
 from mireport.analysis import Analysis
 from mireport.battery.aligned import align_fits
 from mireport.errors import Notice
-from mireport.models.alignment import Alignment, Cells
+from mireport.models.alignment.cells import Cells
+from mireport.models.alignment.solution import Alignment
 from mireport.results import Record
 from mireport.spec.phrases import listing
 from mireport.tables.base import improper, own_fits
@@ -42,7 +43,10 @@ def aligned_factors(analysis: Analysis) -> list[AlignedFactor]:
         fits = {group: fit for group, fit in enumerate(own_fits(analysis)) if fit and not improper(fit, factor)}
         if len(fits) > 1:
             with suppress(ValueError):  # which a LinAlgError is too; `notices` says that the factor is lacking
-                solution = align_fits(list(fits.values()), responses.sizes[list(fits)], factor)
+                together = analysis.battery.base if len(fits) == len(responses.groups) else None
+                solution = align_fits(
+                    [together] if together else list(fits.values()), responses.sizes[list(fits)], factor
+                )
                 items = [responses.scale.items[item] for item in responses.scale.members(factor)]
                 found.append(AlignedFactor(name, items, [responses.groups[group] for group in fits], solution))
     return found
@@ -95,6 +99,3 @@ def _doubts(factor: AlignedFactor, groups: tuple[str, ...]) -> Iterator[Notice]:
         if groups[0] in lacking:
             message += f" {factor.groups[0]} takes the reference group's place, at mean 0 and variance 1."
         yield Notice("alignment-left-out", message, group=lacking[0] if len(lacking) == 1 else None, prominent=True)
-    if not factor.solution.replicated:
-        message = f"Only one start reached the best alignment of {factor.name}, so a better one may exist."
-        yield Notice("alignment-not-replicated", message)

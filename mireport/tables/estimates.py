@@ -1,7 +1,6 @@
 """The tables `latent` and `estimates`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -53,27 +52,13 @@ def standard_errors(estimator: Estimator, solution: Solution, positions: np.ndar
     return np.sqrt(np.where(variances > 0, variances, np.nan)).reshape(positions.shape)
 
 
-def standardised(configural: Solution) -> Solution:
-    """The same configural solution with every factor at mean 0 and variance 1, where the fit left the start's."""
-    layout, theta = configural.model.layout, configural.theta.copy()
-    slots, sd = layout.slots, np.sqrt(theta[:, layout.slots["variance"]])
-    shift = theta[:, slots["loading"]] * theta[:, slots["mean"]][:, layout.factor_of]
-    theta[:, slots[layout.location]] += shift[:, layout.location_variable] * (
-        -1 if layout.location == "threshold" else 1
-    )
-    theta[:, slots["loading"]] *= sd[:, layout.factor_of]
-    theta[:, slots["factor_covariance"]] /= sd[:, layout.factor_pairs[0]] * sd[:, layout.factor_pairs[1]]
-    theta[:, slots["mean"]], theta[:, slots["variance"]] = 0, 1
-    return replace(configural, theta=theta)
-
-
 def _solutions(analysis: Analysis, configural: bool) -> Iterator[tuple[Record, tuple[str, ...], Estimator, Solution]]:
     battery, plan = analysis.battery, analysis.choice.plan
     for method in plan.methods:
         for factor in battery.parts(method) if METHODS[method].steps else ():
             if not (ladder := battery.ladder(method, factor)):
                 continue
-            solutions = {"configural": standardised(ladder.solutions[0])} if configural else {}
+            solutions = {"configural": ladder.solutions[0].standardised} if configural else {}
             solutions["scalar"] = ladder.solutions[METHODS[method].models.index("scalar")]
             for name in plan.estimators(method):
                 for model, solution in solutions.items():

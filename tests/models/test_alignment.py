@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import ndtri
 
-from mireport.models.alignment import Alignment, align
+from mireport.models.alignment.solution import Alignment, align
 
 EXTRAS = Path(__file__).parents[1] / "reference" / "extras"
 
@@ -103,7 +103,6 @@ def assert_agrees_with_sirt(result: Alignment, reference: dict[str, Any]) -> Non
     solution = reference["by_fixed_group"][result.central_group]
     assert_allclose(result.means, solution["means"], atol=5e-4)
     assert_allclose(result.variances, solution["variances"], atol=5e-4)
-    assert result.replicated
 
 
 def align_countries(ess: dict[str, Any], **options: Any) -> Alignment:
@@ -119,20 +118,38 @@ def test_agrees_with_sirt_on_26_countries() -> None:
     assert_agrees_with_sirt(align_countries(ess, epsilon=0.01), ess)
 
 
-def test_further_starts_improve_on_sirt_where_a_country_has_two_minima() -> None:
+def shift_loss(shifts: np.ndarray, loadings: Any, intercepts: Any) -> np.ndarray:
+    aligned = intercepts - shifts[..., None] * loadings
+    return (((aligned[..., None, :, :] - aligned[..., None, :]) ** 2 + 0.001) ** 0.25).sum(axis=(-3, -2, -1))
+
+
+def shifts_of(means: Any, result: Alignment) -> np.ndarray:
+    return (np.array(means) - means[result.central_group]) / np.sqrt(result.variances)
+
+
+def test_finds_the_better_of_a_country_s_two_minima_where_sirt_stops_at_the_other() -> None:
     ess = stored("ess")
     result = align_countries(ess, epsilon=0.001)
     sirt = ess["by_fixed_group_sharp"][result.central_group]
-    assert_allclose(align_countries(ess, epsilon=0.001, starts=1).means, sirt["means"], atol=5e-4)
     assert_allclose(result.variances, sirt["variances"], atol=5e-4)
+    ours, theirs = (
+        shift_loss(shifts_of(means, result), ess["loadings"], ess["intercepts"])
+        for means in (result.means, sirt["means"])
+    )
+    assert ours < theirs - 0.5
+    moved = np.flatnonzero(np.abs(result.means - sirt["means"]) > 0.1)
+    assert np.flatnonzero(result.ambiguous).tolist() == moved.tolist() == [20]
 
-    def intercept_loss(means: np.ndarray) -> float:
-        shifts = (means - means[result.central_group]) / np.sqrt(result.variances)
-        aligned = ess["intercepts"] - shifts[:, None] * ess["loadings"]
-        return (((aligned[:, None] - aligned) ** 2 + 0.001) ** 0.25).sum()
 
-    assert intercept_loss(result.means) < intercept_loss(np.array(sirt["means"]))
-    assert result.ambiguous[np.abs(result.means - sirt["means"]).argmax()]
+def test_no_point_of_a_fine_grid_beats_the_solution() -> None:
+    rng, axis = np.random.default_rng(1), np.linspace(-1.5, 1.5, 121)
+    grid = np.stack(np.meshgrid(0, axis, axis), axis=-1).reshape(-1, 3)
+    for _ in range(30):
+        loadings = np.tile(rng.uniform(0.5, 0.9, 5), (3, 1))
+        intercepts = rng.normal(0, 0.03, (3, 5)) + (rng.random((3, 5)) < 0.4) * rng.normal(0.4, 0.1, (3, 1))
+        covariance = np.tile(np.eye(10) / 1000, (3, 1, 1))
+        result = align(loadings, per_item(intercepts), np.full(3, 1000), covariance)
+        assert shift_loss(result.means, loadings, intercepts) <= shift_loss(grid, loadings, intercepts).min()
 
 
 def test_a_group_with_half_of_its_items_shifted_is_ambiguous() -> None:
@@ -199,7 +216,7 @@ def test_standard_errors_match_numerical_derivatives() -> None:
 
     def solve(values: np.ndarray) -> Alignment:
         loadings, *locations = np.split(values, ends, axis=1)
-        return align(loadings, locations, estimates.sizes, estimates.covariance, units=np.ones(5), starts=1)
+        return align(loadings, locations, estimates.sizes, estimates.covariance, units=np.ones(5))
 
     def outputs(values: np.ndarray) -> np.ndarray:
         result = solve(values)
@@ -270,10 +287,6 @@ def test_a_group_whose_factor_points_the_other_way_is_turned() -> None:
     assert_same_groups(align(*estimates), result)
 
 
-def test_one_start_is_not_a_replication() -> None:
-    assert not align(*ordinal_study().estimates, starts=1).replicated
-
-
 def test_means_are_recovered_with_a_fifth_of_the_cells_shifted() -> None:
     rng = np.random.default_rng(1)
     studies = [simulate(rng, groups=20, n=500, items=10, shifted_share=0.2) for _ in range(10)]
@@ -291,7 +304,7 @@ def test_intervals_cover_and_cells_keep_their_error_rate_under_invariance() -> N
     covered, p_values = [], []
     for _ in range(100):
         study = simulate(rng, groups=8, n=500, items=6)
-        result = align(*study.estimates, starts=1)
+        result = align(*study.estimates)
         errors = [(result.means - study.means)[1:], (result.variances - study.variances)[1:]]
         covered.append(np.abs(errors) < 1.96 * np.array([result.mean_se[1:], result.variance_se[1:]]))
         p_values.append([result.loadings.p, result.intercepts.p])
@@ -310,7 +323,6 @@ def test_intervals_cover_and_cells_keep_their_error_rate_under_invariance() -> N
         ({"covariance": np.ones((6, 10, 10))}, "shape"),
         ({"covariance": np.zeros((6, 19, 19))}, "group 0"),
         ({"units": np.zeros(5)}, "units"),
-        ({"starts": 0}, "starts"),
     ],
 )
 def test_refuses_estimates_that_cannot_be_aligned(change: dict[str, Any], message: str) -> None:
