@@ -234,8 +234,8 @@ def _sandwich_of_gaps(
         outer += _score_products(pulls, derivatives, np.repeat(halves @ vech, counts, axis=0))
     across = moves.T @ ((cube + cube.mT)[:, *upper] @ vech + summed @ moves / 2)
     straight, crossed = _regrouping(len(means))
-    products = (products + products.T).ravel()
-    return across + across.T + vech.T @ (products.take(straight) + products.take(crossed)) @ vech, outer
+    both = (products + products.T).ravel()
+    return across + across.T + vech.T @ (both.take(straight) + both.take(crossed)) @ vech, outer
 
 
 @lru_cache(maxsize=2)

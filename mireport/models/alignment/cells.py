@@ -83,7 +83,7 @@ def _covariances(factors: Factors, direct: np.ndarray, through: np.ndarray) -> n
     reached = (factors.with_estimates @ direct).T.reshape(-1, 2, groups, groups)
     reached += np.einsum("mgnh,jnh->jmgh", factors.covariance, through) / 2
     half = np.einsum("jmg,jmgh->jgh", through, reached)
-    np.einsum("jgg->jg", half)[...] += np.vecdot(direct, factors.estimates.covariance @ direct, axis=1).T / 2
+    np.einsum("jgg->jg", half)[...] += (direct * (factors.estimates.covariance @ direct)).sum(axis=1).T / 2
     return half + half.mT
 
 

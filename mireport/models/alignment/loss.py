@@ -98,10 +98,10 @@ class Loss(ABC):
                 smoothed = gaps * gaps
                 smoothed += epsilon
                 terms = np.sqrt(smoothed)
-                losses[part].flat = weights @ np.sqrt(terms, out=terms)
+                losses[part] = (weights @ np.sqrt(terms, out=terms)).reshape(losses[part].shape)
                 terms /= smoothed
                 gaps *= terms
-                sums[0, :, part].flat, sums[1, :, part].flat = signed @ gaps, unsigned @ terms
+                sums[:, :, part] = np.reshape([signed @ gaps, unsigned @ terms], sums[:, :, part].shape)
             pull, firmness = sums.swapaxes(1, 2) * slopes
             # Half the curvature of the parabola that lies above the loss, which is about the loss's own at a minimum.
             stiffness[rows] = firmness * slopes @ self._column_weights / 4
