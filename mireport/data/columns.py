@@ -80,7 +80,7 @@ def _nothing_found(spec: Spec, table: Table, asked: list[Request]) -> str:
     return (
         f"{locate(spec, 'data', 'path')}: {table.name} has none of the spec's columns "
         f"({listing((quoted(request.name) for request in asked), 8)}). "
-        f"Its columns are {listing(map(quoted, table.names), 20)}. {fix}"
+        f"Its columns are {listing(map(quoted, table.names), 20)}. {fix}{_encoding_hint(table)}"
     )
 
 

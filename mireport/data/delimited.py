@@ -8,11 +8,10 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from mireport.data.layout import HEAD_ROWS, find_header, gather
 from mireport.data.table import Table
 from mireport.errors import InputError, Notice
+from mireport.spec.encoding import decode
 from mireport.spec.phrases import counted, listing, quoted
 
 _DELIMITERS = "\t;,| "
@@ -48,11 +47,12 @@ def read_delimited(path: Path, wanted: Collection[str], delimiter: str | None, e
     if row_names:
         message = f"Each row of {path.name} has one cell more than the header; the first was read as a row name."
         notices.append(Notice("layout", message))
-    if encoding is None and not read_as.startswith(("utf", "ascii")):
+    if encoding is None and not read_as.startswith("utf"):
         cells = (text for column in table.columns for text in (column.name, *column.values))
         if example := next((text for text in cells if not text.isascii()), None):
             message = f"{path.name} is not in UTF-8 and was read as {read_as}, which gives {quoted(example)}."
-            notices.append(Notice("encoding", f"{message} If that is misspelt, set data.encoding, such as cp1252."))
+            fix = "If that is misspelt, set data.encoding, such as cp1250, cp1251 or gbk."
+            notices.append(Notice("encoding", f"{message} {fix}"))
     return replace(table, notices=(*table.notices, *notices))
 
 
@@ -63,8 +63,11 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, str]:
             return path.read_bytes().decode(encoding), encoding
         except UnicodeError as error:
             raise InputError(f"{path.name} is not in {encoding} ({error}). Correct or remove data.encoding.") from None
-    if (decoded := from_bytes(path.read_bytes()).best()) is None:
-        raise InputError(f"{path.name} is not text. Give it the extension of its format, or set data.encoding.")
+    if (decoded := decode(path.read_bytes())) is None:
+        raise InputError(
+            f"{path.name} is not text in UTF-8 or Windows-1252. Save it as UTF-8, or set data.encoding, such as "
+            "cp1250, cp1251 or gbk. If it is not text, give it the extension of its format."
+        )
     return str(decoded), decoded.encoding
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel
 from ruamel.yaml import YAML, MappingNode, SequenceNode, YAMLError
 
 from mireport.errors import InputError
 from mireport.spec import limits
+from mireport.spec.encoding import decode
 from mireport.spec.phrases import quoted
 
 Key = str | int
@@ -120,9 +120,7 @@ def _read_text(path: Path) -> str:
         raise InputError(f"The spec {shown_path(path)} cannot be read: {error.strerror}.") from None
     if len(content) > limits.SPEC_BYTES:
         raise InputError(f"{shown_path(path)} is over the limit for a spec, {limits.SPEC_BYTES:,} bytes. Is it data?")
-    # A spec is too short to tell code pages apart, so only what editors save is considered.
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+    if (text := decode(content)) is None:
         raise InputError(f"{shown_path(path)} is not text in UTF-8. A spec is YAML, TOML or JSON, saved as UTF-8.")
     return re.sub(r"\r\n?", "\n", str(text)).replace("\u00a0", " ")  # text pasted from a web page or Word
 

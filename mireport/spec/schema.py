@@ -104,7 +104,7 @@ class Data(Section):
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
     """The character between the cells of a text file, or `tab`. Default: found from the file."""
     encoding: Annotated[Text, AfterValidator(_encoding)] | None = None
-    """The encoding of a text file, such as utf-8, cp1252 or gbk. Default: detected."""
+    """The encoding of a text file, such as cp1250, cp1251 or gbk. Default: UTF-8 or UTF-16, else cp1252."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of numbers stored as text. Needed only where the file is ambiguous, as 1,234 is."""
 

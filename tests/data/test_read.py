@@ -99,6 +99,27 @@ def test_declared_delimiter_and_encoding(tmp_path):
     assert "data.encoding" in refusal(path, data={"delimiter": "~", "encoding": "utf-8"})
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("names", [("España", "São Paulo"), ("Männlich", "Weiblich"), ("Tromsø", "£20k–£30k")])
+def test_accents_survive(tmp_path, names, encoding):
+    frame = FRAME.replace(dict(zip("AB", names, strict=True)))
+    assert_holds(responses(saved(tmp_path, "# Export\n" + frame.to_csv(index=False), encoding)), frame)
+
+
+@pytest.mark.parametrize("comment", ["😀😀 ✅", "¯\\_(ツ)_/¯", "charset=windows-1252 é"])
+def test_utf8_is_never_taken_for_a_code_page(tmp_path, comment):
+    path = saved(tmp_path, FRAME.assign(comment=comment).to_csv(index=False))
+    assert prepared(path).source["reading"]["encoding"] == "utf_8"
+
+
+def test_another_code_page_must_be_named(tmp_path):
+    items = [f"вопрос{number}" for number in range(1, 6)]
+    path = saved(tmp_path, FRAME.set_axis(["id", "пол", *items], axis=1).to_csv(index=False), "cp1251")
+    keys = {"groups": {"column": "пол"}, "scale": {"factors": {"F": items}}}
+    assert "set data.encoding" in refusal(path, **keys)
+    assert_holds(responses(path, data={"encoding": "cp1251"}, **keys), FRAME)
+
+
 def test_thousands_or_decimals_must_be_settled(tmp_path):
     frame = FRAME.assign(**{item: FRAME[item] * 300 + FRAME["id"] for item in ITEMS})
     path = saved(tmp_path, frame.to_csv(index=False, float_format="{:,.0f}".format))
