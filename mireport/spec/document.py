@@ -27,6 +27,7 @@ class Node:
     value: Any = field(compare=False)  # a scalar, a list of nodes, or a dict of them by key
     file: Path | None = field(default=None, compare=False)
     line: int | None = field(default=None, compare=False)
+    blank: bool = field(default=False, compare=False)  # a YAML key with nothing after it, not even `null`
 
     def plain(self) -> Any:
         """Ordinary lists and dicts. A key without a value counts as not given."""
@@ -57,11 +58,11 @@ class Node:
         return shown_path(node.file) + (f", line {node.line}" if node.line else "") + (f" ({dotted})" if dotted else "")
 
     def over(self, base: "Node") -> "Node":
-        """Nested keys merge; lists and values replace. A heading with nothing under it changes nothing."""
+        """Nested keys merge; lists, values and null replace. A heading with nothing under it changes nothing."""
         if not isinstance(base.value, dict):
             return self
         if not isinstance(self.value, dict):
-            return base if self.value is None else self
+            return base if self.blank else self
         own = {key: node.over(base.value[key]) if key in base.value else node for key, node in self.value.items()}
         return Node(base.value | own, self.file, self.line)
 
@@ -165,7 +166,12 @@ class _Builder:
             if not isinstance(key.value, str):
                 raise InputError(f"{node.where()}: a key must be a name. Put text with brackets or braces in quotes.")
             if node.value in ("", "~", "null", "Null", "NULL") and not value.style:
-                node.value = None
+                node.value, node.blank = None, not node.value
+            if node.blank and source.flow_style:
+                raise InputError(
+                    f"{node.where()}: {quoted(key.value)} stands in braces without a value. Put a space after each "
+                    "colon, quotes around text with a comma, and a list in square brackets."
+                )
             merged = node.value if isinstance(node.value, list) else [node]
             if key.value == "<<" and all(isinstance(part.value, dict) for part in merged):
                 for part in merged:

@@ -17,6 +17,7 @@ from mireport.spec.fields import Document, Mistake, Mistakes, sections_in, types
 from mireport.spec.schema import Analysis, Calibration, Criteria, Spec
 
 Model = TypeVar("Model", bound=BaseModel)
+_LAB_SECTIONS: dict[str, type[BaseModel]] = {"criteria": Criteria, "analysis": Analysis, "calibration": Calibration}
 
 
 class SpecError(InputError):
@@ -28,7 +29,9 @@ class SpecError(InputError):
 
 def load_spec(source: str | Path | Mapping[str, Any] | Spec) -> Spec:
     if isinstance(source, Spec):
-        return source
+        if source.extends is None or source._inherited is not None:
+            return source
+        source = source.model_dump(exclude_unset=True)  # built in Python, so `extends` has not been followed
     if isinstance(source, Mapping):
         return _load(mapping_document(source), [], Spec)
     if not isinstance(source, str | os.PathLike):
@@ -62,7 +65,7 @@ def departures(spec: Spec) -> list[dict[str, str]]:
         return []
     inherited = spec._inherited.plain()
     rows = []
-    for name, section in (("criteria", Criteria), ("analysis", Analysis), ("calibration", Calibration)):
+    for name, section in _LAB_SECTIONS.items():
         stated = inherited.get(name, {})
         lab, study = section.model_validate(stated).model_dump(), getattr(spec, name).model_dump()
         for key in lab:
@@ -170,7 +173,7 @@ def _inherit(own: Node, model: type[BaseModel], problems: list[str]) -> Node | N
 def _overridden_mistakes(inherited: Node) -> list[str]:
     """`departures` quotes the lab's values, so they must be valid even where the study replaces them."""
     problems = []
-    for name, section in (("criteria", Criteria), ("analysis", Analysis), ("calibration", Calibration)):
+    for name, section in _LAB_SECTIONS.items():
         try:
             section.model_validate(inherited.plain().get(name, {}))
         except ValidationError as error:

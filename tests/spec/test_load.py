@@ -101,6 +101,11 @@ def test_as_editors_save_it(title, encoding):
         ("criteria: {delta_rmsea: {loading: 0.01}}", ["Did you mean 'loadings'"]),
         ("analysis: {methods: [cfa]}", ["Did you mean 'ccfa'"]),
         ("analysis: {methods: [grm], primary: ccfa}", ["not among analysis.methods"]),
+        ("criteria: {alpha:0.01}", ["'alpha:0.01'", "a space after each colon"]),
+        ("criteria: { alpha:0.01 , cfi: 0.9 }", ["'alpha:0.01'"]),
+        ("partial: { w1, w2 }", ["'w1'", "square brackets"]),
+        ("partial: { w1 }", ["'w1'"]),
+        ("  wording: {w1: I feel sad, blue or down}", ["'blue or down'", "quotes around text with a comma"]),
         ("analysis: ccfa", ["The keys are methods"]),
         ("calibration: {replications: 1000000}", ["at most 100,000"]),
         ("partial: {loading: [w1]}", ["Did you mean 'loadings'"]),
@@ -172,6 +177,27 @@ def test_extends_merges_keys_and_keeps_each_files_paths():
     assert spec.report.logo == Path.cwd() / "lab" / "art" / "logo.png"
     assert locate(spec, "criteria", "cfi") == f"{Path('lab/all.toml')}, line 3 (criteria.cfi)"
     assert departures(spec) == []
+
+
+@pytest.mark.parametrize("line", ["criteria: {alpha: null}", "criteria:", "criteria:\n  alpha:"])
+def test_key_without_a_value_takes_its_default(line):
+    assert load_spec(saved(YAML + line)) == load_spec(MAPPING)
+
+
+def test_null_restores_the_default_of_a_whole_section():
+    lab = "criteria: {alpha: 0.01}\npartial: {loadings: w1}\ntime: {column: t, id: p}\ngroups: {labels: {1: Male}}"
+    saved(lab, "lab.yaml")
+    nulls = {"extends": "lab.yaml", "criteria": None, "partial": None, "time": None}
+    mapping = MAPPING | nulls | {"groups": {"column": "country", "labels": None}}
+    for source in (mapping, saved(json.dumps(mapping)), saved(json.dumps(mapping), "spec.json")):
+        assert load_spec(source).model_dump(exclude={"extends"}) == load_spec(MAPPING).model_dump(exclude={"extends"})
+
+
+def test_spec_built_in_python_follows_extends():
+    saved("criteria: {alpha: 0.01, cfi: 0.9}", "lab.yaml")
+    spec = load_spec(Spec(**MAPPING, extends="lab.yaml", criteria={"cfi": 0.95}))
+    assert (spec.criteria.alpha, spec.criteria.cfi) == (0.01, 0.95)
+    assert [row["key"] for row in departures(spec)] == ["criteria.cfi"]
 
 
 def test_departures():
