@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from mireport.data.cells import folded, natural
+from mireport.data.cells import folded
 
 _NO_ANSWER = re.compile(
     r"(i )?(do ?n[o']?t know|do ?n[o']?t wish|prefer not|rather not|can ?n[o']?t (say|choose)|refus|declin)"
     r".*|(not applicable|does ?n[o']?t apply|inapplicable|no answer|no response|not answered|not asked|skipped"
     r"|missing|dk|n/?a)\W*"
 )
+_NUMBER = re.compile(r"((?:(?<!\w)-)?[0-9]+(?:\.[0-9]+)?)")  # the dash is a minus in "day -7", and not in "wave-1"
 # Each from lowest to highest.
 _ANSWER_SCALES = (
     "strongly disagree|disagree strongly|completely disagree|totally disagree|moderately disagree|mostly disagree"
@@ -45,13 +46,15 @@ def likely_order(answers: Iterable[str]) -> list[str] | None:
         steps = scale.split("|")
         if all(folded(answer) in steps for answer in answers):
             return sorted(answers, key=lambda answer: steps.index(folded(answer)))
-    return sorted(answers, key=natural) if differ_by_number(answers) else None
+    return number_order(answers)
 
 
-def differ_by_number(names: Iterable[str]) -> bool:
-    """As T1, T2 and T10 do: one number each, in the same words."""
-    patterns = {re.sub(r"-?[0-9]+(\.[0-9]+)?", "\0", folded(name)) for name in names}
-    return len(patterns) == 1 and patterns.pop().count("\0") == 1
+def number_order(names: Iterable[str]) -> list[str] | None:
+    """By their number, if the names have one each in the same words, as T1, T2 and T10 do."""
+    parts = {name: _NUMBER.split(folded(name)) for name in names}
+    if any(len(own) != 3 for own in parts.values()) or len({(own[0], own[2]) for own in parts.values()}) != 1:
+        return None
+    return sorted(parts, key=lambda name: float(parts[name][1]))
 
 
 def occasion_order(names: Iterable[str]) -> list[str] | None:

@@ -1,17 +1,17 @@
 """Repeated measures: which row holds each person's answers in each wave."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mireport.data.cells import BLANKS, key, natural, tidy
+from mireport.data.cells import BLANKS, key, tidy
 from mireport.data.direction import Correlations
 from mireport.data.layout import may_identify
 from mireport.data.membership import NO_GROUP, NOT_ASKED_FOR, Membership, classify
 from mireport.data.table import Column, Table, refuse
-from mireport.data.vocabulary import differ_by_number, occasion_order
+from mireport.data.vocabulary import number_order, occasion_order
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.load import locate
@@ -21,6 +21,8 @@ from mireport.spec.schema import Spec, Time
 ABSENT = -1
 TIME_NAME = re.compile(r"(time|wave|occasion|visit|session|measurement|assessment)[\W_]?(point|number|no|nr|id)?", re.I)
 _TIME_VALUE = re.compile(r"(t|w|time|wave|visit|week|month)[\W_]?[0-9]+", re.I)
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}(-[0-9]{2})?")
+_MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)[0-9]{2}")  # 03.2020, which would pass for a number
 
 
 @dataclass(frozen=True)
@@ -177,26 +179,31 @@ def _read_waves(spec: Spec, time: Time, column: Column) -> Membership:
 
 
 def _in_time_order(time: Time, column: Column, waves: Membership) -> Membership:
-    raw = [key(texts[0]) for texts in waves.written]
     if column.ordered:
         return waves
-    if differ_by_number(raw) or all(re.fullmatch(r"[0-9]{4}-[0-9]{2}(-[0-9]{2})?", name) for name in raw):
-        return waves.only(sorted(range(len(raw)), key=lambda wave: natural(raw[wave])))
-    for names in (raw, list(waves.labels)):
-        if order := occasion_order(names):
-            return waves.only([names.index(name) for name in order])
-    if set(waves.labels) <= set(time.labels.values()):
-        waves, source = (
-            waves.only(sorted(range(len(raw)), key=lambda wave: list(time.labels.values()).index(waves.labels[wave]))),
-            "time.labels lists them",
-        )
+    by_value, by_label = _time_order([key(texts[0]) for texts in waves.written]), _time_order(waves.labels)
+    if by_value and by_label and by_value != by_label:  # as Stata's encode numbers post before pre
+        order, doubt = by_label, "The waves' codes and names differ in order, so they were taken by name"
+    elif known := by_value or by_label:
+        return waves.only(known)
+    elif set(waves.labels) <= set(time.labels.values()):
+        order = [waves.labels.index(label) for label in dict.fromkeys(time.labels.values()) if label in waves.labels]
+        doubt = "The waves' names do not tell their order, so they were taken as time.labels lists them"
     else:
-        waves, source = (
-            waves.only(sorted(range(len(raw)), key=lambda wave: int(np.argmax(waves.of_row == wave)))),
-            "they first appear in the file",
-        )
-    message = (
-        f"The waves' names do not tell their order, so they were taken as {source}: {', '.join(waves.labels)}. "
-        "Change is measured from the first. If that is wrong, give time.order."
-    )
-    return replace(waves, notices=(*waves.notices, Notice("wave-order", message, prominent=True)))
+        order = sorted(range(len(waves.labels)), key=lambda wave: int(np.argmax(waves.of_row == wave)))
+        doubt = "The waves' names do not tell their order, so they were taken as they first appear in the file"
+    waves = waves.only(order)
+    message = f"{doubt}: {', '.join(waves.labels)}. Change is measured from the first."
+    notice = Notice("wave-order", f"{message} If that is wrong, give time.order.", prominent=True)
+    return replace(waves, notices=(*waves.notices, notice))
+
+
+def _time_order(names: Sequence[str]) -> list[int] | None:
+    """The names' places from earliest to latest, if the names tell."""
+    if all(_ISO_DATE.fullmatch(name) for name in names):
+        order = sorted(names)
+    elif all(_MONTH_AND_YEAR.fullmatch(name) for name in names):
+        order = sorted(names, key=lambda name: [int(part) for part in reversed(name.split("."))])
+    else:
+        order = number_order(names) or occasion_order(names) or []
+    return [names.index(name) for name in order] or None

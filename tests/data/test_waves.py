@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 from tests.data.samples import ITEMS, long_study, notices, prepared, refusal, responses, study
@@ -31,11 +32,34 @@ def test_listwise_keeps_people_with_every_wave():
 
 
 @pytest.mark.parametrize(
-    "waves", [("T2", "T10"), ("pre", "post", "follow-up"), ("Baseline", "After"), ("2023-11-01", "2024-02-01")]
+    "waves",
+    [
+        ("T2", "T10"),
+        ("wave-1", "wave-2"),
+        ("Day -7", "Day 0", "Day 7"),
+        ("0.25 years", "0.5 years"),
+        ("pre", "post", "follow-up"),
+        ("Baseline", "After"),
+        ("2023-11-01", "2024-02-01"),
+        ("11.2019", "03.2020"),
+    ],
 )
 def test_waves_are_put_in_time_order(waves):
     dataset = prepared(long_study(waves=waves)[::-1], time=LONG)
     assert dataset.groupings[0].responses.groups == waves and not notices(dataset, "wave-order")
+
+
+@pytest.mark.parametrize("names", [("pre", "post"), ("6 months", "12 months")])
+def test_waves_numbered_by_alphabet_follow_their_names(tmp_path, names):
+    labels = {"wave": dict(enumerate(sorted(names), 1))}
+    pyreadstat.write_dta(long_study(waves=(2, 1)), tmp_path / "data.dta", variable_value_labels=labels)
+    dataset = prepared(tmp_path / "data.dta", time=LONG)
+    assert dataset.groupings[0].responses.groups == names and notices(dataset, "wave-order")[0].prominent
+
+
+def test_waves_without_an_order_follow_their_labels_in_the_spec():
+    time = LONG | {"labels": {"s": "Spring", "x": "Summer", "a": "Autumn"}}
+    assert responses(long_study(waves="as"), time=time).groups == ("Spring", "Autumn")
 
 
 def test_unclear_wave_order_is_stated_and_can_be_given():
