@@ -65,7 +65,7 @@ class Scoring:
     def score(self, column: Column, rows: np.ndarray | slice, siblings: Sequence[Column] = ()) -> Scores:
         """`siblings` are the columns of the same factor, which may store a level that this one dropped."""
         counts = column.counts(rows)
-        values = column.values.astype(float) if column.typed_as_numbers else numbers(column.values, self.decimal)
+        values = column.numbers(self.decimal)
         values[np.isinf(values)] = np.nan
         whole = np.abs(values - np.round(values)) < 1e-9 * np.fmax.reduce(np.minimum(np.abs(values), 1), initial=0)
         values = np.where(whole, np.round(values), values) + 0.0  # 2.9999999999 and -0, but not units that small
@@ -128,8 +128,8 @@ def spec_numbers(texts: Sequence[str]) -> np.ndarray:
 
 def find_decimal(table: Table, columns: Sequence[Column], rows: np.ndarray | slice = slice(None)) -> str:
     """The decimal mark of the numbers that are stored as text. 1,234 alone does not settle it."""
-    texts = [column.values[column.counts(rows) > 0] for column in columns if not column.typed_as_numbers]
-    cells = np.concatenate(texts) if texts else np.array([], object)
+    texts = [column.values[(column.counts(rows) > 0) & ~column.stored_as_number] for column in columns]
+    cells = np.concatenate(texts, dtype=object)
     series = pd.Series(cells, dtype="string[pyarrow]")
     if not series.str.contains(",", regex=False).any() and series.str.contains(r"\.[0-9](?:[0-9]?|[0-9]{3,})$").any():
         return "."  # the usual case, without parsing every cell twice

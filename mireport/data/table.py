@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mireport.data.cells import as_text, folded
+from mireport.data.cells import as_text, folded, numbers
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.phrases import listing, quoted
@@ -26,6 +26,7 @@ class Column:
     missing: frozenset[str] = frozenset()  # the texts of the values that the file itself declares missing
     levels: tuple[str, ...] = ()  # the stored categories of a factor
     ordered: bool = False
+    stored_numbers: frozenset[str] = frozenset()  # among text, the values that the file stores as numbers
 
     @classmethod
     def of(cls, name: str, cells: Any, **known: Any) -> "Column":
@@ -44,8 +45,10 @@ class Column:
         if series.dtype.kind in "iuf":
             return cls(name, distinct.to_numpy(float if series.dtype.kind == "f" else None), codes, **known)
         # A workbook can hold both 3 and "3".
-        places, texts = pd.factorize(np.array([as_text(value) for value in distinct.tolist()], object))
-        return cls(name, texts, np.append(places, -1)[codes], **known)
+        values = distinct.tolist()
+        places, texts = pd.factorize(np.array([as_text(value) for value in values], object))
+        stored = frozenset(text for value, text in zip(values, texts[places], strict=True) if isinstance(value, float))
+        return cls(name, texts, np.append(places, -1)[codes], stored_numbers=stored, **known)
 
     @property
     def typed_as_numbers(self) -> bool:
@@ -54,6 +57,21 @@ class Column:
     @cached_property
     def texts(self) -> list[str]:
         return [as_text(value) for value in self.values.tolist()]
+
+    @cached_property
+    def stored_as_number(self) -> np.ndarray:
+        """Per value. No decimal mark applies to these."""
+        if not self.stored_numbers:
+            return np.full(len(self.values), self.typed_as_numbers)
+        return np.array([text in self.stored_numbers for text in self.values])
+
+    def numbers(self, decimal: str) -> np.ndarray:
+        """Per value; NaN for one that is no number."""
+        if self.typed_as_numbers:
+            return self.values.astype(float)
+        parsed = numbers(self.values, decimal)
+        parsed[self.stored_as_number] = self.values[self.stored_as_number].astype(float)
+        return parsed
 
     def counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """How often each value occurs."""

@@ -127,6 +127,17 @@ def test_thousands_or_decimals_must_be_settled(tmp_path):
     assert_holds(responses(path, data={"decimal": "."}), frame)
 
 
+@pytest.mark.parametrize("data", [{}, {"decimal": ","}])
+def test_no_decimal_mark_applies_to_the_numbers_of_a_workbook(tmp_path, data):
+    frame = FRAME.assign(**{item: FRAME[item] * 100 + FRAME["id"] % 2 * FRAME["id"] / 8 for item in ITEMS})
+    frame.to_excel(tmp_path / "data.xlsx", na_rep="NA")
+    assert_holds(responses(tmp_path / "data.xlsx", data=data), frame)
+    typed = frame.astype({"q1": object})
+    frame.loc[0, "q1"], typed.loc[0, "q1"] = 250.5, "250,5"
+    typed.to_excel(tmp_path / "data.xlsx")
+    assert_holds(responses(tmp_path / "data.xlsx", data=data), frame)
+
+
 WRITERS = {
     "sav": pyreadstat.write_sav,
     "zsav": lambda frame, path: pyreadstat.write_sav(frame, path, compress=True),
