@@ -1,5 +1,6 @@
 """From the items' columns to numbers: missing codes out, gaps closed, reverse keys applied."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,9 +14,13 @@ from mireport.data.objections import Objections, tally
 from mireport.data.scores import Scores, Scoring, find_decimal
 from mireport.data.strays import ORDINAL_UP_TO, find_strays, is_usual_code
 from mireport.data.table import Column, Table, refuse
+from mireport.data.vocabulary import alphabetical_by_mistake
 from mireport.errors import Notice
+from mireport.spec.load import locate
 from mireport.spec.phrases import counted, listing, quoted
 from mireport.spec.schema import Spec
+
+_SEVERAL_NUMBERS = re.compile(r"-?[0-9]+(([ ,;:–-]+|\.\.| (to|thru) -?)[0-9]+)+", re.I)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Answers:
 
 def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.ndarray) -> Answers:
     """Only `rows` are looked at, so that a totals line or a group left out has no say in the coding."""
+    refuse(_repeated_categories(spec))
     of_item = {item: [columns[name] for name in item_columns(spec, item)] for item in spec.items}
     every = [column for item in spec.items for column in of_item[item]]
     decimal = spec.data.decimal or find_decimal(table, every, rows)
@@ -73,8 +79,23 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
             described.append(_describe(spec, item, factor, scores[item], coded, ordinal, mirror))
     values[:, ~rows] = np.nan
     notices = [*_missing_notices(factors), *_type_notices(spec, distinct, ordinal), *_order_notices(scores)]
+    if not spec.scale.categories:
+        notices += _alphabet_notices(scores)
+    notices += _joined_code_notices(spec, columns)
     notices += _code_notices(scores, codes) if ordinal else _minus_one_notices(scores)
     return Answers(values, tuple(described), ordinal, decimal, tuple(notices))
+
+
+def _repeated_categories(spec: Spec) -> Iterator[str]:
+    """An answer can have only one place, so a repeat would put one of its sets out of order."""
+    categories = spec.scale.categories or []
+    keys = [key(category) for category in categories]
+    for place, category in enumerate(categories):
+        if keys[place] in keys[:place]:
+            yield (
+                f"{locate(spec, 'scale', 'categories', place)}: {quoted(category)} is listed twice. Remove one; if it "
+                "belongs to two different sets of answers, give their factors a spec each."
+            )
 
 
 def _describe(
@@ -145,6 +166,29 @@ def _order_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
     for order, items in guessed.items():
         message = f"The levels of {listing(dict.fromkeys(items))} are not marked as ordered, and were taken as stored: "
         yield Notice("stored-order", f"{message}{order}. If that is wrong, give scale.categories.", prominent=True)
+
+
+def _alphabet_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
+    """Stata's encode, SPSS's AUTORECODE and R's ordered() number text answers by the alphabet."""
+    doubted: dict[str, list[str]] = {}
+    for item, columns in scores.items():
+        for one in columns:
+            places = sorted((place for place in one.labels if one.answered[place]), key=one.numbers.__getitem__)
+            words = [one.labels[place] for place in places]
+            if not one.guessed_order and alphabetical_by_mistake(words):
+                doubted.setdefault(" < ".join(words), []).append(item)
+    for order, items in doubted.items():
+        message = f"The answers of {listing(dict.fromkeys(items))} are coded in alphabetical order, and were taken so: "
+        yield Notice("stored-order", f"{message}{order}. If that is wrong, give scale.categories.", prominent=True)
+
+
+def _joined_code_notices(spec: Spec, columns: dict[str, Column]) -> Iterator[Notice]:
+    """`missing_codes: 0, 99` and `[97-99]` are each one text, which takes no answer out."""
+    for code in spec.data.missing_codes:
+        if _SEVERAL_NUMBERS.fullmatch(code) and not any(code in column.texts for column in columns.values()):
+            message = f"No cell holds {quoted(code)}, which data.missing_codes gives as one code."
+            fix = "If it stands for several, list each in brackets, as in [97, 98, 99]."
+            yield Notice("doubtful-code", f"{message} {fix}", prominent=True)
 
 
 def _minus_one_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:

@@ -49,6 +49,14 @@ def likely_order(answers: Iterable[str]) -> list[str] | None:
     return number_order(answers)
 
 
+def alphabetical_by_mistake(answers: list[str]) -> bool:
+    """Whether they follow the alphabet and, as far as can be told, not their meaning."""
+    if answers not in (sorted(answers), sorted(answers, key=str.casefold)) or re.search("[0-9]", "".join(answers)):
+        return False
+    order = likely_order(answers)
+    return answers not in (order, order[::-1]) if order else len(answers) > 3  # three are in order by chance too often
+
+
 def number_order(names: Iterable[str]) -> list[str] | None:
     """By their number, if the names have one each in the same words, as T1, T2 and T10 do."""
     parts = {name: _NUMBER.split(folded(name)) for name in names}

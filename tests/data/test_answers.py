@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 from mireport.data.strays import find_strays
@@ -64,6 +65,35 @@ def test_stored_orders():
     assert_holds(responses(factors(WORDS, False)), FRAME)
     assert notices(prepared(factors(WORDS, False)), "stored-order")[0].prominent
     assert "scale.categories" in refusal(factors(sorted(WORDS), False))
+
+
+@pytest.mark.parametrize("words", [WORDS, ["Nie", "Selten", "Manchmal", "Oft", "Immer"]])
+def test_answers_coded_by_the_alphabet_are_questioned(tmp_path, words):
+    levels, path = sorted(words), tmp_path / "data.sav"
+    coded = in_words(FRAME, [levels.index(word) + 1 for word in words])
+    pyreadstat.write_sav(coded, path, variable_value_labels={item: dict(enumerate(levels, 1)) for item in ITEMS})
+    for source in (path, in_words(FRAME, words).astype(dict.fromkeys(ITEMS, pd.CategoricalDtype(levels, True)))):
+        (notice,) = notices(prepared(source), "stored-order")
+        assert " < ".join(levels) in notice.message and notice.prominent
+        dataset = prepared(source, scale={"categories": words})
+        assert_holds(dataset.groupings[0].responses, FRAME)
+        assert not notices(dataset, "stored-order")
+
+
+def test_answers_whose_meaning_follows_the_alphabet_are_not_questioned():
+    words = ["1 - Mild", "1 - Mild", "2 - Moderate", "3 - Severe", "4 - Very severe"]
+    assert not notices(prepared(in_words(FRAME, words)), "stored-order")
+
+
+def test_answer_listed_in_two_sets_is_refused():
+    assert "'never' is listed twice" in refusal(in_words(FRAME), scale={"categories": [*WORDS, "never", "Once"]})
+
+
+@pytest.mark.parametrize("code", ["0, 99", "0,99", "-9 0", "97-99", "-9 to -1"])
+def test_missing_codes_run_together_are_questioned(code):
+    (notice,) = notices(prepared(FRAME.fillna(0), data={"missing_codes": code}), "doubtful-code")
+    assert code in notice.message and notice.prominent
+    assert not notices(prepared(with_cell(code), data={"missing_codes": code}), "doubtful-code")
 
 
 def test_level_dropped_from_one_item_does_not_shift_it():
