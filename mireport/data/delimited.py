@@ -46,7 +46,8 @@ def read_delimited(path: Path, wanted: Collection[str], delimiter: str | None, e
     notices = list(shape.notices(len(table)))
     if row_names:
         message = f"Each row of {path.name} has one cell more than the header; the first was read as a row name."
-        notices.append(Notice("layout", message))
+        fix = "If it is the last column that lacks a heading, add one: all others are then misread."
+        notices.append(Notice("layout", f"{message} {fix}", prominent=True))
     if encoding is None and not read_as.startswith("utf"):
         cells = (text for column in table.columns for text in (column.name, *column.values))
         if example := next((text for text in cells if not text.isascii()), None):
@@ -106,13 +107,24 @@ def _records(name: str, lines: list[str], delimiter: str, first: int) -> Iterato
     start = first
     try:
         for cells in reader:
+            end = first + reader.line_num
+            if end - start > 1 and _are_whole_rows(lines[start - 1 : end - 1], delimiter, len(cells)):
+                raise InputError(
+                    f"{name}, lines {start} to {end - 1}: these look like rows of their own, but a quotation mark in "
+                    "the first and one in the last join them into one. Remove the two marks, or the line breaks."
+                )
             yield start, cells
-            start = first + reader.line_num
+            start = end
     except csv.Error as error:
         raise InputError(
             f"{name}, line {start}: a cell that starts with a quotation mark does not end with one ({error}). "
             "Remove the stray mark or export the file again; if the delimiter is wrong, set data.delimiter."
         ) from None
+
+
+def _are_whole_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    widths = {len(line.split(None if delimiter == " " else delimiter)) for line in lines if line.strip()}
+    return width > 2 and widths == {width}
 
 
 class _Shape:

@@ -11,7 +11,7 @@ import numpy as np
 from mireport.data.cells import BLANKS, as_text, code_and_words, folded, is_number, tidy
 from mireport.data.table import Column, Table, check_row_limit
 from mireport.errors import InputError, Notice
-from mireport.spec.phrases import counted, listing
+from mireport.spec.phrases import counted, listing, quoted
 
 HEAD_ROWS = 100  # the header is looked for in these
 _QUESTION_ROWS = 3
@@ -49,6 +49,7 @@ def gather(
     names = tuple(as_text(cell) for cell in header)
     places = places_to_read(names, wanted)
     pick = itemgetter(*places, places[0])  # one more, so that it gives a tuple for a single column too
+    headings, needed = set(header) - {""}, {folded(text) for text in wanted or names} & set(map(folded, names))
     cells: list[Any] = []
     numbers: list[int] = []
     repeats: list[int] = []
@@ -58,7 +59,9 @@ def gather(
             waiting += 1
             continue
         empty, waiting = empty + waiting, 0
-        if row == header:
+        # Two cells are tried first, as this runs for every row.
+        if (row[0] in headings or row[places[-1]] in headings) and _is_header(row, needed, header):
+            _check_same_places(name, number, header, row, needed)
             repeats.append(number)
         else:
             cells += pick(row)
@@ -75,6 +78,20 @@ def gather(
     ]
     notices = (Notice("layout", f"Skipped in {name}: {listing(skipped)}."),) if skipped else ()
     return without_question_rows(Table(name, names, columns, np.array(numbers), layout, notices))
+
+
+def _is_header(row: Row, needed: set[str], header: Row) -> bool:
+    return row == header or (len(needed) > 1 and needed <= {folded(as_text(cell)) for cell in row})
+
+
+def _check_same_places(name: str, number: int, header: Row, row: Row, needed: set[str]) -> None:
+    """Files that were joined one under the other may not have their columns in the same order."""
+    for first, again in zip(map(as_text, header), map(as_text, row), strict=False):
+        if folded(first) in needed and folded(first) != folded(again):
+            raise InputError(
+                f"{name}, row {number}: the header comes again with {quoted(again)} in the place of {quoted(first)}, "
+                "so the answers below it are in other columns. Give both parts the same order of columns."
+            )
 
 
 def without_question_rows(table: Table) -> Table:

@@ -43,6 +43,8 @@ LAYOUTS = {
     "empty rows": lines(HEADER, "", *ROWS[:9], ",,,,,,", *ROWS[9:], ""),
     "trailing delimiters": lines(HEADER, *(row + "," for row in ROWS)),
     "two files joined": lines(HEADER, *ROWS[:50], HEADER, *ROWS[50:]),
+    "two files joined, each with its mark": lines(HEADER, *ROWS[:50], "\ufeff" + HEADER, *ROWS[50:]),
+    "line breaks in a comment": FRAME.assign(comment="One, two\nand three").to_csv(index=False),
     "totals": lines(HEADER, *ROWS, ",Total,712,698,3.21,705,701"),
     "one row of questions": lines(HEADER, "Number,Your group,Calm?,Tense?,Sad?,Glad?,Mad?", *ROWS),
     "names in capitals": lines(HEADER.upper(), *ROWS),
@@ -74,6 +76,8 @@ def test_first_row_of_worded_answers_is_not_taken_for_questions(tmp_path):
     [
         (lines(HEADER, *ROWS[:3], "4,A,B,1,2,3,4,5", *ROWS[4:]), ["line 5", "8 cells", "has 7"]),
         (lines(HEADER, *ROWS[:3], '"4,A,1,2,3,4,5', *ROWS[4:]), ["line 5", "quotation mark"]),
+        (lines(HEADER, *ROWS[:3], '"4,A,1,2,3,4,5', *ROWS[4:9], '10",A,1,2,3,4,5', *ROWS[10:]), ["lines 5 to 11"]),
+        (lines(HEADER, *ROWS[:50], "id,group,q2,q1,q3,q4,q5", *ROWS[50:]), ["row 52", "'q2' in the place of 'q1'"]),
         (lines(HEADER), ["no rows"]),
         (lines(*ROWS), ["no header"]),
         (" \n\n", ["empty"]),
@@ -88,6 +92,11 @@ def test_broken_text_is_refused(tmp_path, text, words):
 def test_short_row_is_named(tmp_path):
     (notice,) = notices(prepared(saved(tmp_path, lines(HEADER, *ROWS, "241,A,3,4"))), "ragged-rows")
     assert "line 242" in notice.message and notice.prominent
+
+
+def test_row_names_are_on_page_one_as_a_last_column_without_a_heading_looks_the_same(tmp_path):
+    (notice,) = notices(prepared(saved(tmp_path, LAYOUTS["row names without a heading"])), "layout")
+    assert "last column" in notice.message and notice.prominent
 
 
 def test_declared_delimiter_and_encoding(tmp_path):
