@@ -40,6 +40,7 @@ _WAVE_IN_NAME = [
 _GROUP_WORDS = re.compile(
     r"gender|sex|geschlecht|group|country|cntry|nation|culture|ethnic(ity)?|race|condition|school|cohort", re.I
 )
+_TEXT_CODE = re.compile(r"[A-Z]{1,4}|\.[a-z]|[#?*].*")  # among numbers: REDCap's UNK, Stata's .a, Excel's #DIV/0!
 _BOOKKEEPING = re.compile(
     r"status|progress|finished|complete|consent|lastpage|channel|date|duration|latitude|longitude", re.I
 )
@@ -162,8 +163,10 @@ def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], c
     columns = [one for item in items for one in by_item[item]]
     worded = 2 * sum(one.worded for one in columns) > len(columns)
     codes = sorted(set(_missing_codes(columns, worded)), key=natural)
+    # One word among numbers, as in "Never, 2, 3, 4, Always", is enough to need the answers listed.
+    listed = not continuous and any(tidy(one.text(at)) not in codes for one in columns for at in one.unread)
     given = {
-        folded(text): text for one in columns if worded for at in one.given if (text := tidy(one.text(at))) not in codes
+        folded(text): text for one in columns if listed for at in one.given if (text := tidy(one.text(at))) not in codes
     }
     order = likely_order(given.values()) if given else None
     scoring = Scoring(missing_codes=codes, categories=order or ())
@@ -189,7 +192,9 @@ def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], c
 
 def _missing_codes(columns: Sequence[Scores], worded: bool) -> Iterator[str]:
     for one in columns:
-        yield from (tidy(one.text(at)) for at in one.unread if not worded or means_no_answer(one.text(at)))
+        for text in (tidy(one.text(at)) for at in one.unread):
+            if means_no_answer(text) or (not worded and _TEXT_CODE.fullmatch(text) and not likely_order([text])):
+                yield text
         yield from (one.labels[at] for at in one.non_answers)
     for one, places in stray_values(columns):
         strays = (float(one.numbers[at]) for at in places if at not in one.non_answers)
@@ -201,10 +206,9 @@ def _grouping(column: Column) -> tuple[Column, Membership] | None:
         return None
     groups = classify(column, {}, (), ())
     large = groups.sizes[groups.sizes >= _MIN_SIZE]
-    mostly_large = large.sum() >= 0.8 * groups.sizes.sum() and len(groups.labels) <= max(
-        12, 1.5 * len(large)
-    )  # not age
-    return (column, groups) if len(large) > 1 and mostly_large else None
+    mostly_large = large.sum() >= 0.8 * groups.sizes.sum()
+    many_small = len(groups.labels) > max(12, 1.5 * len(large))  # as age has
+    return (column, groups) if len(large) > 1 and mostly_large and not many_small else None
 
 
 def _unlikeliness(found: tuple[Column, Membership]) -> tuple[bool, int]:

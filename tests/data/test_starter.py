@@ -76,6 +76,14 @@ def test_worded_non_answer_becomes_a_missing_code(tmp_path):
     assert (spec.data.missing_codes, spec.scale.categories) == (["Prefer not to say"], WORDS)
 
 
+@pytest.mark.parametrize("words", [["Never", "2", "3", "4", "Always"], ["1", "2", "3", "4", "5+"], ["NONE", *"1234"]])
+def test_answers_in_words_among_numbers_are_no_missing_codes(tmp_path, words):
+    path = started(tmp_path, in_words(FRAME, words).fillna("UNK"))
+    assert load_spec(path).data.missing_codes == ["UNK"] and "EDIT" in path.read_text("utf-8")
+    with pytest.raises(InputError, match=r"scale\.categories"):
+        prepare(load_spec(path))
+
+
 def test_code_that_is_also_a_group_is_only_mentioned(tmp_path):
     path = started(tmp_path, study([(label, 30) for label in range(1, 11)]).fillna(9))
     assert load_spec(path).data.missing_codes == [] and "# 9: no answer in some columns" in path.read_text("utf-8")
