@@ -9,7 +9,7 @@ import numpy as np
 
 from mireport.data.answers import Answers
 from mireport.data.membership import NO_GROUP, Membership, read_groups
-from mireport.data.selection import MANY_ROWS, Comparison, Sample
+from mireport.data.selection import MANY_ROWS, Comparison, Sample, largest
 from mireport.data.table import Column, Table, refuse
 from mireport.data.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
 from mireport.errors import InputError, Notice
@@ -106,7 +106,7 @@ class Design:
         for place, (asked, groups) in enumerate(zip(self.spec.groups, self.groupings, strict=True)):
             group_of = self._group_of(place)
             sizes = np.bincount(group_of[group_of >= 0], minlength=len(groups.labels))
-            first = groups.reference or groups.labels[int(sizes.argmax())]
+            first = groups.reference or largest(dict(zip(groups.labels, sizes.tolist(), strict=True)))
             for group in sorted(np.flatnonzero(sizes >= asked.min_size), key=lambda at: groups.labels[at] != first):
                 label = groups.labels[group]
                 name = f"time ({label})" if repeats[label] == 1 else f"time ({asked.column}: {label})"

@@ -1,6 +1,6 @@
 """Which rows, groups and items of one comparison can be analysed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,8 @@ from mireport.spec.consistency import FEWEST_ITEMS
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import Spec
+
+MANY_ROWS = 0.2  # losing this share of a sample changes the reading
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
         _check_factors(spec, answers, comparison, items, left_out)
     if not comparison.paired:
         sizes = {sample.label: len(sample.answers) for sample in samples}
-        reference = comparison.reference or min(sizes, key=lambda label: (-sizes[label], natural(label)))
+        reference = comparison.reference or largest(sizes)
         samples.sort(key=lambda sample: sample.label != reference)
     fix = f" To keep the item, leave the {comparison.unit} out instead."
     spare = len(samples) > 2
@@ -95,6 +97,11 @@ def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
         for _, fault in sorted(left_out.items())
     ]
     return Selection(tuple(samples), tuple(items), tuple(notices))
+
+
+def largest(sizes: Mapping[str, int]) -> str:
+    """The default reference group. A tie goes by label."""
+    return min(sizes, key=lambda label: (-sizes[label], natural(label)))
 
 
 def answering(answers: np.ndarray) -> np.ndarray:
@@ -160,9 +167,6 @@ def _usable_rows(
             notices.append(Notice(code, message, prominent=any(mask.mean() > MANY_ROWS for mask in masks)))
     keep = complete if listwise else answered
     return [replace(sample, answers=sample.answers[rows]) for sample, rows in zip(samples, keep, strict=True)], notices
-
-
-MANY_ROWS = 0.2  # losing this share of a sample changes the reading
 
 
 def _faulty_items(

@@ -105,6 +105,11 @@ def test_time_within_groups_and_groups_within_waves():
     assert columns == [["q1_t1", "q1_t2"], ["q1_t1", "q1_t2"], ["q1_t1"], ["q1_t2"]]
 
 
+def test_tie_for_the_reference_goes_by_label_in_every_wave():
+    dataset = prepared(FULL, time=LONG, groups={"labels": {"A": "Young", "B": "Old"}})
+    assert [grouping.responses.groups for grouping in dataset.groupings[2:]] == [("Old", "Young")] * 2
+
+
 def test_comparison_that_fails_leaves_the_others():
     dataset = prepared(FULL[(FULL["wave"] == 1) | (FULL["group"] == "A")], time=LONG, groups={})
     assert [grouping.name for grouping in dataset.groupings] == ["time (A)", "group (1)"]
