@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mireport.errors import InputError
+from mireport.spec.limits import REPLICATIONS
 from mireport.terminal import exit_status, prepare_streams, say
 
 app = typer.Typer(
@@ -65,7 +66,9 @@ def run(
     formats: Formats = None,
     replications: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="Simulated samples; 0 skips calibration. Default: the spec's."),
+        typer.Option(
+            min=0, max=REPLICATIONS, metavar="N", help="Simulated samples; 0 skips calibration. Default: the spec's."
+        ),
     ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -140,7 +143,8 @@ def simulate(
     ] = None,
     formats: Formats = None,
     replications: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Samples per condition. Default: the study's.")
+        int | None,
+        typer.Option(min=1, max=REPLICATIONS, metavar="N", help="Samples per condition. Default: the study's."),
     ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,

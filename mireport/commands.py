@@ -42,8 +42,6 @@ def parse_formats(given: Sequence[str] | None) -> list[str] | None:
 
 def run_specs(paths: Sequence[Path], out: Path | None, options: Options) -> int:
     """One spec that fails does not stop the others."""
-    if (options.replications or 0) > limits.REPLICATIONS:
-        raise InputError(f"--replications: the limit is {limits.REPLICATIONS:,}.")
     folders = _folder_names(paths)
     if len(paths) == 1:
         return _run(paths[0], out or DEFAULT_FOLDER / folders[0], options)[0]

@@ -84,6 +84,7 @@ def test_json_then_render_without_the_data(mireport):
     [
         ("run spec.yaml --format htm", 2, "'htm' is not one of"),
         ("run spec.yaml --replications -1", 2, "--replications"),
+        ("run spec.yaml --replications 100001", 2, "--replications"),
         ("run absent.yaml", 2, "absent.yaml does not exist"),
         ("run data.csv", 2, "mireport init"),
         ("run spec.yaml --out data.csv/out", 1, "is a file"),

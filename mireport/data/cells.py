@@ -53,6 +53,8 @@ def folded(text: str) -> str:
 
 def key(text: str) -> str:
     """As `folded`, and the same for 1, 01 and 1.0."""
+    if text.isascii() and text.isdecimal():  # a long file's ids come here by the hundred thousand
+        return text.lstrip("0") or "0"
     text = folded(text)
     whole = re.fullmatch(r"(?:\+|(-))?0*([0-9]+)(?:[.,]0{1,2}|\.0*)?", text)
     return (whole[1] or "") + whole[2] if whole else text

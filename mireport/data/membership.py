@@ -77,8 +77,8 @@ def read_groups(spec: Spec, place: int, table: Table, column: Column) -> Members
         for order, name in enumerate(asked.include or ())
         if everyone.find(name) is None
     ]
-    found = {everyone.find(name) for name in asked.include or everyone.labels} if asked.include else None
-    chosen = [group for group in range(len(everyone.labels)) if found is None or group in found]
+    included = {everyone.find(name) for name in asked.include or ()}
+    chosen = [group for group in range(len(everyone.labels)) if not included or group in included]
     reference = everyone.find(asked.reference) if asked.reference else None
     if asked.reference and reference not in chosen:
         fault = everyone.unknown(asked.reference, column) if reference is None else "This group is not in `include`."

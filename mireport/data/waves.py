@@ -1,7 +1,7 @@
 """Repeated measures: which row holds each person's answers in each wave."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from mireport.data.cells import BLANKS, key, tidy
 from mireport.data.direction import Correlations
 from mireport.data.layout import may_identify
 from mireport.data.membership import NO_GROUP, NOT_ASKED_FOR, Membership, classify
+from mireport.data.selection import MANY_ROWS
 from mireport.data.table import Column, Table, refuse
 from mireport.data.vocabulary import number_order, occasion_order
 from mireport.errors import InputError, Notice
@@ -41,17 +42,15 @@ class Panel:
 def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column]) -> Panel:
     if time.waves:
         if time.id:
-            _check_once(table, columns[time.id], _people(columns[time.id]), "the file")
+            refuse(_repeated_people(table, columns[time.id], _people(columns[time.id]), "the file"))
         return Panel(tuple(time.waves), np.tile(np.arange(len(table)), (len(time.waves), 1)), {})
     assert time.column and time.id
     waves = _read_waves(spec, time, columns[time.column])
     person = _people(columns[time.id])
     problems: list[str] = []
     for wave, label in enumerate(waves.labels):
-        try:
-            _check_once(table, columns[time.id], np.where(waves.of_row == wave, person, ABSENT), f"the wave {label}")
-        except InputError as error:
-            problems += error.problems
+        in_wave = np.where(waves.of_row == wave, person, ABSENT)
+        problems += _repeated_people(table, columns[time.id], in_wave, f"the wave {label}")
     refuse(problems)
     placed = np.flatnonzero((person != ABSENT) & (waves.of_row >= 0))
     people, place = np.unique(person[placed], return_inverse=True)
@@ -70,7 +69,7 @@ def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column])
     ):
         if lost.any():
             message = f"Left out: {counted(int(lost.sum()), 'row')} {why}."
-            notices.append(Notice("rows-without-wave", message, prominent=bool(lost.mean() > 0.2)))
+            notices.append(Notice("rows-without-wave", message, prominent=bool(lost.mean() > MANY_ROWS)))
     return Panel(waves.labels, rows, waves.label_of, tuple(notices))
 
 
@@ -148,13 +147,13 @@ def _people(ids: Column) -> np.ndarray:
     return ids.spread(np.where(known, np.unique(keys, return_inverse=True)[1], ABSENT), ABSENT)
 
 
-def _check_once(table: Table, ids: Column, person: np.ndarray, within: str) -> None:
+def _repeated_people(table: Table, ids: Column, person: np.ndarray, within: str) -> Iterator[str]:
     people, counts = np.unique(person[person != ABSENT], return_counts=True)
     if (twice := people[counts > 1]).size:
         rows = np.flatnonzero(person == twice[0])
         names = [quoted(tidy(ids.texts[ids.codes[np.argmax(person == one)]])) for one in twice[:6]]
         more = f" That goes for {len(twice):,} people, among them {listing(names[1:])}."
-        raise InputError(
+        yield (
             f"{table.where(ids, rows)}: the person {names[0]} is in {within} more than once."
             f"{more if len(twice) > 1 else ''} Keep one row for each, or correct the id."
         )

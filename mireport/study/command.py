@@ -4,11 +4,9 @@ from pathlib import Path
 
 from mireport.cluster import cluster
 from mireport.commands import DEFAULT_FOLDER, Options, check_output
-from mireport.errors import InputError
 from mireport.files import replace_file
 from mireport.report.study.write import summary_text, write_study_report
 from mireport.report.write import ReportError
-from mireport.spec import limits
 from mireport.spec.phrases import counted
 from mireport.study.conditions import conditions_of
 from mireport.study.load import load_study
@@ -24,8 +22,6 @@ _TO_SHORTEN = (
 
 
 def simulate_study(path: Path, out: Path | None, options: Options, scheduler: str | None) -> int:
-    if (options.replications or 0) > limits.REPLICATIONS:
-        raise InputError(f"--replications: the limit is {limits.REPLICATIONS:,}.")
     study, folder = load_study(path, options.replications), out or DEFAULT_FOLDER / (path.stem.strip(".") or "study")
     formats = options.formats or list(study.report.formats)
     check_output(study, study.report, formats, folder)
