@@ -49,7 +49,8 @@ def gather(
     names = tuple(as_text(cell) for cell in header)
     places = places_to_read(names, wanted)
     pick = itemgetter(*places, places[0])  # one more, so that it gives a tuple for a single column too
-    headings, needed = set(header) - {""}, {folded(text) for text in wanted or names} & set(map(folded, names))
+    headings = {text for text in names if text.strip() and not is_number(text)}
+    needed = {folded(text) for text in wanted or names} & set(map(folded, names))
     cells: list[Any] = []
     numbers: list[int] = []
     repeats: list[int] = []
@@ -60,7 +61,7 @@ def gather(
             continue
         empty, waiting = empty + waiting, 0
         # Two cells are tried first, as this runs for every row.
-        if (row[0] in headings or row[places[-1]] in headings) and _is_header(row, needed, header):
+        if row == header or ((row[0] in headings or row[places[-1]] in headings) and _names_all(row, needed)):
             _check_same_places(name, number, header, row, needed)
             repeats.append(number)
         else:
@@ -80,8 +81,8 @@ def gather(
     return without_question_rows(Table(name, names, columns, np.array(numbers), layout, notices))
 
 
-def _is_header(row: Row, needed: set[str], header: Row) -> bool:
-    return row == header or (len(needed) > 1 and needed <= {folded(as_text(cell)) for cell in row})
+def _names_all(row: Row, needed: set[str]) -> bool:
+    return len(needed) > 1 and needed <= {folded(as_text(cell)) for cell in row}
 
 
 def _check_same_places(name: str, number: int, header: Row, row: Row, needed: set[str]) -> None:
