@@ -60,7 +60,10 @@ class Responses:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The people in each group who gave at least one answer."""
-        return np.array([np.count_nonzero(~np.isnan(answers).all(axis=1)) for answers in self.answers])
+        doubtful = (answers[np.isnan(answers[:, 0])] for answers in self.answers)
+        return np.subtract(
+            [len(answers) for answers in self.answers], [np.isnan(rows).all(axis=1).sum() for rows in doubtful]
+        )
 
     @property
     def blocks(self) -> tuple[np.ndarray, ...]:
@@ -76,7 +79,7 @@ class Responses:
         for item, column in enumerate(np.ascontiguousarray(stacked.T)):
             values = np.unique(column)
             values = values[~np.isnan(values)]
-            place = np.searchsorted(values, column)  # NaN sorts last
+            place = len(values) - (column <= values[:, None]).sum(axis=0, dtype=np.int16)  # NaN comes last
             used = np.zeros((len(values) + 1, len(self.groups)), bool)
             used[place, group_of] = True
             category_of = merge_unused(used[:-1])

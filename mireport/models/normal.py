@@ -13,6 +13,7 @@ import numpy as np
 from mireport.models.optimize import Stack, descend
 
 _ELEMENTS = 2_000_000  # of the largest temporary array
+_CACHED_ELEMENTS = 30_000  # of scores at a time, which keeps them in the processor's cache
 _SATURATED_ROUNDS = 60
 
 
@@ -42,13 +43,16 @@ class Block:
     """One independent sample's answers (people, variables), NaN where missing."""
 
     def __init__(self, answers: np.ndarray) -> None:
-        self.answers, missing = answers, np.isnan(answers)
+        missing = np.isnan(answers)
         self.size, self.variables = answers.shape
         lacking = np.bincount(np.flatnonzero(missing) // self.variables, minlength=self.size)
-        self.whole = answers.compress(lacking == 0, axis=0)
-        self.whole_mean = np.ones(len(self.whole)) @ self.whole / max(len(self.whole), 1)
-        centred = self.whole - self.whole_mean
-        self.whole_scatter = centred.T @ centred
+        # The complete rows as columns, centred, above a row of ones.
+        self.whole = np.ones((self.variables + 1, self.size - np.count_nonzero(lacking)))
+        self.whole_size, centred = self.whole.shape[1], self.whole[:-1]
+        centred[:] = (answers[lacking == 0] if lacking.any() else answers).T
+        self.whole_mean = centred.sum(axis=1) / max(self.whole_size, 1)
+        centred -= self.whole_mean[:, None]
+        self.whole_scatter = centred @ centred.T
         self.gaps = []
         for number in np.flatnonzero(np.bincount(lacking)[1:]) + 1:
             people = np.flatnonzero(lacking == number)
@@ -60,13 +64,13 @@ class Block:
                 self.gaps.append(_Gaps(np.nan_to_num(answers[people[part]]), absent[part][firsts], counts))
 
         # Each mean and covariance from all who answered it: the others are added to the complete rows.
-        rest = answers.compress(lacking, axis=0) - self.whole_mean
+        rest = answers[np.flatnonzero(lacking)] - self.whole_mean
         present = ~np.isnan(rest)
-        together = len(self.whole) + present.T.astype(float) @ present
+        together = self.whole_size + present.T.astype(float) @ present
         self.answered, self.observed = together.diagonal(), together > 0
         shift = np.where(present, rest, 0).sum(axis=0) / self.answered
-        self.means, rest = self.whole_mean + shift, np.where(present, rest - shift, 0)
-        scatter = self.whole_scatter + len(self.whole) * shift[:, None] * shift + rest.T @ rest
+        self.means, self._rest = self.whole_mean + shift, np.where(present, rest - shift, 0)
+        scatter = self.whole_scatter + self.whole_size * shift[:, None] * shift + self._rest.T @ self._rest
         self.pairwise = scatter / np.maximum(together, 1)
         self.constant = self.answered.sum() * np.log(2 * np.pi) / 2
 
@@ -99,7 +103,7 @@ class Block:
     def completed(self, rng: np.random.Generator) -> np.ndarray:
         """The rows in some order, each missing answer drawn from its distribution under the saturated model."""
         _, means, covariances = self.saturated
-        rows = [self.whole]
+        rows = [self.whole[:-1].T + self.whole_mean]
         for gaps in self.gaps:
             residuals, unknown = (part[0] for part in gaps.complete(means[None], np.linalg.inv(covariances)[None]))
             cells = np.arange(len(residuals))[:, None], gaps.patterns[gaps.pattern_of]
@@ -114,8 +118,7 @@ class Block:
         if np.isnan(value):
             return np.nan
         if not self.gaps:  # Mardia's kurtosis gives it in closed form
-            centred = self.answers - means
-            distances = np.vecdot(centred @ np.linalg.inv(covariances), centred)
+            distances = np.einsum("vn,vn->n", np.linalg.inv(covariances) @ self.whole[:-1], self.whole[:-1])
             return float(self.variables + np.mean(distances**2)) / 2
         first, second = np.nonzero(np.triu(self.observed))
         unit, derivatives = np.eye(self.variables), np.zeros((3, 1, self.variables, self.variables + len(first)))
@@ -128,7 +131,8 @@ class Block:
     def independence(self) -> tuple[float, float]:
         """The value and the trace of the baseline model, in which the variables are unrelated."""
         variances = np.diagonal(self.pairwise)
-        kurtosis = np.nansum(np.square(np.square(self.answers - self.means)), axis=0) / (self.answered * variances**2)
+        squares = np.square(self.whole[:-1] + (self.whole_mean - self.means)[:, None]), np.square(self._rest.T)
+        kurtosis = sum(np.vecdot(part, part) for part in squares) / (self.answered * variances**2)
         return float(self.constant + self.answered @ (1 + np.log(variances)) / 2), float((1 + kurtosis).sum() / 2)
 
 
@@ -138,7 +142,7 @@ class Likelihood:
     def __init__(self, blocks: Sequence[Block]) -> None:
         self._blocks = blocks
         self.sizes = np.array([block.size for block in blocks], float)
-        self._whole_sizes = np.array([[len(block.whole)] for block in blocks], float)
+        self._whole_sizes = np.array([[block.whole_size] for block in blocks], float)
         self._whole_means = np.array([block.whole_mean for block in blocks])
         self._whole_scatters = np.array([block.whole_scatter for block in blocks])
         self._constant = sum(block.constant for block in blocks)
@@ -178,14 +182,17 @@ class Likelihood:
         information = paired_traces(precision, precision @ scatter @ precision - summed / 2, a, b)
         across = moves.mT @ (precision @ (a * (pull @ b) + b * (pull @ a)) + summed @ moves / 2)
         information += across + across.mT
-        offsets, outer = (a * (precision @ b)).sum(axis=1), np.zeros_like(information)
+        # For a complete row, each part of a score is linear in the row's column of `Block.whole`.
+        to_pulls = np.concatenate([precision, precision @ (self._whole_means - means)[..., None]], axis=2)
+        forms, outer = derivatives.swapaxes(0, 1).mT @ to_pulls[:, None], np.zeros_like(information)
+        forms[:, 0, :, -1] -= (a * (precision @ b)).sum(axis=1)
+        people = max(_CACHED_ELEMENTS // a.shape[2], 256)
         for place, block in enumerate(self._blocks):
-            own, people = derivatives[:, place], 1 + _ELEMENTS // a.shape[2]
-            for first in range(0, len(block.whole), people):
-                pulls = (block.whole[first : first + people] - means[place]) @ precision[place]
-                outer[place] += _score_products(pulls, own, offsets[place])
+            for first in range(0, block.whole_size, people):
+                scores = _scores(forms[place], block.whole[:, first : first + people])
+                outer[place] += scores @ scores.T
             if block.gaps:
-                added = _sandwich_of_gaps(block.gaps, means[place], precision[place], own)
+                added = _sandwich_of_gaps(block.gaps, means[place], precision[place], derivatives[:, place])
                 information[place] += added[0]
                 outer[place] += added[1]
         return information, outer
@@ -204,13 +211,12 @@ def paired_traces(p: np.ndarray, q: np.ndarray, a: np.ndarray, b: np.ndarray) ->
     return (ap @ a) * (b.mT @ q @ b) + (b.mT @ p @ b) * (aq @ a) + mixed + mixed.mT
 
 
-def _score_products(pulls: np.ndarray, derivatives: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """From each person's z, and tr(P Σ_s) / 2."""
-    scores, a, b = pulls @ derivatives
+def _scores(forms: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """(slots, people): μ_s'z + (a_s'z)(b_s'z), which is the score but for tr(P Σ_s) / 2."""
+    linear, a, b = (forms.reshape(-1, len(people)) @ people).reshape(*forms.shape[:2], -1)
     a *= b
-    scores += a
-    scores -= offsets
-    return scores.T @ scores
+    a += linear
+    return a
 
 
 def _sandwich_of_gaps(
@@ -231,7 +237,8 @@ def _sandwich_of_gaps(
         products += halves.T @ (spread - counts[:, None] * halves / 2)
         cube += np.tensordot(inverses, np.add.reduceat(pulls, firsts), (0, 0))
         summed += np.tensordot(counts, inverses, 1)
-        outer += _score_products(pulls, derivatives, np.repeat(halves @ vech, counts, axis=0))
+        scores = _scores(derivatives.mT, pulls.T) - np.repeat(vech.T @ halves.T, counts, axis=1)
+        outer += scores @ scores.T
     across = moves.T @ ((cube + cube.mT)[:, *upper] @ vech + summed @ moves / 2)
     straight, crossed = _regrouping(len(means))
     both = (products + products.T).ravel()
