@@ -1,45 +1,22 @@
 """Numbers and lists in APA style. A number that is absent gives an empty string, or `ABSENT` in a sentence."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from markupsafe import Markup, escape
 
+from mireport.verdicts.words import MOST_PLACES, NBSP, bounded, number, p_value
+from mireport.verdicts.words import index as index
+from mireport.verdicts.words import percent as percent
+
 Style = Callable[[float | None], str]
 
-NBSP = "\u00a0"
 ABSENT = "not available"
 _SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_MOST_PLACES = 8
 _RELATION = re.compile(r" (=|&lt;|&gt;) (?=[−.0-9])")
 _SYMBOL = re.compile(rf"(?<![^ (])(p(?= value)|[pdrn](?={NBSP}[=&])|(?<=[0-9] )SD\b)")
 EFFECT_CUTOFFS = (0.2, 0.4, 0.7)  # small, medium and large (Nye et al., 2019)
-
-
-def number(value: float | None, places: int = 2, cutoffs: Sequence[float] = ()) -> str:
-    """Digits are added until the rounded value lies on the same side of each cutoff as the exact one."""
-    if value is None:
-        return ""
-    while places < _MOST_PLACES and any(_side(round(value, places), cut) != _side(value, cut) for cut in cutoffs):
-        places += 1
-    digits = f"{abs(value):,.{places}f}"
-    return f"−{digits}" if round(value, places) < 0 else digits
-
-
-def _side(value: float, cutoff: float) -> int:
-    return (value > cutoff) - (value < cutoff)
-
-
-def bounded(value: float | None, places: int = 2, cutoffs: Sequence[float] = ()) -> str:
-    """Without the leading zero: correlations, rates and the like."""
-    text = number(value, places, cutoffs)
-    return text.replace("0.", ".", 1) if text.lstrip("−").startswith("0.") else text
-
-
-def index(value: float | None, cutoff: float | None = None) -> str:
-    """A fit index or its change."""
-    return bounded(value, 3, () if cutoff is None else (cutoff,))
 
 
 def effect(value: float | None) -> str:
@@ -47,17 +24,9 @@ def effect(value: float | None) -> str:
     return number(value, 2, [cutoff for cutoff in EFFECT_CUTOFFS if value is not None and value < cutoff])
 
 
-def p_value(p: float | None, alpha: float | None = None) -> str:
-    if p is not None and p < 0.001:
-        return f"<{NBSP}.001"
-    if p is not None and 0.9995 <= p < 1:
-        return f">{NBSP}.999"
-    return index(p, alpha)
-
-
 def setting(value: float) -> str:
     """A criterion from the spec, with all its digits."""
-    places = next((places for places in range(2, _MOST_PLACES) if round(value, places) == value), _MOST_PLACES)
+    places = next((places for places in range(2, MOST_PLACES) if round(value, places) == value), MOST_PLACES)
     return bounded(value, places)
 
 
@@ -68,13 +37,6 @@ def whole(value: float | None) -> str:
 def degrees(df: float | None) -> str:
     """Without a thousands separator, which inside χ²(…) would read as two numbers."""
     return number(df, 0 if df is None or df == round(df) else 2).replace(",", "")
-
-
-def percent(share: float | None) -> str:
-    """A rare or nearly certain event keeps a decimal, so that it does not read as never or always."""
-    if share is None:
-        return ""
-    return number(100 * share, 0, (0, 100)) + "%"
 
 
 def with_interval(value: float | None, low: float | None, high: float | None, style: Style = number) -> str:

@@ -12,7 +12,7 @@ from mireport.models.indices import chisq_p
 from mireport.results import Record
 from mireport.tables.ladders import record_of_test, truth
 from mireport.verdicts.rule import Finding
-from mireport.verdicts.words import bare
+from mireport.verdicts.words import bounded
 
 _MODIFICATIONS_SHOWN = 10
 
@@ -33,7 +33,7 @@ def anchors(analysis: Analysis) -> Iterator[Record]:
             anchor = found.anchor[item]
             reason = "Too far from the majority that agrees best." if "p" in record else "Its factor has no solution."
             if anchor:
-                near = f"Close to the majority that agrees best (p > {bare(JOINING_P, 2)})."
+                near = f"Close to the majority that agrees best (p > {bounded(JOINING_P)})."
                 reason = "In the majority that agrees best." if found.majority[item] else near
         disputed = analysis.decision.items[item] == Finding.DISPUTED
         source = "declared" if plan.anchors else "auto"

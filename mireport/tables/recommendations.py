@@ -9,7 +9,7 @@ from mireport.battery.methods import METHODS
 from mireport.results import Record
 from mireport.spec.phrases import listing
 from mireport.verdicts.rule import FEWEST_IN_TAIL
-from mireport.verdicts.words import bare, percent
+from mireport.verdicts.words import index, rate
 
 _CRITERIA = {
     "chisq": "the nominal χ² test",
@@ -73,20 +73,18 @@ def _ladder_criteria(rows: list[Record]) -> Iterator[tuple[str, str]]:
         yield (
             "trust",
             f"For the scale's steps, {names} can be trusted here, with false alarms in at most "
-            f"{percent(worst)} of invariant samples.",
+            f"{rate(worst)} of invariant samples.",
         )
     for name, own in by_criterion.items():
         if wolves := [row for row in own if row["reading"] == "cries wolf"]:
-            rates = listing(f"equal {row['hypothesis']} in {percent(row['fpr'])}" for row in wolves)
+            rates = listing(f"equal {row['hypothesis']} in {rate(row['fpr'])}" for row in wolves)
             text = f"Here {_CRITERIA[name]} cries wolf: it rejected {rates} of invariant samples."
             if name.startswith("delta"):
-                cutoffs = listing(f"{bare(row['cutoff'])} for {row['hypothesis']}" for row in wolves)
+                cutoffs = listing(f"{index(row['cutoff'])} for {row['hypothesis']}" for row in wolves)
                 text += f" The cutoff that would hold α is {cutoffs}."
             yield "cries-wolf", text
         if blind := [row for row in own if row["reading"] == "blind"]:
-            found = listing(
-                f"a large {_VIOLATIONS[row['hypothesis']]} in {percent(row['power_large'])}" for row in blind
-            )
+            found = listing(f"a large {_VIOLATIONS[row['hypothesis']]} in {rate(row['power_large'])}" for row in blind)
             yield (
                 "blind",
                 f"Here {_CRITERIA[name]} misses much: it found {found} of samples, so passing it says little.",
@@ -100,17 +98,15 @@ def _item_criteria(analysis: Analysis, factor: int, rows: list[Record]) -> Itera
         if row["reading"] == "cries wolf":
             worst[row["method"], row["baseline"]] = max(row["fpr"], worst.get((row["method"], row["baseline"]), 0))
     if worst:
-        rates = listing(
-            f"{percent(rate)} by the {baseline} tests of {method}" for (method, baseline), rate in worst.items()
-        )
+        rates = listing(f"{rate(fpr)} by the {baseline} tests of {method}" for (method, baseline), fpr in worst.items())
         yield "cries-wolf", f"Before correction, an invariant item was flagged too often: up to {rates}."
     deciding = [
         (key.method, key.estimator, key.baseline, METHODS[key.method].item_hypotheses[place])
         for key, place in analysis.rule.deciding_family(factor)
     ]
     found = [
-        f"a large {_VIOLATIONS[row['hypothesis']]} in {percent(row['power_large'])} (a small one in "
-        f"{percent(row['power_small'])})"
+        f"a large {_VIOLATIONS[row['hypothesis']]} in {rate(row['power_large'])} (a small one in "
+        f"{rate(row['power_small'])})"
         for row in tests
         if (row["method"], row["estimator"], row["baseline"], row["hypothesis"]) in deciding
         and np.isfinite(row["power_large"] + row["power_small"])
@@ -124,15 +120,15 @@ def _whole_rule(analysis: Analysis, rows: list[Record]) -> Iterator[tuple[str, s
     scale, items = verdicts.get((None, "loadings")), verdicts.get(("anchored", "loadings"))
     if not scale or np.isnan(scale["fpr"]):
         return
-    text = f"The whole rule called the scale non-invariant in {percent(scale['fpr'])} of invariant samples"
+    text = f"The whole rule called the scale non-invariant in {rate(scale['fpr'])} of invariant samples"
     if items and np.isfinite(items["fpr"]):
-        text += f", and flagged any item in {percent(items['fpr'])}"
+        text += f", and flagged any item in {rate(items['fpr'])}"
     yield "verdict", f"{text}. Each step is tested at α, so the scale's rate can be above α."
     shift = verdicts[None, "thresholds"]
     powers = [row[f"power_{size}"] for row in (scale, shift) for size in ("small", "large")]
     if np.isfinite(powers).all():
         location = "thresholds" if analysis.responses.scale.ordinal else "intercepts"
-        lower, much_lower, shifted, much_shifted = map(percent, powers)
+        lower, much_lower, shifted, much_shifted = map(rate, powers)
         yield (
             "power",
             (
@@ -147,13 +143,13 @@ def _whole_rule(analysis: Analysis, rows: list[Record]) -> Iterator[tuple[str, s
 def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Iterator[tuple[str, str]]:
     def powers(candidates: list[Record]) -> dict[str, str]:
         shifts = (row for row in candidates if row["hypothesis"] in ("thresholds", "intercepts"))
-        return {row["criterion"]: percent(row["power_large"]) for row in shifts if np.isfinite(row["power_large"])}
+        return {row["criterion"]: rate(row["power_large"]) for row in shifts if np.isfinite(row["power_large"])}
 
     alarms = [row["fpr"] for row in ladder if row["criterion"] == "delta_rmsea" and np.isfinite(row["fpr"])]
     if not alarms or not {"delta_rmsea", "delta_cfi"} <= (of_scale := powers(ladder)).keys():
         return
     text = (
-        f"With {items} items, ΔRMSEA raised a false alarm in {percent(max(alarms))} of samples at its worst "
+        f"With {items} items, ΔRMSEA raised a false alarm in {rate(max(alarms))} of samples at its worst "
         "step. It found a large "
         f"shift in about a fifth of the items in {of_scale['delta_rmsea']} of samples, "
         f"and ΔCFI in {of_scale['delta_cfi']}."
@@ -184,7 +180,7 @@ def _monte_carlo(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
             "monte-carlo",
             (
                 f"The deciding p value of {listing(near)} is within Monte Carlo error of α "
-                f"(±{bare(margin)}), so another "
+                f"(±{index(margin)}), so another "
                 "seed could decide otherwise. Raise calibration.replications."
             ),
         )

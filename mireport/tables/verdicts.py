@@ -12,7 +12,7 @@ from mireport.calibration.design import POWER_SHARE
 from mireport.results import Record
 from mireport.spec.phrases import counted, listing
 from mireport.verdicts.rule import LOWEST_RELIABILITY, Finding
-from mireport.verdicts.words import bare, p_clause
+from mireport.verdicts.words import bounded, index, p_clause
 
 _INVARIANT = {Finding.HOLDS: True, Finding.VIOLATED: False}
 _PARAMETERS = {"residuals": "residual variances"}
@@ -98,14 +98,13 @@ def _scale_verdict(analysis: Analysis, factor: int) -> Record:
         level = None
         sentences = [
             f"In {listing(weak)} the items hardly measure a common trait (reliability under "
-            f"{bare(LOWEST_RELIABILITY, 2)}), "
-            "so the tests cannot show that they measure the same one."
+            f"{bounded(LOWEST_RELIABILITY)}), so the tests cannot show that they measure the same one."
         ]
     elif finding == Finding.POOR_BASE:
-        fit = analysis.battery.statistics.base_fit
+        fit, criteria = analysis.battery.statistics.base_fit, analysis.rule.criteria
+        rmsea, cfi = index(fit[OfFit.RMSEA], criteria.rmsea), index(fit[OfFit.CFI], criteria.cfi)
         sentences.append(
-            f"But the configural model fits poorly (RMSEA = {bare(fit[OfFit.RMSEA])}, CFI = "
-            f"{bare(fit[OfFit.CFI])}), and "
+            f"But the configural model fits poorly (RMSEA = {rmsea}, CFI = {cfi}), and "
             "no few residual covariances mend it, so it supports no claim of invariance."
         )
     elif finding == Finding.VIOLATED and factor in analysis.partial_steps:

@@ -1,21 +1,55 @@
-"""Numbers inside the sentences of verdicts and recommendations."""
+"""How numbers are rounded, in the sentences of results.json and in the report alike. None gives an empty string."""
+
+from collections.abc import Sequence
+
+NBSP = "\u00a0"
+MOST_PLACES = 8
 
 
-def bare(value: float, digits: int = 3) -> str:
-    """Without the leading zero, with a true minus sign and no negative zero."""
-    text = f"{abs(value):.{digits}f}".removeprefix("0")
-    return f"−{text}" if value < 0 and float(text) else text
+def number(value: float | None, places: int = 2, cutoffs: Sequence[float] = ()) -> str:
+    """Digits are added until the rounded value lies on the same side of each cutoff as the exact one."""
+    if value is None:
+        return ""
+    value = float(value)
+    while places < MOST_PLACES and any(_side(round(value, places), cut) != _side(value, cut) for cut in cutoffs):
+        places += 1
+    digits = f"{abs(value):,.{places}f}"
+    return f"−{digits}" if round(value, places) < 0 else digits
+
+
+def _side(value: float, cutoff: float) -> int:
+    return (value > cutoff) - (value < cutoff)
+
+
+def bounded(value: float | None, places: int = 2, cutoffs: Sequence[float] = ()) -> str:
+    """Without the leading zero: correlations, rates and the like."""
+    text = number(value, places, cutoffs)
+    return text.replace("0.", ".", 1) if text.lstrip("−").startswith("0.") else text
+
+
+def index(value: float | None, cutoff: float | None = None) -> str:
+    """A fit index or its change."""
+    return bounded(value, 3, () if cutoff is None else (cutoff,))
+
+
+def p_value(p: float | None, alpha: float | None = None) -> str:
+    if p is not None and p < 0.001:
+        return f"<{NBSP}.001" if alpha is None or p < alpha else bounded(p, 4, (alpha,))
+    if p is not None and 0.9995 <= p < 1:
+        return f">{NBSP}.999"
+    return index(p, alpha)
 
 
 def p_clause(p: float, alpha: float) -> str:
-    """With as many digits as it takes not to seem to contradict the decision."""
-    if p < min(0.001, alpha):
-        return "p < .001"
-    if p > 0.999:
-        return "p > .999"
-    digits = next((digits for digits in range(3, 8) if (round(p, digits) < alpha) == (p < alpha)), 8)
-    return f"p = {bare(p, digits)}"
+    text = p_value(p, alpha).replace(NBSP, " ")
+    return f"p {text}" if text[0] in "<>" else f"p = {text}"
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.{0 if share >= 0.1 or share == 0 else 1}f}%"
+def percent(share: float | None, places: int = 0) -> str:
+    """A rare or nearly certain event keeps a decimal, so that it does not read as never or always."""
+    return "" if share is None else number(100 * share, places, (0, 100)) + "%"
+
+
+def rate(share: float) -> str:
+    """With a decimal where it is small enough to be held against α."""
+    return percent(share, 1 if 0 < share < 0.1 else 0)

@@ -1,6 +1,7 @@
 import pytest
 
 from mireport.report import apa
+from mireport.verdicts import words
 
 
 def plain(text):
@@ -61,3 +62,24 @@ def test_lists_and_counts():
     assert apa.series(["a", "b", "<c>"]) == "a, b, and &lt;c&gt;"
     assert apa.series(["Korea, South", "b", "c"]) == "Korea, South; b; and c"
     assert [apa.count(amount, "item") for amount in (1, 3, 25)] == ["one item", "three items", "25 items"]
+
+
+@pytest.mark.parametrize("alpha", [0.05, 0.0005])
+@pytest.mark.parametrize("p", [1e-9, 0.0003, 0.0008, 0.0496, 0.0504, 0.9992, 0.9999, 1.0])
+def test_a_verdict_and_a_table_round_p_alike(p, alpha):
+    assert plain(apa.p_value(p, alpha)) == words.p_clause(p, alpha).removeprefix("p ").removeprefix("= ")
+
+
+def test_a_p_value_above_a_very_small_alpha_is_given():
+    assert apa.p_value(0.0008, 0.0005) == ".0008"
+
+
+def test_advice_does_not_round_a_rate_to_always_or_never():
+    assert [words.rate(share) for share in (0, 0.0004, 0.054, 0.5, 0.998, 1)] == [
+        "0%",
+        "0.04%",
+        "5.4%",
+        "50%",
+        "99.8%",
+        "100%",
+    ]
