@@ -165,22 +165,18 @@ def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Itera
 
 def _monte_carlo(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
     rule, decision, scale = analysis.rule, analysis.decision, analysis.responses.scale
-    alpha = rule.criteria.alpha
-    margin = _Z * np.sqrt(alpha * (1 - alpha) / analysis.spec.calibration.replications)
-    near = [
-        f"equal {step.hypothesis}"
-        for step, p in zip(rule.method.steps, decision.step_p[factor], strict=True)
-        if abs(p - alpha) < margin
-    ]
-    near += [
-        scale.items[item] for item in scale.members(factor) if abs(np.fmin(*decision.item_p[item]) - alpha) < margin
-    ]
+    alpha, replications = rule.criteria.alpha, analysis.spec.calibration.replications
+    margin = _Z * np.sqrt(alpha * (1 - alpha) / replications)
+    key, family = rule.step_key(factor), rule.deciding_family(factor)
+    steps = rule.calibrated_steps(key, analysis.battery.statistics.steps[key])
+    ranked = [(f"equal {step.hypothesis}", p) for step, p in zip(rule.method.steps, steps, strict=True)]
+    if family and rule.ranks(rule.calibrated_items(analysis.ranked, family, factor)):
+        ranked += [(scale.items[item], np.fmin(*decision.item_p[item])) for item in scale.members(factor)]
+    # The margin is that of the share of simulated samples, which a calibrated p exceeds by counting the data too.
+    near = [name for name, p in ranked if abs((p * (replications + 1) - 1) / replications - alpha) < margin]
     if rule.calibrated and near:
-        yield (
-            "monte-carlo",
-            (
-                f"The deciding p value of {listing(near)} is within Monte Carlo error of α "
-                f"(±{index(margin)}), so another "
-                "seed could decide otherwise. Raise calibration.replications."
-            ),
+        text = (
+            f"The deciding p value of {listing(near)} is within Monte Carlo error of α (±{index(margin)}), "
+            "so another seed could decide otherwise. Raise calibration.replications."
         )
+        yield "monte-carlo", text

@@ -174,3 +174,16 @@ def test_the_saturated_model_is_found_with_most_answers_missing():
     rng, population = np.random.default_rng(1), correlated_factors([0.7] * 9, [500] * 2, [0, 0], categories=None)
     sample = replace(population, missing=tuple(rng.random((500, 9)) < 0.6 for _ in range(2))).draw(rng)
     assert report_on(sample, analysis={"baselines": []}).fits.chisq.notna().all()
+
+
+def test_a_p_value_below_every_simulated_one_is_not_within_monte_carlo_error():
+    sample = draw(correlated_factors([0.7] * 4, [500] * 2, [0, 0]).with_thresholds_shifted(1, [1], 1))
+    results = report_on(
+        sample,
+        analysis={"methods": ["ccfa"], "baselines": ["anchored"]},
+        criteria={"alpha": 0.1},
+        calibration={"replications": 49},
+    )
+    assert results.tests.query("item.isna() and hypothesis == 'thresholds'").p_calibrated.item() == 1 / 50
+    advice = " ".join(results.recommendations.query("topic == 'monte-carlo'").text)
+    assert "equal thresholds" not in advice and "q02" not in advice
