@@ -98,6 +98,16 @@ class Grouping:
         return list(pairs.values())[:3]
 
     @property
+    def misfit_checked(self) -> list[str]:
+        """The factors whose tests were repeated: those with a mended item."""
+        return [factor.name for factor in self.factors if factor.rows("misfit")]
+
+    @property
+    def misfit_check_failed(self) -> bool:
+        """In whole or in part. A rejection that could not be checked stands."""
+        return any(row["statistic"] is None for row in self.rows("misfit") if row["hypothesis"] != "configural")
+
+    @property
     def selective_waves(self) -> list[str]:
         """Those at which being absent is related to earlier scores."""
         return [self.called(wave) for wave in distinct(self.rows("dropout", related=True), "group")]

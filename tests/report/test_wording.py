@@ -174,3 +174,18 @@ def test_terminal_and_notebook_show_page_one(study, study_page):
         assert sentence in terminal
     assert max(map(len, verdict_text(results).splitlines())) <= 100
     assert "<h3>Calm: partial scalar invariance</h3>" in verdict_html(results)
+
+
+def test_a_misfit_check_that_failed_is_not_said_to_have_been_passed(study, study_page, page):
+    failed = page(edited(study("misfit"), "misfit", statistic=None, p=None, flagged=None, rmsea=None, cfi=None))
+    assert_clean(failed)
+    for heading in ("Sample and base model", "Method", "Results"):
+        assert "could not be fitted" in section(failed, heading)
+        assert "could not be fitted" not in section(study_page("misfit"), heading)
+    assert "had to survive" not in section(failed, "Method")
+
+
+def test_the_misfit_check_is_claimed_only_for_the_factors_that_had_it(study, study_page):
+    assert set(study("continuous").misfit.factor.dropna()) == {"speed"}
+    for heading in ("Verdict", "Sample and base model", "Method"):
+        assert "the deciding tests of speed were" in section(study_page("continuous"), heading)
