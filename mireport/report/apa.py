@@ -49,9 +49,10 @@ def interval(low: float | None, high: float | None, style: Style = number) -> st
     return "" if low is None or high is None else f"[{style(low)},{NBSP}{style(high)}]"
 
 
-def with_se(estimate: float | None, se: float | None) -> str:
+def with_se(estimate: float | None, se: float | None, places: int = 2) -> str:
     """A fixed parameter has no standard error."""
-    return f"{number(estimate)}{NBSP}({number(se)})" if se and estimate is not None else number(estimate)
+    text = number(estimate, places)
+    return f"{text}{NBSP}({number(se, places)})" if se and text else text
 
 
 def equals(symbol: str, text: str) -> Markup:

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from math import floor, log10, sqrt
 from typing import Any
 
+from mireport.report.apa import number
 from mireport.report.names import SHORT_METHODS
 from mireport.results import Record, Results
 
@@ -21,6 +23,13 @@ def groupings_of(results: Results) -> list["Grouping"]:
 def distinct(rows: Iterable[Record], field: str) -> list[Any]:
     """A field's values, in the order of the rows."""
     return list(dict.fromkeys(row[field] for row in rows))
+
+
+def _sd(bins: list[Record]) -> float:
+    if not (total := sum(row["count"] for row in bins)):
+        return 0.0
+    mean = sum(row["count"] * row["value"] for row in bins) / total
+    return sqrt(sum(row["count"] * (row["value"] - mean) ** 2 for row in bins) / total)
 
 
 class Grouping:
@@ -83,6 +92,19 @@ class Grouping:
             if row["category"] is not None:
                 merged[row["category"]].add(row["value"])
         return [sorted(merged[category]) for category in sorted(merged)]
+
+    @cached_property
+    def magnitude(self) -> int:
+        """The power of ten of continuous items' smallest SD: 0 from 0.5 to under 5."""
+        sds = [] if self.ordinal else [_sd(self.rows("categories", item=item)) for item in self.item_names]
+        return floor(log10(2 * min(filter(None, sds), default=1.0)))
+
+    def places(self, power: int = 1) -> int:
+        """Decimals for a value in the items' unit, or in a power of it."""
+        return 2 - power * min(self.magnitude, 0)
+
+    def points(self, value: float | None) -> str:
+        return number(value, self.places())
 
     @cached_property
     def merged_items(self) -> list[str]:

@@ -2,14 +2,21 @@
 
 import csv
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import docx
+import lxml.etree
 import lxml.html
+import numpy as np
 import pypdf
 import pytest
 
+from benchmarks.populations import correlated_factors, report_on
 from mireport import Results
+from mireport.report import figures
+from mireport.report.grouping import groupings_of
+from mireport.report.look import Look
 
 NUMBER = re.compile(r"[−-]?(?:\d[\d,]*\d|\d)?\.?\d+")
 FIT = {"χ²": "chisq", "df": "df", "p": "p", "CFI": "cfi", "TLI": "tli", "SRMR": "srmr"}
@@ -187,3 +194,26 @@ def test_render_gives_the_same_report_without_the_data(simulate, tmp_path):
     assert len(first) > 20
     for one, other in zip(first, second, strict=True):
         assert one.read_bytes() == other.read_bytes(), one.name
+
+
+def test_continuous_items_in_a_small_unit_keep_their_digits(page):
+    population = correlated_factors([0.7] * 5, [400] * 2, [0, 0.3], categories=None)
+    sample = population.with_thresholds_shifted(1, [1], 0.6).draw(np.random.default_rng(1))
+
+    def digits(unit):
+        shown = page(report_on(replace(sample, answers=tuple(unit * answers for answers in sample.answers))))
+        cells = [text(cell) for name in ("effects", "differences") for cell in shown.get_element_by_id(name).iter("td")]
+        cells += [text(cell) for cell in shown.get_element_by_id("configural-estimates").iter("td")]
+        cells += shown.xpath("//section[h2='Verdict']//li//text()")
+        return [int(number.replace(".", "")) for number in numbers(cells)]
+
+    assert digits(0.001) == pytest.approx(digits(1), abs=1)
+
+
+def test_ticks_of_small_rates_are_labelled_with_their_values(study):
+    results = study("calibrated")
+    rows = [row | {"fpr": 0.012} for row in results.tables["calibration"]]
+    spec = results.spec | {"criteria": results.spec["criteria"] | {"alpha": 0.01}}
+    (g,) = groupings_of(replace(results, spec=spec, tables=results.tables | {"calibration": rows}))
+    labels = [label.text for label in lxml.etree.fromstring(figures.rates(g, Look()).svg).iter("{*}text")]
+    assert labels[1:6] == [".000", ".005", ".010", ".015", ".020"]

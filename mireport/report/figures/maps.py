@@ -56,7 +56,8 @@ def items_by_groups(factor: Factor) -> Sheet | None:
             )
             for parameter in ("loading", "intercept")
         ]
-        return _draw(maps, g.groups, factor.item_names, _DEVIATION_STEPS, "Size of deviation")
+        steps = [step * 10.0**g.magnitude for step in _DEVIATION_STEPS]
+        return _draw(maps, g.groups, factor.item_names, steps, "Size of deviation", g.points)
     cells = {
         (row["group"], row["item"]): (row["dmacs_signed"], abs(row["dmacs_signed"]) >= apa.EFFECT_CUTOFFS[0])
         for row in factor.rows("effects")
@@ -66,7 +67,12 @@ def items_by_groups(factor: Factor) -> Sheet | None:
 
 
 def _draw(
-    maps: Sequence[_Map], rows: Sequence[str], columns: Sequence[str], steps: Sequence[float], key: str
+    maps: Sequence[_Map],
+    rows: Sequence[str],
+    columns: Sequence[str],
+    steps: Sequence[float],
+    key: str,
+    style: apa.Style = apa.number,
 ) -> Sheet | None:
     if not any(heat.cells for heat in maps):
         return None
@@ -78,7 +84,7 @@ def _draw(
     down = min(12.0, (TALLEST - top - foot) / len(rows), max(across, 8.0))
     sheet = Sheet(top + down * len(rows) + foot)
     bottom, size = sheet.height - foot, min(TYPE_SIZE, 0.9 * down, 0.9 * across)
-    _key(sheet, key, steps)
+    _key(sheet, key, [style(step) for step in steps])
     for row, label in enumerate(row_labels):
         sheet.text(left - 4, top + (row + 0.5) * down, label, "right", size)
     signs = []
@@ -101,10 +107,10 @@ def _draw(
     return sheet
 
 
-def _key(sheet: Sheet, title: str, steps: Sequence[float]) -> None:
+def _key(sheet: Sheet, title: str, steps: Sequence[str]) -> None:
     sheet.text(2, 7, f"{title}:")
     x = text_width(title) + 10
-    for grey, label in zip(_GREYS, [f"under {steps[0]:.2f}", *(f"from {step:.2f}" for step in steps)], strict=True):
+    for grey, label in zip(_GREYS, [f"under {steps[0]}", *(f"from {step}" for step in steps)], strict=True):
         sheet.box(x, 2.5, 12, 9, grey)
         sheet.text(x + 15, 7, label)
         x += text_width(label) + 24

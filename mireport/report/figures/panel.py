@@ -44,6 +44,9 @@ class Scale:
         values = [k * step for k in range(ceil(self.low / step - 1e-9), floor(self.high / step + 1e-9) + 1)]
         return [(value, apa.number(value, places)) for value in values]
 
+    def rate_ticks(self, most: int) -> list[tuple[float, str]]:
+        return [(value, label.removeprefix("0") or "0") for value, label in self.ticks(most)]
+
 
 def bottom_axis(sheet: Sheet, x: Scale, y: float, ticks: Sequence[tuple[float, str]], labelled: bool = True) -> None:
     sheet.line([(x.start, y), (x.end, y)], AXIS)

@@ -2,7 +2,7 @@
 
 from math import dist
 
-from mireport.report import apa, names
+from mireport.report import names
 from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, left_axis
 from mireport.report.figures.sheet import Pen, Sheet
 from mireport.report.grouping import Grouping, distinct
@@ -41,8 +41,8 @@ def rates(g: Grouping, look: Look) -> Sheet | None:
         x = Scale(-0.05 * highest, highest, 36 + place * step, 36 + (place + 1) * step - 14)
         sheet.text((x.start + x.end) / 2, y.end - 7, f"Equal {hypothesis}", "center")
         sheet.line([(x(g.alpha), y.start), (x(g.alpha), y.end)], GUIDE)
-        bottom_axis(sheet, x, y.start, [(value, apa.bounded(value)) for value, _ in x.ticks(6)])
-        left_axis(sheet, y, x.start, [(value, apa.bounded(value, 1)) for value, _ in y.ticks(6)], labelled=place == 0)
+        bottom_axis(sheet, x, y.start, x.rate_ticks(6))
+        left_axis(sheet, y, x.start, y.rate_ticks(6), labelled=place == 0)
         for row, label in zip(rows, labels, strict=True):
             if row["hypothesis"] == hypothesis:
                 points = [(x(row["fpr"]), y(row[size])) for size in ("power_small", "power_large")]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mireport.report import apa
 from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, left_axis
 from mireport.report.figures.sheet import FAINT, TALLEST, Pen, Sheet, text_width
 from mireport.report.look import Look
@@ -33,7 +32,7 @@ def power_curves(results: StudyResults, needs: Sequence[Need], look: Look) -> Sh
         sheet.text((x.start + x.end) / 2, y.end - 8, labels.VERDICTS[check], "center")
         sheet.line([(x.start, y(results.study.power)), (x.end, y(results.study.power))], GUIDE)
         bottom_axis(sheet, x, y.start, x.ticks(6, whole=True))
-        left_axis(sheet, y, x.start, [(value, apa.bounded(value, 1)) for value, _ in y.ticks(6)], labelled=place == 0)
+        left_axis(sheet, y, x.start, y.rate_ticks(6), labelled=place == 0)
         for need, entry in zip(panel, series, strict=True):
             usable = [(x(condition.sizes[0]), rate) for condition, rate in need.curve.items() if rate.usable]
             for across, rate in usable:
@@ -81,7 +80,7 @@ def criteria(results: StudyResults, checks: Sequence[Check], look: Look) -> Shee
         for row in range(len(checks)):
             sheet.line([(end, top + height * (row + 0.5)) for end in (x.start, x.end)], Pen(FAINT, 0.4))
         sheet.line([(x(guide), top), (x(guide), bottom)], GUIDE)
-        bottom_axis(sheet, x, bottom, [(value, apa.setting(round(value, 6))) for value, _ in x.ticks(6)])
+        bottom_axis(sheet, x, bottom, x.rate_ticks(6))
         for row, condition, value in marks:
             entry = series[levels[condition]]
             lane = 0.2 + 0.6 * ((entry.shape or 0) + 0.5) / len(series)

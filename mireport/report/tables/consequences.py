@@ -26,7 +26,9 @@ def effects(g: Grouping) -> Table:
         [
             Column("Item", lambda row: row["item"] or "Total score", text=True),
             group_column(g) if several else None,
-            Column("Bias" + _CI, lambda row: apa.with_interval(row["bias"], row["bias_low"], row["bias_high"])),
+            Column(
+                "Bias" + _CI, lambda row: apa.with_interval(row["bias"], row["bias_low"], row["bias_high"], g.points)
+            ),
             Column(
                 D_MACS + _CI,
                 lambda row: apa.with_interval(row["dmacs"], row["dmacs_low"], row["dmacs_high"], apa.effect),
@@ -34,8 +36,8 @@ def effects(g: Grouping) -> Table:
             words("Size", "size", apa.capital),
             figure("Signed " + D_MACS, "dmacs_signed", apa.number),
             figure(F_MACS, "fmacs", apa.number) if several else None,
-            figure("SIDS", "sids", apa.number),
-            figure("UIDS", "uids", apa.number),
+            figure("SIDS", "sids", g.points),
+            figure("UIDS", "uids", g.points),
             figure("ESSD", "essd", apa.number),
             None if several else Column("Favours", _favours, text=True),
         ],
@@ -51,6 +53,11 @@ def _favours(row: Record) -> str | None:
 def differences(g: Grouping) -> Table:
     """A row per group and basis; with many groups, a row per group and only d."""
     rows = g.rows("differences")
+
+    def difference(row: Record) -> str:
+        style = g.points if row["basis"] == "observed" else apa.number
+        return apa.with_interval(row["difference"], row["low"], row["high"], style)
+
     if not g.many:
         return tabulate(
             sorted(rows, key=lambda row: g.groups.index(row["group"])),
@@ -59,7 +66,7 @@ def differences(g: Grouping) -> Table:
                 words("Basis", "basis", names.BASES.get),
                 Column(
                     ("Change" if g.timed else "Difference") + _CI,
-                    lambda row: apa.with_interval(row["difference"], row["low"], row["high"]),
+                    difference,
                 ),
                 Column(Markup("<i>d</i>") + _CI, _d),
             ],

@@ -20,6 +20,7 @@ from mireport.report.tables.table import (
 from mireport.results import Record
 
 _MODEL = words("Model", "model", apa.capital)
+_POWER_OF_UNIT = {"loading": 1, "intercept": 1, "residual_variance": 2, "residual_covariance": 2}
 
 
 def fits(g: Grouping) -> Table:
@@ -168,7 +169,7 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
     def parameter(head: str, kind: str) -> Column:
         def cell(line: Record) -> str:
             rows = g.rows("estimates", item=line["item"], group=line["group"], parameter=kind, **where)
-            return ", ".join(apa.with_se(row["estimate"], row["se"]) for row in rows if row["estimate"] is not None)
+            return ", ".join(_estimate(g, row) for row in rows if row["estimate"] is not None)
 
         return Column(head, cell, text=kind == "threshold")
 
@@ -193,7 +194,11 @@ def covariances(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
         [
             Column("Between", lambda row: f"{row['item'] or row['factor']} and {row['other']}", text=True),
             Column(g.unit.capitalize(), lambda row: row["group"] or "All", text=True),
-            Column(Markup("Covariance (<i>SE</i>)"), lambda row: apa.with_se(row["estimate"], row["se"])),
+            Column(Markup("Covariance (<i>SE</i>)"), lambda row: _estimate(g, row)),
         ],
         lambda row: "Factors" if row["parameter"] == "factor_covariance" else "Residuals",
     )
+
+
+def _estimate(g: Grouping, row: Record) -> str:
+    return apa.with_se(row["estimate"], row["se"], g.places(_POWER_OF_UNIT.get(row["parameter"], 0)))
