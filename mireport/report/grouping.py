@@ -319,6 +319,16 @@ class Factor:
         return [row for row in rows if row["fpr"] is not None]
 
     @property
+    def aligned_reference(self) -> str:
+        """The group whose aligned mean is 0. Another stands in for a reference that could not be aligned."""
+        first = self.row("latent", model="aligned")
+        return first["group"] if first else self.grouping.reference
+
+    @property
+    def comparable_ranking(self) -> list[Record]:
+        return [row for row in self.ranking if self.row("comparable", group=row["group"], comparable=True)]
+
+    @property
     def ranking(self) -> list[Record]:
         """Aligned means, highest first."""
         means = [row for row in self.rows("latent", model="aligned") if row["mean"] is not None]

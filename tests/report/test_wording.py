@@ -189,3 +189,20 @@ def test_the_misfit_check_is_claimed_only_for_the_factors_that_had_it(study, stu
     assert set(study("continuous").misfit.factor.dropna()) == {"speed"}
     for heading in ("Verdict", "Sample and base model", "Method"):
         assert "the deciding tests of speed were" in section(study_page("continuous"), heading)
+
+
+def test_aligned_means_name_the_group_that_stands_in_for_the_reference(study, page):
+    results = study("many")
+    latent = [row for row in results.tables["latent"] if (row["model"], row["group"]) != ("aligned", "Site 0")]
+    prose = section(page(replace(results, tables=results.tables | {"latent": latent})), "Which groups can be compared")
+    assert "difference from the Site 1 group" in prose and "SD of the Site 1 group" in prose
+    assert "Site 0" not in prose
+
+
+def test_the_ranking_on_page_one_holds_only_comparable_groups(study):
+    results = study("many")
+    ranked = list(results.latent.query("model == 'aligned'").sort_values("mean", ascending=False).group)
+    rows = [row | {"comparable": row["group"] != ranked[0]} for row in results.tables["comparable"]]
+    verdict = " ".join(verdict_text(replace(results, tables=results.tables | {"comparable": rows})).split())
+    assert f"Of the 7 aligned means that can be compared, {ranked[1]} has the highest" in verdict
+    assert "the highest" not in verdict_text(edited(results, "comparable", comparable=None))

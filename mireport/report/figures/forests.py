@@ -75,9 +75,8 @@ def ranking(factor: Factor, look: Look) -> Sheet | None:
         label = f"{rank}. {g.called(row['group'])}"
         estimates.append(_Estimate(label, row["mean"], row["mean"] - margin, row["mean"] + margin, kind))
     legend = Legend((kinds[judged] for judged in kinds if factor.groups_judged(judged)), lines=False)
-    return _forest(
-        estimates, f"Aligned mean (SD of {fit_label(g.called(g.reference), 120)}), with 95% interval", {0: ""}, legend
-    )
+    title = f"Aligned mean (SD of {fit_label(g.called(factor.aligned_reference), 120)}), with 95% interval"
+    return _forest(estimates, title, {0: ""}, legend)
 
 
 def _joined(first: str, second: str) -> str:
