@@ -192,6 +192,16 @@ class Grouping:
         ladders = [{"method": method, "estimator": estimator} for method, estimator in pairs]
         return sorted(ladders, key=lambda ladder: ladder != self.primary)
 
+    @property
+    def other_steps(self) -> list[Record]:
+        return [row for ladder in self.ladders[1:] for row in self.rows("tests", item=None, **ladder)]
+
+    @property
+    def steps_left_nominal(self) -> bool:
+        """Calibration decides, but for some step too many replications failed."""
+        steps = self.rows("tests", item=None, deciding=True, status="ok", p_calibrated=None)
+        return bool(self.analysis["calibration_decides"] and steps)
+
     @cached_property
     def item_tests(self) -> list[Record]:
         return [row for row in self.rows("tests") if row["item"] is not None]

@@ -36,11 +36,12 @@ def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[R
             if (row["level"], row["method"], row["estimator"]) == ("scale", key.method, key.estimator)
             and row["factor"] == (None if key.factor is None else name)
         ]
+        biased = _biased_items(analysis, factor)
         texts = (
             *_ladder_criteria(ladder),
             *_item_criteria(analysis, factor, own),
-            *_whole_rule(analysis, own),
-            *_scale_length(len(analysis.responses.scale.members(factor)), ladder, own),
+            *_whole_rule(analysis, biased, own),
+            *_scale_length(len(analysis.responses.scale.items), biased, ladder, own),
             *_monte_carlo(analysis, factor),
         )
         yield from ({"factor": name, "topic": topic, "text": text} for topic, text in texts)
@@ -61,6 +62,13 @@ def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[R
             "text": f"For some criteria of {listing(unreliable)} more than a tenth of the replications failed. "
             "Their rates are unreliable, and where such a test decides, its nominal p value does.",
         }
+
+
+def _biased_items(analysis: Analysis, factor: int) -> str:
+    """Those of the factor that a simulated violation touches."""
+    members = list(analysis.responses.scale.members(factor))
+    biased = analysis.simulation.biased if analysis.simulation else []
+    return f"{np.count_nonzero(biased[0][members]) if len(biased) else 0} of the {len(members)} items"
 
 
 def _ladder_criteria(rows: list[Record]) -> Iterator[tuple[str, str]]:
@@ -115,7 +123,7 @@ def _item_criteria(analysis: Analysis, factor: int, rows: list[Record]) -> Itera
         yield "power", f"Before correction, the deciding item tests found {listing(found)} of the items that had it."
 
 
-def _whole_rule(analysis: Analysis, rows: list[Record]) -> Iterator[tuple[str, str]]:
+def _whole_rule(analysis: Analysis, biased: str, rows: list[Record]) -> Iterator[tuple[str, str]]:
     verdicts = {(row["baseline"], row["hypothesis"]): row for row in rows if row["level"] == "verdict"}
     scale, items = verdicts.get((None, "loadings")), verdicts.get(("anchored", "loadings"))
     if not scale or np.isnan(scale["fpr"]):
@@ -129,18 +137,17 @@ def _whole_rule(analysis: Analysis, rows: list[Record]) -> Iterator[tuple[str, s
     if np.isfinite(powers).all():
         location = "thresholds" if analysis.responses.scale.ordinal else "intercepts"
         lower, much_lower, shifted, much_shifted = map(rate, powers)
-        yield (
-            "power",
-            (
-                f"With about a fifth of the items biased, it called the scale non-invariant in {lower} of samples "
-                f"when their standardised loadings were lower by .1, and in {much_lower} when by .2; in {shifted} when "
-                f"their {location} "
-                f"were shifted by 0.25 SD, and in {much_shifted} when by 0.5 SD."
-            ),
+        text = (
+            f"With {biased} biased, it called the scale non-invariant in {lower} of samples when standardised "
+            f"loadings were lower by .1, and in {much_lower} when by .2; in {shifted} when {location} were shifted "
+            f"by 0.25 SD, and in {much_shifted} when by 0.5 SD."
         )
+        yield "power", text
 
 
-def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Iterator[tuple[str, str]]:
+def _scale_length(items: int, biased: str, ladder: list[Record], rows: list[Record]) -> Iterator[tuple[str, str]]:
+    """`items` counts those of all factors, as the indices are the whole model's."""
+
     def powers(candidates: list[Record]) -> dict[str, str]:
         shifts = (row for row in candidates if row["hypothesis"] in ("thresholds", "intercepts"))
         return {row["criterion"]: rate(row["power_large"]) for row in shifts if np.isfinite(row["power_large"])}
@@ -149,9 +156,8 @@ def _scale_length(items: int, ladder: list[Record], rows: list[Record]) -> Itera
     if not alarms or not {"delta_rmsea", "delta_cfi"} <= (of_scale := powers(ladder)).keys():
         return
     text = (
-        f"With {items} items, ΔRMSEA raised a false alarm in {rate(max(alarms))} of samples at its worst "
-        "step. It found a large "
-        f"shift in about a fifth of the items in {of_scale['delta_rmsea']} of samples, "
+        f"With {items} items in the model, ΔRMSEA raised a false alarm in {rate(max(alarms))} of samples at its worst "
+        f"step. It found a large shift of {biased} in {of_scale['delta_rmsea']} of samples, "
         f"and ΔCFI in {of_scale['delta_cfi']}."
     )
     single = [row for row in rows if (row["level"], row["baseline"]) == ("item", "constrained")]

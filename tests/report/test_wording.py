@@ -100,7 +100,7 @@ def test_a_poor_base_model_comes_first_and_allows_nothing(study, page):
             -0.1,
             -0.4,
             0.2,
-            "average bias in the Old group against the Young group is −0.10 points, 95% CI [−0.40, 0.20]",
+            "average bias in the Old group relative to the Young group is −0.10 points, 95% CI [−0.40, 0.20]",
         ),
         (-0.3, None, None, "the Old group scores 0.30 points lower than the Young group ("),
     ],
@@ -206,3 +206,34 @@ def test_the_ranking_on_page_one_holds_only_comparable_groups(study):
     verdict = " ".join(verdict_text(replace(results, tables=results.tables | {"comparable": rows})).split())
     assert f"Of the 7 aligned means that can be compared, {ranked[1]} has the highest" in verdict
     assert "the highest" not in verdict_text(edited(results, "comparable", comparable=None))
+
+
+def test_a_rejected_strict_step_limits_the_heading(simulate):
+    results = simulate(analysis={"methods": ["linear"], "baselines": []})
+    results = edited(results, "verdicts", invariant=True, compare_means=True, level="scalar")
+    rows = [row | {"flagged": row["model"] == "strict"} for row in results.tables["tests"]]
+    verdict = verdict_text(replace(results, tables=results.tables | {"tests": rows}))
+    assert "Calm: no evidence of non-invariance up to the scalar level" in verdict
+
+
+def test_every_dagger_on_a_step_has_its_note(study, page):
+    results = study("continuous")
+    rows = [row | {"note": "Only here" * (row["estimator"] == "ML") or None} for row in results.tables["tests"]]
+    shown = page(replace(results, tables=results.tables | {"tests": rows}))
+    assert "†\u00a0Only here." in shown.get_element_by_id("other-steps").text_content()
+
+
+def test_the_rule_says_when_failed_replications_left_a_step_to_its_nominal_p(study, study_page, page):
+    assert "the nominal p where" not in section(study_page("calibrated"), "Verdict")
+    assert "the nominal p where" in section(page(edited(study("calibrated"), "tests", p_calibrated=None)), "Verdict")
+
+
+def test_one_biased_item_of_three_is_not_called_a_fifth(simulate, page):
+    results = simulate(items="abc", analysis={"methods": ["linear"], "baselines": []}, calibration={"replications": 5})
+    shown = page(edited(results, "calibration", reading="trustworthy"))
+    assert "With one item biased" in section(shown, "Verdict")
+    trust = section(shown, "How far to trust this")
+    assert "With 1 of the 3 items biased" in trust and "about a fifth" not in trust
+    # Ordinal answers are simulated as such, whatever the primary method.
+    assert "thresholds shifted by 0.25" in trust and "intercepts shifted" not in trust
+    assert "Where no power is given" in trust

@@ -35,11 +35,11 @@ def fits(g: Grouping) -> Table:
 
 def steps(g: Grouping) -> Table:
     rows = g.rows("tests", item=None, **g.primary)
-    return tabulate(rows, [*_step_columns(g), Column("Decision", decision, text=True)], by_factor(g))
+    return tabulate(rows, [*_step_columns(g), _DECISION], by_factor(g))
 
 
 def partial_steps(g: Grouping) -> Table:
-    columns = [*_step_columns(g), figure("Equal items", "equal_items", apa.whole), Column("Decision", decision, True)]
+    columns = [*_step_columns(g), figure("Equal items", "equal_items", apa.whole), _DECISION]
     return tabulate(g.rows("partial_tests"), columns, by_factor(g))
 
 
@@ -70,8 +70,7 @@ def likelihoods(g: Grouping) -> Table:
 
 
 def other_steps(g: Grouping) -> Table:
-    rows = [row for ladder in g.ladders[1:] for row in g.rows("tests", item=None, **ladder)]
-    return tabulate(rows, [*_step_columns(g), Column("Decision", decision, text=True)], lambda row: _section(g, row))
+    return tabulate(g.other_steps, [*_step_columns(g), _DECISION], lambda row: _section(g, row))
 
 
 def _section(g: Grouping, row: Record) -> str:
@@ -134,10 +133,13 @@ def _comparison(test: Record) -> str:
     return apa.capital(f"{test['model']} vs. {test['against']}") + "†" * bool(test.get("note"))
 
 
-def decision(test: Record) -> str | None:
+def _decision(test: Record) -> str | None:
     if test["status"] != "ok":
         return "Not testable" if test["status"] == "untestable" else "Fit failed"
     return {True: "Rejected", False: "Retained", None: None}[test["flagged"]]
+
+
+_DECISION = Column("Decision", _decision, text=True)
 
 
 def latent(g: Grouping) -> Table:

@@ -76,12 +76,12 @@ def criteria(g: Grouping) -> Table:
 def primary_rates(g: Grouping) -> Table:
     """The primary ladder's criteria and the whole rule."""
     rows = g.rows("calibration", level="scale", **g.primary) + g.rows("calibration", level="verdict")
-    return tabulate(rows, [Column("Test", partial(_what, g), text=True), *_rate_columns(g)], by_factor(g))
+    return tabulate(rows, [Column("Test", partial(_what, g), text=True), *_rate_columns()], by_factor(g))
 
 
 def other_rates(g: Grouping) -> Table:
     rows = [row for ladder in g.ladders[1:] for row in g.rows("calibration", level="scale", **ladder)]
-    return tabulate(rows, [METHOD, Column("Test", partial(_what, g), text=True), *_rate_columns(g)], by_factor(g))
+    return tabulate(rows, [METHOD, Column("Test", partial(_what, g), text=True), *_rate_columns()], by_factor(g))
 
 
 def item_rates(g: Grouping) -> Table:
@@ -98,8 +98,8 @@ def item_rates(g: Grouping) -> Table:
             if not (shown := each or family):
                 return None
             rates = [
-                _rate(g, each),
-                _rate(g, family),
+                _rate(each),
+                _rate(family),
                 "/".join(apa.bounded(shown[size]) or "—" for size in ("power_small", "power_large")),
             ]
             return "; ".join(rate or "—" for rate in rates) + "†" * (shown["reliable"] is False)
@@ -120,7 +120,7 @@ def item_rates(g: Grouping) -> Table:
     )
 
 
-def _rate(g: Grouping, row: Record | None) -> str:
+def _rate(row: Record | None) -> str:
     return apa.bounded(row["fpr"], 3) if row else ""
 
 
@@ -131,7 +131,7 @@ def _what(g: Grouping, row: Record) -> str:
     return f"{apa.capital(row['hypothesis'])}: {names.CRITERIA[row['criterion']]}"
 
 
-def _rate_columns(g: Grouping) -> list[Column]:
+def _rate_columns() -> list[Column]:
     return [
         Column(_FPR, lambda row: apa.with_interval(row["fpr"], row["fpr_low"], row["fpr_high"], apa.index)),
         Column(
