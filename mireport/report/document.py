@@ -7,12 +7,10 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import lxml.html
-from jinja2 import BaseLoader, ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 from lxml.html import HtmlElement, builder
 from markupsafe import Markup
@@ -21,9 +19,8 @@ from mireport.report import apa, names
 from mireport.report.figures.sheet import Sheet
 from mireport.report.grid import Grid
 from mireport.report.look import Look
+from mireport.report.templating import TEMPLATES, sandbox
 from mireport.report.text import end_right_to_left, printable, warn
-
-TEMPLATES = Path(str(files("mireport.templates")))
 
 
 @dataclass(frozen=True)
@@ -89,15 +86,7 @@ def build_document(template: str, context: Mapping[str, Any], look: Look) -> Doc
 
 @cache
 def environment(lab_templates: Path | None = None) -> SandboxedEnvironment:
-    """A lab's folder comes first, and can extend our file of the same name as `mireport/NAME`."""
-    ours = FileSystemLoader(TEMPLATES)
-    loaders: list[BaseLoader] = [FileSystemLoader(lab_templates)] if lab_templates else []
-    jinja = SandboxedEnvironment(
-        loader=ChoiceLoader([*loaders, ours, PrefixLoader({"mireport": ours})]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        optimized=False,  # folding constants costs more than it saves in one rendering
-    )
+    jinja = sandbox(lab_templates, autoescape=True)
     jinja.globals.update(apa=apa, names=names, cite=cite, ref=ref, data_url=data_url)
     jinja.filters.update(series=apa.series, capital=apa.capital, statistics=apa.statistics, lower_first=apa.lower_first)
     return jinja

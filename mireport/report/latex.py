@@ -4,13 +4,12 @@ import re
 import unicodedata
 from itertools import groupby
 
-from jinja2 import StrictUndefined
-from jinja2.sandbox import SandboxedEnvironment
 from lxml.html import HtmlElement
 
-from mireport.report.document import Document, environment
+from mireport.report.document import Document
 from mireport.report.grid import INDENT, Cell, Grid
 from mireport.report.look import LOGO_HEIGHT
+from mireport.report.templating import sandbox
 from mireport.report.text import LEFT_TO_RIGHT, RIGHT_TO_LEFT
 
 _HEADINGS = {"h1": "reporttitle", "h2": "section", "h3": "subsection", "h4": "subsubsection"}
@@ -54,9 +53,8 @@ def to_latex(document: Document, stem: str) -> dict[str, str | bytes]:
     """The files, by their paths from the main one."""
     writer = _Writer(document)
     body = writer.blocks(document.content)
-    jinja = SandboxedEnvironment(
-        loader=environment(document.look.templates).loader,
-        undefined=StrictUndefined,
+    jinja = sandbox(
+        document.look.templates,
         variable_start_string="<<",
         variable_end_string=">>",
         block_start_string="<%",

@@ -7,12 +7,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from jinja2 import StrictUndefined
-from jinja2.sandbox import SandboxedEnvironment
-
-from mireport.report.document import environment
 from mireport.report.grouping import JOINT_METHODS, Grouping
 from mireport.report.record import Record
+from mireport.report.templating import sandbox
 from mireport.results import Results
 
 _ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF-8", "shift_jis": "SHIFT_JIS"}
@@ -25,14 +22,7 @@ def lavaan_script(results: Results, groupings: Sequence[Grouping]) -> str | None
         return None
     reading = results.data["reading"]
     codings = {coding["grouping"]: coding for coding in reading["groupings"]}
-    jinja = SandboxedEnvironment(
-        loader=environment(None).loader,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        optimized=False,
-    )
+    jinja = sandbox(None, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
     jinja.filters["r"] = r_value
     stand_in = "data.csv" if reading["format"] == "dataframe" else f"data.{reading['format']}"
     return jinja.get_template("lavaan.R.j2").render(
