@@ -40,8 +40,8 @@ def to_pdf(document: Document) -> bytes:
     fonts, fetcher = FontConfiguration(), _fetcher()
     styles = environment(document.look.templates).get_template("pdf.css").render(look=document.look)
     sheet = CSS(string=styles, font_config=fonts, url_fetcher=fetcher)
-    page = HTML(string=_for_print(document), url_fetcher=fetcher)
     with _noting_missing_letters(), _without_garbage_collection():
+        page = HTML(string=_for_print(document), url_fetcher=fetcher)
         return page.write_pdf(stylesheets=[sheet], font_config=fonts)
 
 
