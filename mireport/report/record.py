@@ -11,6 +11,11 @@ _PATHS = {("extends",), ("data", "path"), ("report", "logo"), ("report", "templa
 _NAMES = {("report", "authors"), ("report", "lab")}
 
 
+def as_yaml(spec: dict[str, Any]) -> str:
+    """One line per section, which JSON's brackets and quotes keep exact."""
+    return "\n".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in spec.items())
+
+
 @dataclass(frozen=True)
 class Record:
     results: Results
@@ -41,9 +46,7 @@ class Record:
 
     @property
     def spec_text(self) -> str:
-        """YAML with one line per section, which JSON's brackets and quotes keep exact."""
-        spec = self._shown(self.results.spec, ())
-        return "\n".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in spec.items())
+        return as_yaml(self._shown(self.results.spec, ()))
 
     def _shown(self, value: Any, place: tuple[str, ...]) -> Any:
         if place in _PATHS:

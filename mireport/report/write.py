@@ -38,12 +38,12 @@ def write_report(results: Results, directory: str | Path, formats: Iterable[str]
     wanted = _documents_among(settings["formats"] if formats is None else formats)
     if not wanted:
         return []
-    look = Look.of(settings)
+    look, record = Look.of(settings), Record(results)
     script = lavaan_script(results, groupings_of(results))
     context = {
         "results": results,
-        "record": Record(results),
-        "groupings": groupings_of(with_short_names(Record(results).blinded)),
+        "record": record,
+        "groupings": groupings_of(with_short_names(record.blinded)),
         "short_names": short_names(results),
         "script": script,
         "script_name": SCRIPT_NAME,

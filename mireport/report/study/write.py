@@ -1,6 +1,5 @@
 """Writing a study's report, and its opening lines for a terminal."""
 
-import json
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import lxml.html
 
 from mireport.report.document import collapse_spaces, environment
 from mireport.report.look import Look
+from mireport.report.record import as_yaml
 from mireport.report.study import figures, labels, tables
 from mireport.report.text import printable
 from mireport.report.write import build_or_explain, write_document, write_exhibits
@@ -45,7 +45,7 @@ def _context(results: StudyResults) -> dict[str, Any]:
         "need_factors": labels.varying(need.condition for need in needs),
         "most_failed": max(tables.failed_samples(rate) for _, outcome, rate in by_outcome if outcome == CONVERGENCE),
         "unreliable": sorted({results.numbers[own] for own, _, rate in by_outcome if not reliable(rate)}),
-        "spec_text": "\n".join(f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in results.settings.items()),
+        "spec_text": as_yaml(results.settings),
         "labels": labels,
         "tables": tables,
         "figures": figures,
