@@ -191,8 +191,10 @@ def test_a_lab_changes_every_format(study, with_settings, lab, tmp_path):
 def test_anonymous(study, with_settings, lab, tmp_path):
     notice = {"grouping": None, "message": "private-name.csv is not in UTF-8.", "prominent": True}
     results = replace(study("failed"), tables=study("failed").tables | {"notices": [notice]})
-    write_report(with_settings(results, **lab, anonymous=True), tmp_path, ["html", "docx", "tex"])
-    for content in [*contents(tmp_path), (tmp_path / "lavaan.R").read_text()]:
+    results = with_settings(results, **lab, anonymous=True, tables=True, figures=True)
+    written = write_report(results, tmp_path, ["html", "pdf", "docx", "tex"])
+    described = [str(pypdf.PdfReader(path).metadata) + pdf_text(path) for path in written if path.suffix == ".pdf"]
+    for content in [*contents(tmp_path), *described, *(path.read_bytes().decode("latin-1") for path in written)]:
         for secret in ("First Author", "Measurement Lab", "crest", "private-", tmp_path.name, "image/png;"):
             assert secret not in content
 
