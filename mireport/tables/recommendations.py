@@ -67,8 +67,8 @@ def recommendations(analysis: Analysis, calibration: list[Record]) -> Iterator[R
 def _biased_items(analysis: Analysis, factor: int) -> str:
     """Those of the factor that a simulated violation touches."""
     members = list(analysis.responses.scale.members(factor))
-    biased = analysis.simulation.biased if analysis.simulation else []
-    return f"{np.count_nonzero(biased[0][members]) if len(biased) else 0} of the {len(members)} items"
+    first = analysis.simulation.biased[:1] if analysis.simulation else np.empty(0)
+    return f"{np.count_nonzero(first[0, members]) if first.size else 0} of the {len(members)} items"
 
 
 def _ladder_criteria(rows: list[Record]) -> Iterator[tuple[str, str]]:
