@@ -1,6 +1,7 @@
 """Each item's tests of its loading, its location and both, against a baseline of other items held equal."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mireport.models.estimators import Estimator, raw_difference
 from mireport.models.fitting import Solution, fit_models
 from mireport.models.inverse import Inverse
 from mireport.models.marginal import Marginal
+from mireport.models.parameters import marked
 from mireport.models.refits import Refits, State
 from mireport.models.regression import regression_logliks
 
@@ -56,9 +58,10 @@ class ItemTester:
         results: list[tuple[np.ndarray, Notes]] = [
             (blank(len(layout.scale.items), 3, len(OfTest)), {}) for _ in estimators
         ]
-        tested = np.flatnonzero(testable(layout.scale.factor_of, held))
+        linked = testable(layout.scale.factor_of, held)
+        tested = np.flatnonzero(linked)
         for tests, _ in results:
-            tests[np.setdiff1d(held, tested).astype(int), :, OfTest.DF] = 0
+            tests[marked(held, len(linked)) & ~linked, :, OfTest.DF] = 0
         if not base.usable or not len(tested):
             return results
 
@@ -67,7 +70,7 @@ class ItemTester:
         # A scaled test with its own traces depends on the estimates, which settle more slowly than the minimum.
         precision, own_traces = self._objective.precision, not frozen and any(own.robust for own in estimators)
         tolerance = precision.tolerance if own_traces else precision.refit_tolerance
-        wanted = np.isin(list(State), comparisons)
+        wanted = marked(chain(*comparisons), len(State))
         per_item = base.theta.size * (layout.groups - 1) * layout.item_columns.shape[1]
         for items in np.array_split(tested, min(len(tested), 1 + len(tested) * per_item // _ELEMENTS)):
             request = items.tolist(), tolerance, base is self._scalar
@@ -89,8 +92,7 @@ class ItemTester:
 
 def testable(factor_of: Sequence[int], held: Sequence[int]) -> np.ndarray:
     """An item needs another item of its factor to be held equal."""
-    is_held = np.zeros(len(factor_of), int)
-    is_held[list(held)] = 1
+    is_held = marked(held, len(factor_of))
     return np.bincount(factor_of, is_held)[list(factor_of)] > is_held
 
 
@@ -125,8 +127,7 @@ def regression_tests(sample: Sample, factor: int, held: dict[str, Sequence[int]]
     else:
         keyed = (np.concatenate(responses.answers) * responses.scale.signs)[:, members].T
         scores = [
-            keyed[list(items)].sum(axis=0) + np.where(np.isin(range(len(members)), items)[:, None], 0, keyed)
-            for items in sets
+            keyed[list(items)].sum(axis=0) + np.where(marked(items, len(members))[:, None], 0, keyed) for items in sets
         ]
     tested = np.concatenate([testable([0] * len(members), items) for items in sets])
     logliks = blank(len(tested), 4)
@@ -136,7 +137,7 @@ def regression_tests(sample: Sample, factor: int, held: dict[str, Sequence[int]]
 
     tests = blank(len(tested), 3, len(OfTest))
     tests[..., OfTest.STATISTIC] = raw_difference(-logliks[:, [2, 1, 1]], -logliks[:, [3, 2, 3]])
-    sole = np.concatenate([np.isin(range(len(members)), items) for items in sets]) & ~tested
+    sole = np.concatenate([marked(items, len(members)) for items in sets]) & ~tested
     tests[..., OfTest.DF] = np.outer(~sole, [1, 1, 2]) * (len(responses.groups) - 1)
     tests[..., OfTest.DELTA_R2] = tests[..., OfTest.STATISTIC] / (-2 * logliks[:, :1])
     return {baseline: np.split(tests, len(sets))[sets.index(tuple(items))] for baseline, items in held.items()}

@@ -58,7 +58,8 @@ class Ladder:
             objective, start = Dwls(layout, objective.statistics, objective.precision), start[:, kept]
             configural = Solution(objective, layout.configural, configural.theta[:, kept], configural.value)
         models = ladder_models(objective.layout, members)
-        fitted = [configural, *fit_models(objective, _restricting(models)[1:], start)]
+        curvature = configural.tangent.bread if configural.usable and isinstance(objective, Dwls) else None
+        fitted = [configural, *fit_models(objective, _restricting(models)[1:], start, curvature)]
         return Ladder(_by_step(models, fitted), start)
 
 

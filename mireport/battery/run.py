@@ -115,7 +115,7 @@ class Battery:
             return blank(1)
         scale, names = metric.model.layout.scale, [self.scale.items[item] for item in self.scale.members(factor)]
         shares = metric.objective.residual_shares(metric.theta).reshape(-1, len(scale.items))
-        signal = (1 / np.maximum(shares[:, np.isin(scale.items, names)], 0.01) - 1).sum(axis=1)
+        signal = (1 / np.maximum(shares[:, [item in names for item in scale.items]], 0.01) - 1).sum(axis=1)
         return np.maximum(signal, 0) / (1 + np.abs(signal))
 
     @cached_property
@@ -190,7 +190,7 @@ class Battery:
                 results = tester.test(base, items, baseline, [ladder.estimator(name) for name in names], frozen)
                 for name, (tests, notes) in zip(names, results, strict=True):
                     key = Key(method, name, None, baseline)
-                    tests[~np.isin(np.take(self.scale.factor_of, members), self.checked_factors)] = np.nan
+                    tests[[self.scale.factor_of[item] not in self.checked_factors for item in members]] = np.nan
                     self.statistics.items[key][members] = tests
                     self.notes |= {(key, members[item], hypothesis): note for (item, hypothesis), note in notes.items()}
                 if (method, baseline) == (self.plan.structural, "anchored"):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mireport.models.fitting import Objective
-from mireport.models.parameters import Layout
+from mireport.models.parameters import Layout, marked
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import Precision
 from mireport.models.structure import Structure
@@ -55,7 +55,7 @@ class Dwls(Objective):
         """The thresholds of a variable that has none in the layout are left out, as if they were free."""
         self.layout, self.statistics, self.precision = layout, statistics, precision
         self.weights, self.gamma = statistics.sampling
-        fitted = np.isin(statistics.threshold_variable, layout.location_variable)
+        fitted = marked(layout.location_variable, layout.variables)[statistics.threshold_variable]
         self._thresholds, self.cuts = statistics.thresholds[:, fitted], len(layout.location_variable)
         if not fitted.all():
             kept = np.flatnonzero(np.append(fitted, np.ones(statistics.correlations.shape[1], bool)))

@@ -143,8 +143,10 @@ def finish(
         )
         hopeful = [
             row
-            for row in np.intersect1d(rows, stack.unfinished)
-            if (curvature is not None or stack.values[row] < before[row]) and not _runs_away(objective, thetas[row])
+            for row in stack.unfinished
+            if row in rows
+            and (curvature is not None or stack.values[row] < before[row])
+            and not _runs_away(objective, thetas[row])
         ]
         rows, curvature = np.array(hopeful, int), None
     # The last step is taken unseen. At the edge of what is possible, such as a variance of 0, it can cross that edge.

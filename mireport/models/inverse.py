@@ -10,22 +10,26 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from mireport.models.parameters import Model
 
-_LARGE = 16  # from this size, LAPACK's Cholesky routines one matrix at a time beat NumPy's batched inverse
+# LAPACK's Cholesky routines, one matrix at a time, beat NumPy's batched inverse for large matrices and for few.
+_LARGE, _FEW = 16, 4
 
 
 def invert_definite(matrices: np.ndarray) -> np.ndarray:
     """Where a matrix is not positive definite, its eigenvalues are made so: steps along it then still go downhill."""
     try:
-        if matrices.shape[-1] < _LARGE:
+        if matrices.shape[-1] < _LARGE and matrices.size > _FEW * matrices.shape[-1] ** 2:
             np.linalg.cholesky(matrices)
             return np.linalg.inv(matrices)
         inverses = np.empty(matrices.shape)
-        for place in np.ndindex(matrices.shape[:-2]):
-            root, failed = dpotrf(matrices[place].T, lower=True)
+        flat = -1, *matrices.shape[-2:]
+        for matrix, inverse in (
+            zip(matrices.reshape(flat), inverses.reshape(flat), strict=True) if matrices.size else ()
+        ):
+            root, failed = dpotrf(matrix.T, lower=True)
             if failed:
                 raise np.linalg.LinAlgError
             root = dtrtri(root, lower=True, overwrite_c=True)[0]
-            np.matmul(root.T, root, out=inverses[place])
+            np.matmul(root.T, root, out=inverse)
         return inverses
     except np.linalg.LinAlgError:
         scale = np.sqrt(np.abs(np.diagonal(matrices, axis1=-2, axis2=-1))) + 1e-12
@@ -42,14 +46,12 @@ class Inverse:
     """`curvature` is (..., blocks, slots, slots); leading axes hold separate problems with the same model."""
 
     def __init__(self, model: Model, curvature: np.ndarray, *, symmetric: bool = True) -> None:
-        self._ties = model.ties
-        self._own = np.flatnonzero(model.own.any(axis=0))
-        free = model.own[:, self._own]
+        self._ties, self._own = list(model.ties), model.own_slots
         invert = invert_definite if symmetric else np.linalg.inv
 
         own_own, own_shared, shared_shared = self._parts(curvature)
         shared_own = own_shared.mT if symmetric else self._collect(curvature.take(self._own, -1), -2)
-        block, fixed = np.nonzero(~free)  # such as the reference group's latent mean
+        block, fixed = model.fixed_among_own
         own_own[..., block, fixed, :] = own_own[..., block, :, fixed] = 0
         own_own[..., block, fixed, fixed] = 1
         self._own_inverse = invert(own_own)
@@ -82,8 +84,10 @@ class Inverse:
         return rows.take(self._own, -1), self._collect(rows, -1), shared
 
     def _collect(self, matrix: np.ndarray, axis: int) -> np.ndarray:
-        first, *others = (matrix.take(slots, axis) for slots in self._ties)
-        return sum(others, first)
+        total = matrix.take(self._ties[0], axis)
+        for slots in self._ties[1:]:
+            total += matrix.take(slots, axis)
+        return total
 
 
 class Product:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.special import erfcx, log_ndtr, ndtr
 
-from mireport.models.parameters import Layout
+from mireport.models.parameters import Layout, marked
 from mireport.models.polychoric import normal_density
 
 # Takes the expected sums of the features at each node, and gives the log-likelihood's gradient in the parameters.
@@ -51,10 +51,10 @@ class Graded(ItemCurves):
         self.layout, self._logistic = layout, logistic
         self._categories = np.bincount(layout.location_variable) + 1
         self.feature_item = np.repeat(np.arange(layout.variables), self._categories)
-        self._membership = np.eye(layout.variables)[self.feature_item]
+        self._cut_owner = np.eye(layout.variables)[layout.location_variable]
         self._firsts = np.cumsum(self._categories) - self._categories
-        self._is_first = np.diff(self.feature_item, prepend=-1) > 0
-        self._has_cut = np.flatnonzero(np.diff(self.feature_item, append=-1) == 0)  # all but the top categories
+        self._is_first = marked(self._firsts, len(self.feature_item))
+        self._has_cut = np.flatnonzero(~self._is_first[1:])  # all but the top categories
         self._same_item = np.diff(layout.location_variable) == 0
         self.units = np.ones(layout.slots["loading"].stop)
 
@@ -65,7 +65,7 @@ class Graded(ItemCurves):
     def tabulate(self, parameters: np.ndarray, nodes: np.ndarray, table: np.ndarray) -> Gradient:
         blocks, models, dtype = *parameters.shape[:2], table.dtype
         lines = np.full((blocks, 2, models, len(self.feature_item)), 1e4, dtype)
-        lines[:, 0, :, self._has_cut] = np.moveaxis(parameters[..., self.layout.slots["threshold"]], -1, 0)
+        lines[:, 0][..., self._has_cut] = parameters[..., self.layout.slots["threshold"]]
         lines[:, 1] = parameters[..., self.layout.slots["loading"]].take(self.feature_item, -1)
         basis = np.array([nodes**0, -nodes], dtype)
         upper = (basis.T @ lines.reshape(blocks, 2, -1)).reshape(table.shape)  # each category's upper bound
@@ -88,7 +88,7 @@ class Graded(ItemCurves):
             pull[-1] = 0
             pull *= density.reshape(-1)
             sums = (basis @ pull.reshape(blocks, len(nodes), -1)).reshape(lines.shape).take(self._has_cut, -1)
-            return np.concatenate([sums[:, 0], sums[:, 1] @ self._membership[self._has_cut]], axis=-1, dtype=float)
+            return np.concatenate([sums[:, 0], sums[:, 1] @ self._cut_owner], axis=-1, dtype=float)
 
         return gradient
 
@@ -107,8 +107,8 @@ class Graded(ItemCurves):
         return parameters[..., self.layout.slots["loading"]] ** 2 / (2.5 if self._logistic else 1)
 
     def possible(self, parameters: np.ndarray) -> np.ndarray:
-        steps = np.diff(parameters[..., self.layout.slots["threshold"]])
-        return steps[..., self._same_item].min(axis=(0, 2), initial=1) > 0
+        cuts = parameters[..., self.layout.slots["threshold"]]
+        return ((cuts[..., 1:] > cuts[..., :-1]) >= self._same_item).all(axis=(0, 2))
 
 
 def _steps(values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from scipy.linalg.lapack import dpotrf
 
 from mireport.models.fitting import Objective, Sandwich
 from mireport.models.item_curves import Gradient, ItemCurves
+from mireport.models.parameters import marked
 from mireport.models.precision import Precision
 
 _TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
@@ -113,8 +114,9 @@ class Marginal(Objective):
         """(all items, people): EAP scores on the standardised trait, from `items` together with each item in turn."""
         whole = self._tabulate(self._standardise(theta[None]), self._dtype)[0][block, :, 0]
         table, log_prior, nodes = whole[:, : self._width], whole[:, [-2]], self.nodes.astype(self._dtype)
-        held = np.isin(self.curves.feature_item, items)
-        extra, others = np.exp(table[:, ~held]).T, np.unique(self.curves.feature_item[~held])
+        scored = marked(items, self.layout.variables)
+        held, others = scored[self.curves.feature_item], np.flatnonzero(~scored)
+        extra = np.exp(table[:, ~held]).T
         membership = (self.curves.feature_item[~held] == others[:, None]).astype(self._dtype)
         scores = []
         for answers in np.array_split(self._answers[block], 1 + len(self._answers[block]) // 10_000):
@@ -172,16 +174,16 @@ class Marginal(Objective):
         mass = posterior.sum(axis=0)
         posterior /= mass
         features[:, -1] = -peak - np.log(mass)
-        order = np.argsort(self.nodes.astype(self._dtype) @ posterior, kind="stable")
+        order = np.argsort(self.nodes.astype(self._dtype) @ posterior)
         # Equal patterns are now neighbours. A short scale has few.
-        features = features[order]
-        firsts = np.flatnonzero(np.append(True, (features[1:, :-1] != features[:-1, :-1]).any(axis=1)))
-        people = np.diff(firsts, append=len(order)).astype(self._dtype)
-        features, posterior, panels = features[firsts], posterior.take(order[firsts], axis=1), []
+        ranked = np.ascontiguousarray(answers.T).take(order, axis=1)
+        firsts = np.flatnonzero(np.append(True, (ranked[:, 1:] != ranked[:, :-1]).any(axis=0)))
+        people, kept = (np.append(firsts[1:], len(order)) - firsts).astype(self._dtype), order[firsts]
+        features, posterior, panels = features.take(kept, axis=0), posterior.take(kept, axis=1), []
         # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
-        ends = np.linspace(0, len(firsts), 1 + int(np.ceil(len(firsts) / np.clip(smallest, 200, 1500)))).astype(int)
-        for own in map(slice, ends[:-1], ends[1:]):
+        count = int(np.ceil(len(kept) / min(max(smallest, 200), 1500)))
+        for own in (slice(len(kept) * at // count, len(kept) * (at + 1) // count) for at in range(count)):
             used = np.flatnonzero(posterior[:, own] @ people[own] > self.precision.leak / 4)
             low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
             base = -features[own, -1].astype(float) @ people[own]

@@ -17,6 +17,13 @@ from mireport.responses import Responses, Scale
 LATENT_KINDS = ("mean", "variance")
 
 
+def marked(places: Iterable[int], size: int) -> np.ndarray:
+    """True at these places. `np.isin` takes ten times as long over so few."""
+    mask = np.zeros(size, bool)
+    mask[list(places)] = True
+    return mask
+
+
 class Role(IntEnum):
     FREE = 0  # each group has its own
     EQUAL = 1
@@ -72,15 +79,13 @@ class Layout:
         owners, size = self.owner[self.columns("threshold", items)], len(self.scale.items)
         counts = tuple(np.bincount(owners, minlength=size).tolist())
         kept = np.ones(self.size, bool)
-        kept[self.slots["threshold"]] = np.isin(self.location_variable % size, items)
+        kept[self.slots["threshold"]] = marked(items, size)[self.location_variable % size]
         return shared_layout(self.scale, self.groups, self.waves > 1, self.kinds, counts), np.flatnonzero(kept)
 
     def columns(self, kind: str, owners: Iterable[int] | None = None) -> np.ndarray:
         if owners is None:
             return np.flatnonzero(self._of_kind[kind])
-        chosen = np.zeros(len(self.scale.items), bool)
-        chosen[list(owners)] = True
-        return np.flatnonzero(self._of_kind[kind] & chosen[self.owner])
+        return np.flatnonzero(self._of_kind[kind] & marked(owners, len(self.scale.items))[self.owner])
 
     def by_group(self, theta: np.ndarray, kind: str, owners: Iterable[int] | None = None) -> np.ndarray:
         """The estimates of one kind, as (groups, parameters)."""
@@ -138,6 +143,16 @@ class Model:
         own[layout.positions[0]] = roles == Role.FREE
         own[layout.positions[1:]] = (roles == Role.FREE) | (roles == Role.FOCAL)
         return own.reshape(layout.blocks, layout.size)
+
+    @cached_property
+    def own_slots(self) -> np.ndarray:
+        """Those that are some block's own."""
+        return np.flatnonzero(self.own.any(axis=0))
+
+    @cached_property
+    def fixed_among_own(self) -> tuple[np.ndarray, ...]:
+        """Blocks, and places in `own_slots` that they lack, as the reference group does its latent mean."""
+        return np.nonzero(~self.own[:, self.own_slots])
 
     @cached_property
     def n_parameters(self) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mireport.models.parameters import Layout
+from mireport.models.parameters import Layout, marked
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Start:
         return theta
 
     def of_factor(self, factor: int, members: tuple[int, ...]) -> "Start":
-        kept = np.isin(self.location_item, members)
+        kept = marked(members, len(self.loadings))[self.location_item]
         return Start(
             self.loadings[list(members)],
             self.locations[kept],
