@@ -22,16 +22,18 @@ class Shape:
     skew: float = 0.0
     missing: float = 0.0
     paired: bool = False
+    scattered: bool = False  # each focal group has biased items of its own
 
     def __str__(self) -> str:
         parts = [f"{self.items} items", f"{self.groups} {'waves of' if self.paired else 'x'} {self.n:,}"]
         parts += [f"{self.factors} factors"] * (self.factors > 1)
         parts += [f"{self.categories} categories" if self.categories else "continuous"]
-        return ", ".join(parts + ["skewed"] * bool(self.skew) + [f"{self.missing:.0%} missing"] * bool(self.missing))
+        parts += ["skewed"] * bool(self.skew) + [f"{self.missing:.0%} missing"] * bool(self.missing)
+        return ", ".join(parts + ["bias in every group"] * self.scattered)
 
 
 def fresh_case(shape: Shape, root: Path, seed: int, **settings: Any) -> Path:
-    """A fifth of the items are shifted in the second group."""
+    """A fifth of the items are shifted in the second group, or with `scattered` any fifth in each focal group."""
     rng = np.random.default_rng(seed)
     population = correlated_factors(
         rng.uniform(0.55, 0.8, shape.items),
@@ -41,7 +43,10 @@ def fresh_case(shape: Shape, root: Path, seed: int, **settings: Any) -> Path:
         factors=shape.factors,
         categories=shape.categories,
         paired=shape.paired,
-    ).with_thresholds_shifted(1, list(range(4, shape.items, 5)), 0.3)
+    )
+    for group in range(1, shape.groups if shape.scattered else 2):
+        order = rng.permutation(shape.items) if shape.scattered else np.arange(shape.items)
+        population = population.with_thresholds_shifted(group, order[4::5].tolist(), 0.3)
     missing = tuple(rng.random(group.shape) < shape.missing for group in population.missing)
     sample = replace(population, missing=missing).draw(rng)
     folder = root / f"case{len(list(root.iterdir()))}"

@@ -3,12 +3,13 @@
 With V the inverse bread and B the meat, a model's *traces* are tr VB, tr (VB)² and, for WLSMV, tr V D'Γ²D.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dpstrf
+from scipy.linalg.lapack import dpotrf, dpstrf, dsygst
 
 from mireport.models import indices
 from mireport.models.dwls import Dwls, DwlsTangent
@@ -189,18 +190,25 @@ class Wlsmv(Ml):
         if np.isnan(raw):
             return Difference(np.nan)
         at_null, at_free = (cast(DwlsTangent, side.tangent).jacobian for side in (null, free))
-        freed = unit_columns(null.theta.shape, free.model.freed_from(null.model))
-        across = at_null.gram(at_free)
-        # Moves of the freer model that are orthogonal to all of the null model's, and the constraints that they set.
-        moves = freed - Inverse(null.model, across, symmetric=False) @ (across @ freed)
-        constraints = at_free.gram(at_free) @ moves
-        away = free.inverse @ constraints
-        gram = inner(constraints, away)
+        across, within = at_null.gram(at_free), at_free.gram(at_free)
+        projection, freed = Inverse(null.model, across, symmetric=False), free.model.freed_from(null.model)
+        constraints, away = np.empty((2, *null.theta.shape, len(freed)))
+        for strip in _strips(len(freed)):
+            # Moves of the freer model that are orthogonal to all of the null model's, and the constraints they set.
+            units = unit_columns(null.theta.shape, freed[strip])
+            constraints[..., strip] = part = within @ (units - projection @ (across @ units))
+            away[..., strip] = free.inverse @ part
+        gram = _inner(constraints, away)
         if len(gram) > df:  # where the null model frees a latent scale, some of the moves are redundant
-            kept = dpstrf(gram)[1][:df] - 1
+            kept = np.sort(dpstrf(gram.T, lower=True)[1][:df] - 1)
             gram, away = gram.take(kept, 0).take(kept, 1), away.take(kept, -1)
-        meat = inner(away, free.tangent.meat @ away)
-        statistic, skew_df = self.from_weights(raw, df, np.linalg.solve(gram, meat))
+        root, singular = dpotrf(gram.T, lower=True)
+        if singular:
+            return Difference(np.nan)
+        half = np.tril(dsygst(_inner(away, free.tangent.meat @ away).T, root, lower=True)[0])
+        weights = half + half.T
+        np.fill_diagonal(weights, half.diagonal())
+        statistic, skew_df = self.from_weights(raw, df, weights)
         return Difference(float(statistic), float(skew_df))
 
     def covariance(self, solution: Solution, columns: np.ndarray) -> np.ndarray:
@@ -239,14 +247,17 @@ def unit_columns(shape: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
     return columns.reshape(*shape, -1)
 
 
-def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Of two sets of columns (blocks, slots, n), where the product is known to be symmetric."""
+def _strips(columns: int) -> Iterator[slice]:
+    """Many groups bring thousands of columns, and these few stay in the processor's cache."""
+    return (slice(first, first + _STRIP) for first in range(0, columns, _STRIP))
+
+
+def _inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Of two sets of columns (blocks, slots, n), whose product is symmetric: only its upper triangle is complete."""
     left, right = left.reshape(-1, left.shape[-1]), right.reshape(-1, right.shape[-1])
-    product = np.empty((left.shape[1],) * 2)
-    for first in range(0, len(product), _STRIP):  # with many groups, the half that is mirrored is worth saving
-        strip = slice(first, first + _STRIP)
-        product[strip, first:] = left[:, strip].T @ right[:, first:]
-        product[first + _STRIP :, strip] = product[strip, first + _STRIP :].T
+    product = np.zeros((left.shape[1],) * 2)
+    for strip in _strips(len(product)):
+        product[strip, strip.start :] = left[:, strip].T @ right[:, strip.start :]
     return product
 
 
