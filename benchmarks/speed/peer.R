@@ -12,7 +12,10 @@ needs <- c("ccfa-wu" = "semTools", effects = "mirt", alignment = "sirt")
 for (package in needs[intersect(commandArgs(TRUE), names(needs))]) suppressMessages(loadNamespace(package))
 
 parts <- list(
-  linear = function() run_sem(ignored, case, "linear", "MLR", with_items = case$continuous),
+  linear = function() {
+    run_sem(ignored, case, "linear", "MLR", with_items = case$continuous)
+    if (length(case$factors) > 1) factor_steps(case, "MLR")
+  },
   ccfa = function() run_sem(ignored, case, "ccfa", "WLSMV", with_items = TRUE),
   "ccfa-wu" = function() run_wu(ignored, case),
   # The first item's thresholds free: the three models, and the two tests.
@@ -26,9 +29,22 @@ parts <- list(
                                     invariance = c(case$anchors, "free_means", "free_var"), verbose = FALSE)
     for (by_item in c(TRUE, FALSE)) mirt::empirical_ES(anchored, DIF = by_item)
   },
+  # The groups' own fits by mireport's estimators, with their robust covariances. sirt makes them for continuous items.
   alignment = function() {
-    alone <- sirt::invariance_alignment_cfa_config(as.data.frame(case$y), as.integer(case$group), verbose = FALSE)
-    sirt::invariance.alignment(alone$lambda, alone$nu)
+    data <- as.data.frame(case$y)
+    if (case$continuous) {
+      alone <- sirt::invariance_alignment_cfa_config(data, as.integer(case$group), verbose = FALSE,
+                                                     se = "robust.huber.white", missing = if (anyNA(data)) "ml" else "listwise")
+      return(sirt::invariance.alignment(alone$lambda, alone$nu))
+    }
+    estimates <- t(sapply(split(data, case$group), function(rows) {
+      fit <- cfa(paste("f =~", paste(case$items, collapse = " + ")), rows, ordered = TRUE, std.lv = TRUE,
+                 parameterization = "theta", missing = "pairwise", test = "none", baseline = FALSE)
+      table <- parTable(fit)
+      c(table$est[table$op == "=~"], -with(table[table$op == "|", ], tapply(est, lhs, mean))[case$items])
+    }))
+    colnames(estimates) <- rep(case$items, 2)
+    sirt::invariance.alignment(estimates[, seq_along(case$items)], estimates[, -seq_along(case$items)])
   }
 )
 seconds <- function(part) sum(system.time(suppressWarnings(parts[[part]]()))[c("user.self", "sys.self")])

@@ -2,18 +2,19 @@
 
 Everything is computed from the precision matrix K = Σ⁻¹. For a person who lacks the items m, the inverse of the
 covariances of the others is P = K - K[:, m] K[m, m]⁻¹ K[m, :], so only small matrices are ever inverted.
+In any `derivatives`, the first slots are the variables' own means, which move no covariance.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from mireport.models.optimize import Stack, descend
 
 _ELEMENTS = 2_000_000  # of the largest temporary array
-_CACHED_ELEMENTS = 30_000  # of scores at a time, which keeps them in the processor's cache
+_CACHED_ELEMENTS = 30_000  # of features at a time, which keeps them in the processor's cache
 _SATURATED_ROUNDS = 60
 
 
@@ -53,6 +54,7 @@ class Block:
         self.whole_mean = centred.sum(axis=1) / max(self.whole_size, 1)
         centred -= self.whole_mean[:, None]
         self.whole_scatter = centred @ centred.T
+        self._models_scored = 0
         self.gaps = []
         for number in np.flatnonzero(np.bincount(lacking)[1:]) + 1:
             people = np.flatnonzero(lacking == number)
@@ -73,6 +75,32 @@ class Block:
         scatter = self.whole_scatter + self.whole_size * shift[:, None] * shift + self._rest.T @ self._rest
         self.pairwise = scatter / np.maximum(together, 1)
         self.constant = self.answered.sum() * np.log(2 * np.pi) / 2
+
+    def score_products(self, forms: np.ndarray) -> np.ndarray:
+        """Summed over the complete rows.
+
+        A score is a quadratic form, so many people can enter by their fourth moments. Those cost as much as summing
+        for about variables² / 60 models, and are made once that many have been asked for.
+        """
+        self._models_scored += 1
+        if self.whole_size > self.variables**3 and self._models_scored > self.variables**2 / 60:
+            linear, a, b = forms
+            quadratic = _vech_of_products(a.T, b.T)
+            quadratic[np.triu_indices(len(self.whole))[1] == self.variables] += linear.T
+            return quadratic.T @ self._fourth_moments @ quadratic
+        return self._products_of(partial(_scores, forms, self.variables), forms.shape[1])
+
+    @cached_property
+    def _fourth_moments(self) -> np.ndarray:
+        first, second = np.triu_indices(len(self.whole))
+        return self._products_of(lambda people: people[first] * people[second], len(first))
+
+    def _products_of(self, features: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:
+        products, people = np.zeros((size, size)), max(_CACHED_ELEMENTS // size, 256)
+        for first in range(0, self.whole_size, people):
+            part = features(self.whole[:, first : first + people])
+            products += part @ part.T
+        return products
 
     @cached_property
     def saturated(self) -> tuple[float, np.ndarray, np.ndarray]:
@@ -186,11 +214,8 @@ class Likelihood:
         to_pulls = np.concatenate([precision, precision @ (self._whole_means - means)[..., None]], axis=2)
         forms, outer = derivatives.swapaxes(0, 1).mT @ to_pulls[:, None], np.zeros_like(information)
         forms[:, 0, :, -1] -= (a * (precision @ b)).sum(axis=1)
-        people = max(_CACHED_ELEMENTS // a.shape[2], 256)
         for place, block in enumerate(self._blocks):
-            for first in range(0, block.whole_size, people):
-                scores = _scores(forms[place], block.whole[:, first : first + people])
-                outer[place] += scores @ scores.T
+            outer[place] = block.score_products(forms[place])
             if block.gaps:
                 added = _sandwich_of_gaps(block.gaps, means[place], precision[place], derivatives[:, place])
                 information[place] += added[0]
@@ -206,17 +231,26 @@ class Likelihood:
 
 def paired_traces(p: np.ndarray, q: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """tr(Σ_s P Σ_t Q) for all pairs of slots, where Σ_s = a_s b_s' + b_s a_s'."""
+    traces, rest = np.zeros((len(a), a.shape[2], a.shape[2])), slice(a.shape[1], None)
+    a, b = a[..., rest], b[..., rest]
     ap, aq = a.mT @ p, a.mT @ q
-    mixed = (ap @ b) * (aq @ b).mT
-    return (ap @ a) * (b.mT @ q @ b) + (b.mT @ p @ b) * (aq @ a) + mixed + mixed.mT
+    mixed = (ap @ b) * (b.mT @ aq.mT)
+    traces[:, rest, rest] = (ap @ a) * (b.mT @ q @ b) + (b.mT @ p @ b) * (aq @ a) + mixed + mixed.mT
+    return traces
 
 
-def _scores(forms: np.ndarray, people: np.ndarray) -> np.ndarray:
+def _scores(forms: np.ndarray, variables: int, people: np.ndarray) -> np.ndarray:
     """(slots, people): μ_s'z + (a_s'z)(b_s'z), which is the score but for tr(P Σ_s) / 2."""
-    linear, a, b = (forms.reshape(-1, len(people)) @ people).reshape(*forms.shape[:2], -1)
+    scores, (a, b) = forms[0] @ people, forms[1:, variables:] @ people
     a *= b
-    a += linear
-    return a
+    scores[variables:] += a
+    return scores
+
+
+def _vech_of_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Per column, the weights of the products x_i x_j (i ≤ j) in (a'x)(b'x)."""
+    first, second = np.triu_indices(len(a))
+    return (a[first] * b[second] + a[second] * b[first]) * np.where(first == second, 0.5, 1)[:, None]
 
 
 def _sandwich_of_gaps(
@@ -225,7 +259,7 @@ def _sandwich_of_gaps(
     """Each pattern has its own P, so people are summed in vech coordinates before the derivatives enter."""
     moves, a, b = derivatives
     upper = np.triu_indices(len(means))
-    vech = (a[upper[0]] * b[upper[1]] + a[upper[1]] * b[upper[0]]) * np.where(upper[0] == upper[1], 0.5, 1)[:, None]
+    vech = _vech_of_products(a, b)
     outer, products = np.zeros((a.shape[1], a.shape[1])), np.zeros((len(vech), len(vech)))
     cube, summed = np.zeros((len(means),) * 3), np.zeros_like(precision)
     for gaps in all_gaps:
@@ -237,7 +271,7 @@ def _sandwich_of_gaps(
         products += halves.T @ (spread - counts[:, None] * halves / 2)
         cube += np.tensordot(inverses, np.add.reduceat(pulls, firsts), (0, 0))
         summed += np.tensordot(counts, inverses, 1)
-        scores = _scores(derivatives.mT, pulls.T) - np.repeat(vech.T @ halves.T, counts, axis=1)
+        scores = _scores(derivatives.mT, len(means), pulls.T) - np.repeat(vech.T @ halves.T, counts, axis=1)
         outer += scores @ scores.T
     across = moves.T @ ((cube + cube.mT)[:, *upper] @ vech + summed @ moves / 2)
     straight, crossed = _regrouping(len(means))

@@ -17,13 +17,17 @@ JOINT = [(method, paired) for method in ("ccfa", "ccfa-wu", "linear") for paired
 MARGINAL = [(method, False) for method in ("grm", "grm-logit", "tobit")]
 
 
-def objective_off_its_optimum(method, paired, seed, people=150, missing=0.08):
+def draw(paired, seed, people, missing):
     rng = np.random.default_rng(seed)
     population = correlated_factors(
         rng.uniform(0.5, 0.8, 6), [people] * 2, [0, 0.4], factors=2, categories=[3, 4, 5, 3, 6, 4], paired=paired
     )
     population = replace(population, missing=tuple(rng.random((people, 6)) < missing for _ in range(2)))
-    responses = population.draw(rng)
+    return population.draw(rng), rng
+
+
+def objective_off_its_optimum(method, paired, seed, people=150, missing=0.08):
+    responses, rng = draw(paired, seed, people, missing)
     scale = replace(responses.scale, covariances=((0, 4),))
     factor = None if (method, paired) in JOINT else 1
     objective, start = Sample(responses, Plan((method,), method, ())).objective(method, scale, factor)
@@ -86,3 +90,21 @@ def test_regression_gradient_and_curvature():
     np.testing.assert_allclose(
         regressions._curvature(points)[0], np.einsum("gigj->gij", bends[:, 0].reshape(3, 7, 3, 7)), atol=1e-6
     )
+
+
+@pytest.mark.parametrize(("people", "missing"), [(60, 0), (400, 0), (400, 0.05)])  # under and over 6³ complete rows
+def test_linear_meat_is_the_products_of_each_person_s_scores(people, missing):
+    objective, theta = objective_off_its_optimum("linear", False, 6, people, missing)
+    answers = draw(False, 6, people, missing)[0].answers[0]
+
+    def logliks(thetas):
+        structure, values = Structure(objective.layout, thetas[:, 0]), np.zeros((len(thetas), people))
+        for person, row in enumerate(answers):
+            seen = ~np.isnan(row)
+            covariances, errors = structure.covariances[:, seen][:, :, seen], (row - structure.means)[:, seen]
+            distances = np.vecdot(errors, np.linalg.solve(covariances, errors[..., None])[..., 0])
+            values[:, person] = -(np.linalg.slogdet(covariances)[1] + distances) / 2
+        return values
+
+    scores = quotients(logliks, theta[:1])
+    np.testing.assert_allclose(objective.tangent(theta).meat[0], scores @ scores.T, rtol=1e-6, atol=1e-5)

@@ -1,5 +1,5 @@
 #!/usr/bin/env Rscript
-# Writes the reference values that are not ladders or item tests: Rscript extras.R [NAME...]
+# Writes the reference values that are not in the cases: Rscript extras.R [NAME...]
 # Each NAME is a file in extras/; all are written by default.
 
 suppressMessages(library(lavaan))
@@ -56,6 +56,11 @@ partial_model <- function(name, estimator, loadings, locations) {
     tests = list(test("partial metric", "configural"), test("partial", "partial metric")),
     latent = latent(case, fits$partial$fit), estimates = estimates(case, fits$partial$fit)
   )
+}
+
+by_factor <- function(name, estimator) {
+  list(case = name, estimator = estimator, source = package_source("lavaan"),
+       tests = factor_steps(stored_case(name), estimator))
 }
 
 one_group <- function(case, group) {
@@ -162,6 +167,9 @@ alignment_studies <- function() {
 EXTRAS <- list(
   "partial-ccfa" = function() partial_model("bfi-neuroticism", "WLSMV", "N5", c("N4", "N5")),
   "partial-linear" = function() partial_model("holzinger", "MLR", character(), c("x3", "x7")),
+  "factors-ccfa" = function() by_factor("msq-three-studies", "WLSMV"),
+  "factors-ccfa-waves" = function() by_factor("msq-two-factors-waves", "WLSMV"),
+  "factors-linear" = function() by_factor("holzinger", "MLR"),
   "base-ccfa" = function() base_model("bfi-neuroticism", "WLSMV"),
   "base-linear" = function() base_model("holzinger", "MLR"),
   "base-linear-neuroticism" = function() base_model("bfi-neuroticism", "MLR"),

@@ -36,8 +36,8 @@ wave_syntax <- function(case, model, ordinal) {
   for (name in names(case$factors)) {
     factors <- at_wave(name, waves)
     for (item in case$factors[[name]]) add("%s =~ %s*%s", factors, tied("l", item, model$loadings), at_wave(item, waves))
-    add("%s ~~ %s*%s", factors, later("1", length(model$loadings) > 0), factors)
-    add("%s ~ %s*1", factors, later("0", length(model$locations) > 0))
+    add("%s ~~ %s*%s", factors, later("1", any(case$factors[[name]] %in% model$loadings)), factors)
+    add("%s ~ %s*1", factors, later("0", any(case$factors[[name]] %in% model$locations)))
   }
   covary(c(outer(names(case$factors), waves, at_wave)))
   for (pair in case$covariances) add("%s ~~ %s", at_wave(pair[1], waves), at_wave(pair[2], waves))
