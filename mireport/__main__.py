@@ -1,6 +1,18 @@
+"""The command as a process of its own."""
+
+import gc
 import sys
 
-from mireport.cli import main
+
+def program() -> int:
+    # Imports and the report make many lasting objects and few cycles. Searching them takes a quarter of a short run.
+    gc.set_threshold(100_000)
+    from mireport.cli import main
+
+    status = main()
+    gc.freeze()  # or the interpreter searches them once more as it ends
+    return status
+
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())
