@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mireport.battery.fits import Fits
 from mireport.battery.methods import METHODS
 from mireport.battery.partial import PartialSteps, fit_partial, partial_steps, search_partial
 from mireport.battery.run import Battery, run_battery
@@ -34,10 +35,14 @@ class Analysis:
     partial_models: list[Solution]  # partial metric and partial scalar, of all factors together; or empty
 
     @property
+    def fits(self) -> Fits:
+        return self.battery.fits
+
+    @property
     def estimator(self) -> Estimator | None:
         """The structural method's, which serves the configural, anchored and partial models."""
         method = self.choice.plan.structural
-        ladder = self.battery.ladder(method)
+        ladder = self.fits.ladder(method)
         return ladder.estimator(METHODS[method].deciding) if ladder else None
 
     @property
@@ -54,8 +59,7 @@ def analyse(
     if settings.replications and (population := own_population(battery, spec.criteria.alpha)):
         quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
         simulation = simulate_study(population, quick, settings.replications, settings.seed, jobs, advance)
-        anchors = plan.anchors or (battery.anchors.items if battery.anchors else None)
-        ranked = run_battery(responses, replace(quick, anchors=anchors, misfit_alpha=0)).statistics
+        ranked = run_battery(responses, replace(quick, anchors=battery.fits.anchor_items, misfit_alpha=0)).statistics
     rule = Rule(plan, responses.scale, spec.criteria, simulation.null if simulation else None)
     decision = rule.decide(battery.statistics, ranked)
     steps, models = _partial_invariance(battery, choice, rule, decision)
@@ -66,8 +70,8 @@ def _partial_invariance(
     battery: Battery, choice: Choice, rule: Rule, decision: Decision
 ) -> tuple[dict[int, PartialSteps], list[Solution]]:
     method, scale = METHODS[choice.plan.structural], battery.scale
-    ladder = battery.ladder(choice.plan.structural)
-    if ladder is None or battery.alone or choice.releases == ():
+    ladder = battery.fits.ladder(choice.plan.structural)
+    if ladder is None or battery.fits.alone or choice.releases == ():
         return {}, []
     estimator = ladder.estimator(method.deciding)
 

@@ -57,7 +57,7 @@ def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
 def partial_model(spec: Spec, responses: Responses, plan: Plan) -> None:
     battery = run_battery(replace(responses), replace(plan, baselines=(), misfit_alpha=0))
     members, freed = responses.scale.members(0), [Release(0, False, "declared")]
-    partial_steps(battery.ladder("ccfa"), battery.base[0], members, freed, p_values)
+    partial_steps(battery.fits.ladder("ccfa"), battery.fits.base[0], members, freed, p_values)
 
 
 def effect_sizes(spec: Spec, responses: Responses, plan: Plan) -> None:
@@ -162,7 +162,7 @@ class Sections:
         """What each feature adds to `mireport.run`, and the small commands."""
         for shape in (Shape(), Shape(25, 6, 1000)):
             spec = self.case(shape, analysis={"methods": ["ccfa"], "baselines": ["anchored"]}) / "spec.yaml"
-            plain, base = load_spec(spec).model_dump(mode="json"), run_battery(*load(spec)).base
+            plain, base = load_spec(spec).model_dump(mode="json"), run_battery(*load(spec)).fits.base
             yield f"{shape}: anchors", f"{1000 * warm(partial(choose_anchors, *base, None)):.1f} ms"
             for name, change in (
                 ("ccfa alone", {"partial": "none", "analysis": {"methods": ["ccfa"], "baselines": []}}),

@@ -57,9 +57,9 @@ def simulated_plan(plan: Plan, methods: tuple[str, ...] | None) -> Plan:
 
 def own_population(battery: Battery, alpha: float) -> Population | None:
     """None if the scalar model has no solution. Ordinal answers are simulated as such whatever the primary method."""
-    responses = battery.sample.responses
+    responses = battery.fits.sample.responses
     method = "ccfa" if responses.scale.ordinal else "linear"
-    ladder = battery.ladder(method)
+    ladder = battery.fits.ladder(method)
     if ladder is None or not ladder.solutions[2].usable:
         return None
     estimator, configural = ladder.estimator(METHODS[method].deciding), ladder.solutions[0]

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from mireport.verdicts.words import MOST_PLACES, NBSP, bounded, number, p_value
+from mireport.verdicts.words import EFFECT_SIZES, MOST_PLACES, NBSP, bounded, number, p_value
 from mireport.verdicts.words import index as index
 from mireport.verdicts.words import percent as percent
 
@@ -16,7 +16,7 @@ ABSENT = "not available"
 _SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _RELATION = re.compile(r" (=|&lt;|&gt;) (?=[−.0-9])")
 _SYMBOL = re.compile(rf"(?<![^ (])(p(?= value)|[pdrn](?={NBSP}[=&])|(?<=[0-9] )SD\b)")
-EFFECT_CUTOFFS = (0.2, 0.4, 0.7)  # small, medium and large (Nye et al., 2019)
+EFFECT_CUTOFFS = tuple(EFFECT_SIZES)
 
 
 def effect(value: float | None) -> str:

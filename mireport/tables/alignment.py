@@ -43,7 +43,7 @@ def aligned_factors(analysis: Analysis) -> list[AlignedFactor]:
         fits = {group: fit for group, fit in enumerate(own_fits(analysis)) if fit and not improper(fit, factor)}
         if len(fits) > 1:
             with suppress(ValueError):  # which a LinAlgError is too; `notices` says that the factor is lacking
-                together = analysis.battery.base if len(fits) == len(responses.groups) else None
+                together = analysis.fits.base if len(fits) == len(responses.groups) else None
                 solution = align_fits(
                     [together] if together else list(fits.values()), responses.sizes[list(fits)], factor
                 )

@@ -44,7 +44,7 @@ def reliability(analysis: Analysis) -> Iterator[Record]:
 
 def residuals(analysis: Analysis) -> Iterator[Record]:
     """Over time, within each wave. Where the configural model failed, the groups' own fits stand in."""
-    responses, base = analysis.responses, analysis.battery.base
+    responses, base = analysis.responses, analysis.fits.base
     items = responses.scale.items
     if base:
         layout = base[1].model.layout

@@ -18,7 +18,7 @@ _MODIFICATIONS_SHOWN = 10
 
 
 def anchors(analysis: Analysis) -> Iterator[Record]:
-    plan, scale, found = analysis.choice.plan, analysis.responses.scale, analysis.battery.anchors
+    plan, scale, found = analysis.choice.plan, analysis.responses.scale, analysis.fits.anchors
     if "anchored" not in plan.baselines or not plan.item_methods or not (plan.anchors or found):
         return
     for item, name in enumerate(scale.items):
@@ -41,7 +41,7 @@ def anchors(analysis: Analysis) -> Iterator[Record]:
 
 
 def modifications(analysis: Analysis) -> Iterator[Record]:
-    scores, mends, items = analysis.battery.scores, analysis.battery.mends, analysis.responses.scale.items
+    scores, mends, items = analysis.fits.scores, analysis.battery.mends, analysis.responses.scale.items
     if scores is None:
         return
     statistic, df = scores.tests()

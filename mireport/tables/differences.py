@@ -18,7 +18,7 @@ def differences(analysis: Analysis) -> Iterator[Record]:
     method = METHODS[name]
     for factor in range(len(responses.scale.factors)):
         yield from _records(analysis, factor, "observed", observed_differences(responses, factor))
-        if ladder := analysis.battery.ladder(name, None if method.joint else factor):
+        if ladder := analysis.fits.ladder(name, None if method.joint else factor):
             scalar = ladder.solutions[method.models.index("scalar")]
             yield from latent_records(analysis, factor, "scalar", ladder.estimator(method.deciding), scalar)
         if analysis.partial and analysis.estimator:

@@ -37,7 +37,7 @@ def selective_waves(analysis: Analysis) -> list[str]:
 def full_information(analysis: Analysis) -> list[Record]:
     """Rows of `differences`, for every factor: dropout that depends on one of them also selects on the others."""
     scale = analysis.responses.scale
-    if selective_waves(analysis) and (ladder := analysis.battery.ladder("linear")):
+    if selective_waves(analysis) and (ladder := analysis.fits.ladder("linear")):
         releases = [release for steps in analysis.partial_steps.values() for release in steps.releases]
         with suppress(np.linalg.LinAlgError):
             solution = fit_partial(ladder, range(len(scale.items)), releases)[1]

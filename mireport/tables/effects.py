@@ -16,8 +16,8 @@ from mireport.models.indices import chisq_p
 from mireport.results import Record
 from mireport.tables.once import once_per_analysis
 from mireport.verdicts.rule import Finding
+from mireport.verdicts.words import size_of_effect
 
-_SIZES = (0.7, "large"), (0.4, "medium"), (0.2, "small"), (0.0, "negligible")  # Nye et al. (2019)
 _CURVE_POINTS = 25
 _CURVE_REACH = 3  # reference-group SDs beyond the lowest and the highest latent mean
 
@@ -29,7 +29,7 @@ def effects(analysis: Analysis) -> Iterator[Record]:
             indices = linked.total() if item is None else linked.item(item)
             for place, group in enumerate(focal):
                 record: Record = {name: float(values[place]) for name, values in indices.items()}
-                record["size"] = next((size for least, size in _SIZES if record.get("dmacs", np.nan) >= least), None)
+                record["size"] = size_of_effect(record.get("dmacs", np.nan))
                 record["favours"] = group if record["bias"] > 0 else reference if record["bias"] < 0 else None
                 yield _identity(linked, item) | {"group": group, "model": model} | record
 
@@ -80,9 +80,8 @@ def linked_factors(analysis: Analysis) -> list[tuple[str, FactorEffects]]:
 
 @once_per_analysis
 def _anchored(analysis: Analysis) -> Solution | None:
-    battery, plan = analysis.battery, analysis.choice.plan
-    solution, ladder = battery.anchored, battery.ladder(plan.structural)
-    if solution is None and ladder and (anchors := plan.anchors or (battery.anchors and battery.anchors.items)):
+    solution, ladder = analysis.battery.anchored, analysis.fits.ladder(analysis.choice.plan.structural)
+    if solution is None and ladder and (anchors := analysis.fits.anchor_items):
         with suppress(np.linalg.LinAlgError):
             solution = ladder.fit([hold(ladder.objective.layout.configural, anchors, anchors)])[0]
     return solution if solution and solution.converged else None

@@ -55,8 +55,8 @@ def standard_errors(estimator: Estimator, solution: Solution, positions: np.ndar
 def _solutions(analysis: Analysis, configural: bool) -> Iterator[tuple[Record, tuple[str, ...], Estimator, Solution]]:
     battery, plan = analysis.battery, analysis.choice.plan
     for method in plan.methods:
-        for factor in battery.parts(method) if METHODS[method].steps else ():
-            if not (ladder := battery.ladder(method, factor)):
+        for factor in battery.fits.parts(method) if METHODS[method].steps else ():
+            if not (ladder := battery.fits.ladder(method, factor)):
                 continue
             solutions = {"configural": ladder.solutions[0].standardised} if configural else {}
             solutions["scalar"] = ladder.solutions[METHODS[method].models.index("scalar")]

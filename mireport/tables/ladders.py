@@ -73,7 +73,7 @@ def fits(analysis: Analysis) -> Iterator[Record]:
         method = METHODS[key.method]
         if method.joint and key.factor is not None:
             continue
-        ladder, steps = battery.ladder(key.method, key.factor), battery.statistics.steps[key]
+        ladder, steps = battery.fits.ladder(key.method, key.factor), battery.statistics.steps[key]
         for place, model in enumerate(method.models):
             if place and steps[place - 1, OfTest.DF] == 0:
                 continue

@@ -36,8 +36,8 @@ def notices(analysis: Analysis) -> Iterator[Record]:
 def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
     battery = analysis.battery
     for method in analysis.choice.plan.methods:
-        for factor in battery.parts(method) if METHODS[method].steps else ():
-            if ladder := battery.ladder(method, factor):
+        for factor in battery.fits.parts(method) if METHODS[method].steps else ():
+            if ladder := battery.fits.ladder(method, factor):
                 for place, (model, solution) in enumerate(zip(METHODS[method].models, ladder.solutions, strict=True)):
                     if not place or solution is not ladder.solutions[place - 1]:
                         yield method, model, solution
@@ -45,7 +45,7 @@ def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
         if (
             analysis.rule.method.joint
             and len(battery.scale.factors) > 1
-            and (ladder := battery.deciding_ladder(factor))
+            and (ladder := battery.fits.deciding_ladder(factor))
         ):
             models = zip(analysis.rule.method.models, ladder.solutions, strict=True)
             yield from ((analysis.choice.plan.primary, f"{model} ({name})", own) for model, own in list(models)[1:])
@@ -121,7 +121,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
     responses, plan = analysis.responses, analysis.choice.plan
     labels = ("the waves together",) if responses.paired else responses.groups
     if responses.scale.ordinal and responses.categories.counts.min() > 1:
-        statistics = analysis.battery.sample.polychorics
+        statistics = analysis.fits.sample.polychorics
         for label, matrix, observed in zip(labels, statistics.matrices, statistics.observed, strict=True):
             group = None if responses.paired else label
             if not observed.all():
@@ -139,7 +139,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
                     "cause this."
                 )
                 yield Notice("not-positive-definite", message, group=group, prominent=METHODS[plan.primary].categorical)
-    ladder = analysis.battery.ladder("linear") if "linear" in plan.methods else None
+    ladder = analysis.fits.ladder("linear") if "linear" in plan.methods else None
     if ladder and ladder.solutions[0].converged:
         fit = analysis.battery.statistics.fits[Key("linear", "ML")][0]
         if np.isnan(fit[OfFit.CHISQ]):
@@ -189,7 +189,7 @@ def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _factors_alone(analysis: Analysis) -> Iterator[Notice]:
-    if analysis.battery.alone:
+    if analysis.fits.alone:
         message = (
             "The model of all factors together has no usable solution, so each factor's steps, anchors and item tests "
             "come from a model of that factor alone. Its fit was not checked, and no partial model was fitted."

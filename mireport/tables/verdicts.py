@@ -45,7 +45,7 @@ def base_fit(analysis: Analysis) -> str:
     fit = analysis.battery.statistics.base_fit
     if np.isnan(fit[OfFit.CHISQ]):
         factors = range(len(analysis.responses.scale.factors))
-        ladders = [analysis.battery.deciding_ladder(factor) for factor in factors]
+        ladders = [analysis.fits.deciding_ladder(factor) for factor in factors]
         return "unjudged" if any(ladder and ladder.solutions[0].usable for ladder in ladders) else "failed"
     if fit[OfFit.DF] == 0:
         return "saturated"
@@ -94,7 +94,7 @@ def _scale_verdict(analysis: Analysis, factor: int) -> Record:
     if finding == Finding.MISFIT:
         sentences.append(_misfit_sentence(analysis))
     elif finding == Finding.NO_FACTOR:
-        weak = np.array(analysis.responses.groups)[analysis.battery.reliabilities(factor) < LOWEST_RELIABILITY]
+        weak = np.array(analysis.responses.groups)[analysis.fits.reliabilities(factor) < LOWEST_RELIABILITY]
         level = None
         sentences = [
             f"In {listing(weak)} the items hardly measure a common trait (reliability under "
@@ -126,7 +126,7 @@ def _walk(analysis: Analysis, factor: int) -> tuple[str | None, list[str]]:
     """Up the primary ladder, to the first step that does not hold."""
     rule, decision = analysis.rule, analysis.decision
     key = rule.step_key(factor)
-    ladder = analysis.battery.deciding_ladder(factor)
+    ladder = analysis.fits.deciding_ladder(factor)
     if ladder is None or not ladder.solutions[0].usable:
         return None, ["The configural model has no usable solution, so no step could be tested."]
     level, held, ending = "configural", [], []

@@ -50,7 +50,7 @@ def test_quadrature_adapts_to_the_slopes(method, loadings):
         np.testing.assert_allclose(
             found[..., OfTest.STATISTIC], wanted[..., OfTest.STATISTIC], atol=0.02, equal_nan=False
         )
-    values = [[solution.value for solution in battery.ladder(method, 0).solutions] for battery in (ours, exact)]
+    values = [[solution.value for solution in battery.fits.ladder(method, 0).solutions] for battery in (ours, exact)]
     np.testing.assert_allclose(*values, atol=0.02)
 
 
@@ -85,7 +85,7 @@ def test_a_factors_steps_leave_the_other_factors_free():
 
     # The same models with every threshold in the fit.
     battery = run_battery(sample, Plan(("ccfa",), "ccfa", ()))
-    ladder, estimator = battery.ladder("ccfa"), battery.base[0]
+    ladder, estimator = battery.fits.ladder("ccfa"), battery.fits.base[0]
     tests = climb(estimator, ladder.fit(ladder_models(ladder.objective.layout, (4, 5, 6, 7))))[1]
     np.testing.assert_allclose(battery.statistics.steps[Key("ccfa", "WLSMV", 1)], tests, atol=1e-3)
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mireport.report import apa, names
+from mireport.report import names
 from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, fit_label
 from mireport.report.figures.sheet import TALLEST, TYPE_SIZE, Pen, Sheet, text_width
 from mireport.report.grouping import Factor, Grouping, distinct
 from mireport.report.look import Look
 from mireport.report.tables.consequences import effect_rows
+from mireport.verdicts.words import EFFECT_SIZES
 
 _COMPARABLE = {True: "Comparable", False: "Not comparable", None: "Undecided"}
 _Z_95 = 1.959964
@@ -37,8 +38,7 @@ def effects(g: Grouping, look: Look) -> Sheet | None:
         for row in effect_rows(g)
         if row["item"] is not None and row["dmacs"] is not None
     ]
-    guides = dict(zip(apa.EFFECT_CUTOFFS, ("small", "medium", "large"), strict=True))
-    return _forest(estimates, "dMACS, with 95% interval", guides, Legend([]))
+    return _forest(estimates, "dMACS, with 95% interval", EFFECT_SIZES, Legend([]))
 
 
 def differences(g: Grouping, look: Look) -> Sheet | None:

@@ -1,0 +1,100 @@
+"""One sample's ladders, and what follows from its configural model. Each is fitted when first asked for."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mireport.battery.anchors import Anchors, choose_anchors
+from mireport.battery.ladder import Ladder, fit_ladder
+from mireport.battery.methods import METHODS
+from mireport.battery.plan import Plan
+from mireport.battery.sample import Sample
+from mireport.battery.statistics import blank
+from mireport.models.estimators import Estimator
+from mireport.models.fitting import Solution
+from mireport.models.modification import Scores, covariance_scores
+from mireport.responses import Scale
+
+
+class Fits:
+    """`scale` is the sample's own, or a mended one with more residual covariances."""
+
+    def __init__(self, sample: Sample, plan: Plan, scale: Scale) -> None:
+        self.sample, self.plan, self.scale = sample, plan, scale
+        self.mended = scale != sample.responses.scale
+        self._ladders: dict[tuple[str, int | None], Ladder | None] = {}
+
+    def parts(self, method: str) -> Sequence[int | None]:
+        return [None] if METHODS[method].joint else range(len(self.scale.factors))
+
+    def ladder(self, method: str, factor: int | None = None) -> Ladder | None:
+        """None if the data do not even give the method a start."""
+        if (method, factor) not in self._ladders:
+            self._ladders[method, factor] = None
+            with suppress(np.linalg.LinAlgError):
+                if factor is None or not METHODS[method].joint:
+                    self._ladders[method, factor] = fit_ladder(*self.sample.objective(method, self.scale, factor))
+                elif whole := self.ladder(method):
+                    self._ladders[method, factor] = whole.of_factor(factor)
+        return self._ladders[method, factor]
+
+    @cached_property
+    def base(self) -> tuple[Estimator, Solution] | None:
+        """The structural method's configural model, if it has a usable solution."""
+        ladder = self.ladder(self.plan.structural)
+        if ladder is None or not ladder.solutions[0].usable:
+            return None
+        return ladder.estimator(METHODS[self.plan.structural].deciding), ladder.solutions[0]
+
+    @cached_property
+    def alone(self) -> "list[Fits]":
+        """Where the factors have no solution together, the fits of each, so that one does not condemn the rest."""
+        if len(self.scale.factors) == 1 or self.mended or self.base:
+            return []
+        plan = self.plan.restricted(tuple(name for name in METHODS if METHODS[name].joint))
+        each = []
+        for factor in range(len(self.scale.factors)):
+            members, responses = self.scale.members(factor), self.sample.responses.of_factor(factor)
+            anchors = plan.anchors and tuple(place for place, item in enumerate(members) if item in plan.anchors)
+            own = replace(plan, anchors=anchors, misfit_alpha=0)
+            each.append(Fits(Sample(responses, own), own, responses.scale))
+        return each
+
+    def deciding_ladder(self, factor: int) -> Ladder | None:
+        joint = METHODS[self.plan.primary].joint
+        if joint and self.alone:
+            return self.alone[factor].deciding_ladder(0)
+        return self.ladder(self.plan.primary, None if joint and len(self.scale.factors) == 1 else factor)
+
+    def reliabilities(self, factor: int) -> np.ndarray:
+        """Per group, the maximal reliability that the deciding metric model implies; NaN without that model."""
+        ladder = self.deciding_ladder(factor)
+        metric = ladder.solutions[METHODS[self.plan.primary].models.index("metric")] if ladder else None
+        if metric is None or not metric.converged:
+            return blank(1)
+        scale, names = metric.model.layout.scale, [self.scale.items[item] for item in self.scale.members(factor)]
+        shares = metric.objective.residual_shares(metric.theta).reshape(-1, len(scale.items))
+        signal = (1 / np.maximum(shares[:, [item in names for item in scale.items]], 0.01) - 1).sum(axis=1)
+        return np.maximum(signal, 0) / (1 + np.abs(signal))
+
+    @cached_property
+    def anchors(self) -> Anchors | None:
+        if self.alone:
+            return Anchors.joined([own.anchors for own in self.alone], [len(own.scale.items) for own in self.alone])
+        with suppress(np.linalg.LinAlgError):
+            return choose_anchors(*self.base, self.plan.anchors) if self.base else None
+        return None
+
+    @property
+    def anchor_items(self) -> tuple[int, ...] | None:
+        """Declared, or else chosen; None where none could be."""
+        return self.plan.anchors or (self.anchors.items if self.anchors else None)
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        with suppress(np.linalg.LinAlgError):
+            return covariance_scores(*self.base) if self.base else None
+        return None
