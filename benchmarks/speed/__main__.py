@@ -61,7 +61,7 @@ def partial_model(spec: Spec, responses: Responses, plan: Plan) -> None:
 
 
 def effect_sizes(spec: Spec, responses: Responses, plan: Plan) -> None:
-    """With the ladder and the item tests, which R's side leaves out."""
+    """With the ladder and the intervals, which R's side leaves out."""
     list(effects(analyse(spec, replace(responses), choose_plan(spec, responses), 1, int)))
 
 
@@ -77,40 +77,60 @@ class Sections:
     def __init__(self, rscript: str, seed: int, root: Path) -> None:
         self.root, self.r, self.case = root, cache(partial(in_r, rscript)), partial(fresh_case, root=root, seed=seed)
 
+    def _methods(self, name: str, case: Path) -> Rows:
+        spec, r = case / "spec.yaml", self.r(case)
+        yield f"{name}: battery", beside(battery_seconds(spec), r.get("total"))
+        yield f"{name}: ccfa", beside(battery_seconds(spec, "ccfa"), r.get("lavaan"))
+        for mlr, label in ((False, "by ML, as in R"), (True, "with MLR too")):
+            seconds = battery_seconds(spec, "grm-logit", "lor", mlr=mlr)
+            yield f"{name}: grm-logit and lor, {label}", beside(seconds, r and r["mirt"] + r["lor"])
+        yield f"{name}: lor", beside(battery_seconds(spec, "lor"), r.get("lor"))
+        for method in ("linear", "ccfa-wu"):
+            yield f"{name}: {method}", beside(battery_seconds(spec, method), self.r(case, method).get(method))
+
     def battery(self) -> Rows:
-        """One battery in a warm process, on the reference cases' own specs and on fresh data."""
-        shapes = (
-            Shape(5, n=100, categories=2),
-            Shape(8, 3, 1500, categories=11, skew=0.5, missing=0.03),
-            Shape(12, factors=3),
-        )
-        cases = {name: CASES / name for name in ("typical", "long")}
-        cases |= {str(shape): self.case(shape, analysis=LIKE_R) for shape in shapes}
-        for name, case in cases.items():
-            spec, r = case / "spec.yaml", self.r(case)
-            yield f"{name}: battery", beside(battery_seconds(spec), r.get("total"))
-            yield f"{name}: ccfa", beside(battery_seconds(spec, "ccfa"), r.get("lavaan"))
-            for mlr, label in ((False, "by ML, as in R"), (True, "with MLR too")):
-                seconds = battery_seconds(spec, "grm-logit", "lor", mlr=mlr)
-                yield f"{name}: grm-logit and lor, {label}", beside(seconds, r and r["mirt"] + r["lor"])
-            yield f"{name}: lor", beside(battery_seconds(spec, "lor"), r.get("lor"))
-            for method in ("linear", "ccfa-wu"):
-                yield f"{name}: {method}", beside(battery_seconds(spec, method), self.r(case, method).get(method))
-            for method in ("grm", "tobit") if name in ("typical", "long") else ():
-                yield f"{name}: {method} ladder", f"{1000 * battery_seconds(spec, method):.0f} ms"
+        """One battery in a warm process, on the reference cases' own specs."""
+        for name in ("typical", "long"):
+            yield from self._methods(name, CASES / name)
+            for method in ("grm", "tobit"):
+                yield f"{name}: {method} ladder", f"{1000 * battery_seconds(CASES / name / 'spec.yaml', method):.0f} ms"
         for name, method in (("holzinger", "linear"), ("sai-two-waves", "ccfa"), ("msq-sums-waves", "linear")):
             seconds = battery_seconds(CASES / name / "spec.yaml", method)
             yield f"{name}: {method} with item tests", beside(seconds, self.r(CASES / name, method).get(method))
 
+    def shapes(self) -> Rows:
+        """The same on fresh data, small and large."""
+        for shape in (
+            Shape(5, n=100, categories=2),
+            Shape(8, 3, 1500, categories=11, skew=0.5, missing=0.03),
+            Shape(12, factors=3),
+            Shape(6, 8, 300),
+            Shape(n=20_000, missing=0.02),
+            Shape(5, n=100_000),
+        ):
+            yield from self._methods(str(shape), self.case(shape, analysis=LIKE_R))
+        for shape in (Shape(n=100_000, categories=None), Shape(25, n=20_000), Shape(60, n=1000, factors=5)):
+            case = self.case(shape, analysis={"baselines": ["constrained"]})
+            yield (
+                f"{shape}: linear",
+                beside(battery_seconds(case / "spec.yaml", "linear"), self.r(case, "linear").get("linear")),
+            )
+
     def extras(self) -> Rows:
         """Partial models, effect sizes and alignment, each from the answers on, in a warm process."""
         for shape in (Shape(), Shape(25, n=1000)):
-            settings = {"anchors": ["q01", "q02"], "analysis": {"methods": ["ccfa"], "baselines": ["anchored"]}}
+            settings = {"anchors": ["q01", "q02"], "analysis": {"methods": ["ccfa"], "baselines": []}}
             case = self.case(shape, partial="none", **settings)
             for name, work in (("partial", partial_model), ("effects", effect_sizes)):
                 seconds = warm(partial(work, load_spec(case / "spec.yaml"), *load(case / "spec.yaml")))
                 yield f"{shape}: {name}", beside(seconds, self.r(case, name).get(name))
-        for shape in (Shape(groups=8, categories=None), Shape(groups=40, n=1000, categories=None)):
+        for shape in (
+            Shape(groups=8, categories=None),
+            Shape(groups=40, n=1000, categories=None),
+            Shape(groups=40, n=1000),
+            Shape(60, 12, categories=None),
+            Shape(25, 20, 10_000, categories=None),
+        ):
             case = self.case(shape)
             seconds = warm(partial(alignment, *load(case / "spec.yaml")))
             yield f"{shape}: alignment", beside(seconds, self.r(case, "alignment").get("alignment"))
@@ -129,8 +149,8 @@ class Sections:
     def jobs(self) -> Rows:
         """Replications a second, with the workers started."""
         responses, plan = load(minimal_spec("typical", self.root))
-        draws = [Draw(own_population(run_battery(responses, plan), 0.05), (0,))] * 400
-        draws, rates = [replace(draw, key=(turn,)) for turn, draw in enumerate(draws)], []
+        population = own_population(run_battery(responses, plan), 0.05)
+        draws, rates = [Draw(population, (turn,)) for turn in range(400)], []
         for jobs in (1, 2):
             list(replicate(draws[:40], simulated_plan(plan, None), 1, jobs))
             start = time.perf_counter()
@@ -143,6 +163,7 @@ class Sections:
         for pair in (
             (Shape(n=10_000, missing=0.02), Shape(n=100_000, missing=0.02)),
             (Shape(groups=4, n=1000), Shape(groups=40, n=1000)),
+            (Shape(groups=4, n=1000, scattered=True), Shape(groups=40, n=1000, scattered=True)),
         ):
             specs = [self.case(shape) / "spec.yaml" for shape in pair]
             small, large = (command("run", spec, "--format", "html") for spec in specs)

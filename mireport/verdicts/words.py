@@ -1,4 +1,4 @@
-"""How numbers are put in words, in the sentences of results.json and in the report alike. None gives an empty string."""
+"""Numbers as text, in the sentences of results.json and in the report alike. None gives an empty string."""
 
 from collections.abc import Sequence
 
