@@ -35,14 +35,12 @@ def test_ccfa_and_grm_recover_the_same_generating_parameters():
 
 
 @pytest.mark.parametrize("method", ["grm", "grm-logit"])
-@pytest.mark.parametrize("loadings", [[0.9] * 25, [0.5, 0.6, 0.6, 0.7, 0.97]], ids=["25 steep", "one very steep"])
+@pytest.mark.parametrize("loadings", [[0.9] * 25, [0.7, 0.8, 0.8, 0.8, 0.97]], ids=["25 steep", "one very steep"])
 def test_quadrature_adapts_to_the_slopes(method, loadings):
+    """Beside weaker items, the very steep one would be a Heywood case in a third of samples."""
     population = correlated_factors(loadings, [400] * 2, [0, 0.3]).with_thresholds_shifted(1, [1], 0.4)
-    sample, plan = (
-        population.draw(np.random.default_rng(2)),
-        Plan((method,), method, (method,), ("constrained",), misfit_alpha=0),
-    )
-    plan = replace(plan, without_mlr=frozenset({method}))
+    sample = population.draw(np.random.default_rng(2))
+    plan = Plan((method,), method, (method,), ("constrained",), misfit_alpha=0, without_mlr=frozenset({method}))
     finest = replace(REPORTED, spacing=0.45, reach=8.0, leak=1e-9, refit_tolerance=1e-5)
     ours, exact = (run_battery(sample, replace(plan, precision=precision)) for precision in (REPORTED, finest))
     for table in ("steps", "items"):

@@ -53,10 +53,15 @@ def test_any_number_of_jobs_gives_the_same_file():
     one, two = (mireport.run(spec, frame, jobs=jobs) for jobs in (1, 2))
     assert one.to_json() == two.to_json()
     assert not one.analyses.calibration_decides[0]
-    assert (
-        one.calibration.cutoff.tolist()
-        != report_on(SAMPLE, calibration={"replications": 15, "seed": 2}).calibration.cutoff.tolist()
-    )
+
+
+def test_the_seed_sets_the_simulated_samples():
+    def cutoffs(seed):
+        analysis = {"methods": ["ccfa"], "baselines": []}
+        return report_on(SAMPLE, calibration={"replications": 15, "seed": seed}, analysis=analysis).calibration.cutoff
+
+    assert cutoffs(1).equals(cutoffs(1))
+    assert not cutoffs(1).equals(cutoffs(2))
 
 
 def test_a_stored_calibration_is_reused_only_while_it_holds(tmp_path):
@@ -78,7 +83,7 @@ def test_a_stored_calibration_is_reused_only_while_it_holds(tmp_path):
 
 def test_the_population_keeps_sizes_missing_answers_latent_differences_and_misfit():
     rng, correlations = np.random.default_rng(2), np.eye(6)
-    correlations[0, 1] = correlations[1, 0] = 0.5
+    correlations[4, 5] = correlations[5, 4] = 0.5
     truth = correlated_factors(np.linspace(0.8, 0.55, 6), [1200, 900], [0, 0.5])
     missing = tuple(rng.random(group.shape) < 0.05 for group in truth.missing)
     sample = replace(truth, residual_correlations=np.array([correlations] * 2), missing=missing).draw(rng)
