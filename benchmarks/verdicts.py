@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.populations import correlated_factors
 from mireport.battery.plan import Plan
-from mireport.battery.statistics import Statistics
+from mireport.battery.statistics import OfFit, Statistics
 from mireport.calibration.population import Population
 from mireport.calibration.replicate import Draw, replicate
 from mireport.models.precision import SIMULATED
@@ -80,7 +80,7 @@ def misfit_rates(shift: float, samples: int, jobs: int = 1) -> dict[str, float]:
     shifted = np.arange(samples) % 6
     decision, runs = decide([base.with_thresholds_shifted(1, [item], shift) for item in shifted], PLAN, jobs)
     return {
-        "configural RMSEA": runs.base_fit[:, 2].mean(),
+        "configural RMSEA": runs.base_fit[:, OfFit.RMSEA].mean(),
         "plain threshold step rejects": decision.step_rejected[:, 0, 1].mean(),
         "scale called non-invariant": (decision.scale == Finding.VIOLATED).mean(),
         "that item flagged": (decision.items[np.arange(samples), shifted] == Finding.VIOLATED).mean(),

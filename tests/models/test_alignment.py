@@ -1,7 +1,5 @@
 """Alignment against sirt on real data, against its own definition, and by simulation."""
 
-import json
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import ndtri
 
 from mireport.models.alignment.solution import Alignment, align
-
-EXTRAS = Path(__file__).parents[1] / "reference" / "extras"
+from tests.tables.stored import stored
 
 
 class Estimates(NamedTuple):
@@ -26,10 +23,6 @@ class Study(NamedTuple):
     means: np.ndarray
     variances: np.ndarray
     shifted: np.ndarray
-
-
-def stored(name: str) -> dict[str, Any]:
-    return json.loads((EXTRAS / f"alignment-{name}.json").read_text(encoding="utf-8"))
 
 
 def per_item(intercepts: Any) -> list[np.ndarray]:
@@ -114,7 +107,7 @@ def align_countries(ess: dict[str, Any], **options: Any) -> Alignment:
 
 
 def test_agrees_with_sirt_on_26_countries() -> None:
-    ess = stored("ess")
+    ess = stored("alignment-ess")
     assert_agrees_with_sirt(align_countries(ess, epsilon=0.01), ess)
 
 
@@ -128,7 +121,7 @@ def shifts_of(means: Any, result: Alignment) -> np.ndarray:
 
 
 def test_finds_the_better_of_a_country_s_two_minima_where_sirt_stops_at_the_other() -> None:
-    ess = stored("ess")
+    ess = stored("alignment-ess")
     result = align_countries(ess, epsilon=0.001)
     sirt = ess["by_fixed_group_sharp"][result.central_group]
     assert_allclose(result.variances, sirt["variances"], atol=5e-4)
@@ -161,7 +154,7 @@ def test_a_group_with_half_of_its_items_shifted_is_ambiguous() -> None:
 
 
 def test_agrees_with_sirt_on_studies_of_unequal_size() -> None:
-    studies = stored("studies")
+    studies = stored("alignment-studies")
     result = align(studies["loadings"], per_item(studies["intercepts"]), studies["sizes"], studies["covariance"])
     assert_agrees_with_sirt(result, studies)
 

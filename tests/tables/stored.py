@@ -12,7 +12,7 @@ REFERENCE = Path(__file__).parents[1] / "reference"
 
 
 def stored(name):
-    return json.loads((REFERENCE / "extras" / f"{name}.json").read_text())
+    return json.loads((REFERENCE / "extras" / f"{name}.json").read_text("utf-8"))
 
 
 def case_spec(case, **settings):
