@@ -82,7 +82,9 @@ def check_spec(path: Path) -> None:
 
 def render_results(path: Path, out: Path | None, formats: list[str] | None) -> int:
     path = path / "results.json" if path.is_dir() else path
-    return _write(Results.read(path), out or path.parent, formats)
+    results, folder = Results.read(path), out or path.parent
+    # Written again, stored results would lose any field that a later version added.
+    return _write(results, folder, formats, store=folder.resolve() != path.parent.resolve())
 
 
 def say_next_steps(written: Sequence[Path]) -> None:
@@ -121,14 +123,14 @@ def _run(path: Path, folder: Path, options: Options) -> tuple[int, Results]:
     return _write(results, folder, formats), results
 
 
-def _write(results: Results, folder: Path, formats: Sequence[str] | None) -> int:
+def _write(results: Results, folder: Path, formats: Sequence[str] | None, store: bool = True) -> int:
     from mireport.report.summary import verdict_text
-    from mireport.report.write import ReportError
+    from mireport.report.write import ReportError, write_report
 
     try:
-        written, problem = results.write(folder, formats), None
+        written, problem = results.write(folder, formats) if store else write_report(results, folder, formats), None
     except ReportError as error:
-        written, problem = list(dict.fromkeys([folder / "results.json", *error.written])), error
+        written, problem = [folder / "results.json"] * store + error.written, error
     say(verdict_text(results) + "\n")
     inner = Counter(path.parent for path in written if path.parent != folder)
     for line in [

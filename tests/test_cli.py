@@ -71,6 +71,14 @@ def test_mistakes_in_keys_and_columns_come_together(mireport):
     assert not Path("reports").exists()
 
 
+def test_render_leaves_the_stored_results_as_they_are(mireport):
+    mireport("run spec.yaml --out out")
+    later = json.dumps(stored("out") | {"added_later": []})
+    Path("out/results.json").write_text(later)
+    mireport("render out --format html")
+    assert Path("out/report.html").exists() and Path("out/results.json").read_text() == later
+
+
 def test_json_then_render_without_the_data(mireport):
     assert str(Path("reports/spec/results.json")) in mireport("run spec.yaml")
     assert os.listdir("reports/spec") == ["results.json"]

@@ -62,13 +62,15 @@ def write_report(results: Results, directory: str | Path, formats: Iterable[str]
     return list(dict.fromkeys(written))  # LaTeX shares its figure files with `report.figures`
 
 
-def write_document(document: Document, directory: Path, formats: Iterable[str], stem: str = "report") -> list[Path]:
+def write_document(
+    document: Document, directory: str | Path, formats: Iterable[str], stem: str = "report"
+) -> list[Path]:
     """Write any document as `STEM.html`, `.pdf`, `.docx` and `.tex`."""
     wanted, problems = _documents_among(formats), list(document.look.problems)
     if "pdf" in wanted and (problem := pdf.pango_problem()):
         wanted.remove("pdf")
         problems.append(problem)
-    written = [replace_file(directory / name, content) for name, content in _files(document, wanted, stem)]
+    written = [replace_file(Path(directory, name), content) for name, content in _files(document, wanted, stem)]
     if problems:
         raise ReportError("\n".join(problems), written)
     return written
