@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from mireport.models.optimize import Stack, descend
 
@@ -84,16 +85,26 @@ class Block:
         """
         self._models_scored += 1
         if self.whole_size > self.variables**3 and self._models_scored > self.variables**2 / 60:
-            linear, a, b = forms
+            root, moments = self._fourth_moments
+            linear, a, b = forms @ root
             quadratic = _vech_of_products(a.T, b.T)
             quadratic[np.triu_indices(len(self.whole))[1] == self.variables] += linear.T
-            return quadratic.T @ self._fourth_moments @ quadratic
+            return quadratic.T @ moments @ quadratic
         return self._products_of(partial(_scores, forms, self.variables), forms.shape[1])
 
     @cached_property
-    def _fourth_moments(self) -> np.ndarray:
-        first, second = np.triu_indices(len(self.whole))
-        return self._products_of(lambda people: people[first] * people[second], len(first))
+    def _fourth_moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of uncorrelated variables, and what takes those to `whole`. Nearly collinear items' moments would cancel."""
+        sd = np.sqrt(np.where(self.whole_scatter.diagonal() > 0, self.whole_scatter.diagonal(), 1))
+        values, vectors = np.linalg.eigh(self.whole_scatter / np.outer(sd, sd))
+        spread, (first, second) = np.sqrt(np.maximum(values, 1e-14)), np.triu_indices(len(self.whole))
+        root, whiten = block_diag(sd[:, None] * vectors * spread, 1), block_diag((vectors / spread).T / sd, 1)
+
+        def pairs(people: np.ndarray) -> np.ndarray:
+            white = whiten @ people
+            return white[first] * white[second]
+
+        return root, self._products_of(pairs, len(first))
 
     def _products_of(self, features: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:
         products, people = np.zeros((size, size)), max(_CACHED_ELEMENTS // size, 256)

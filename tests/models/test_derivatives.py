@@ -7,7 +7,10 @@ import pytest
 
 from benchmarks.populations import correlated_factors
 from mireport.battery.plan import Plan
+from mireport.battery.run import run_battery
 from mireport.battery.sample import Sample
+from mireport.battery.statistics import Key
+from mireport.models.normal import Block
 from mireport.models.precision import REPORTED
 from mireport.models.regression import Regressions
 from mireport.models.structure import Structure
@@ -108,3 +111,22 @@ def test_linear_meat_is_the_products_of_each_person_s_scores(people, missing):
 
     scores = quotients(logliks, theta[:1])
     np.testing.assert_allclose(objective.tangent(theta).meat[0], scores @ scores.T, rtol=1e-6, atol=1e-5)
+
+
+def test_fourth_moments_serve_nearly_collinear_items(monkeypatch):
+    sample = correlated_factors([0.7] * 6, [600] * 3, [0, 0.3, -0.2], categories=None).draw(np.random.default_rng(7))
+    sample = replace(sample, scale=replace(sample.scale, covariances=((0, 1),)))
+    for answers in sample.answers:
+        answers[:, 1] = answers[:, 0] + answers[:, 1] / 200
+
+    def steps():
+        plan = Plan(("linear",), "linear", (), baselines=(), misfit_alpha=0)
+        return run_battery(sample, plan).statistics.steps[Key("linear", "MLR")][:, 0]
+
+    def by_person(block, forms):
+        linear, a, b = forms @ block.whole
+        return (linear + a * b) @ (linear + a * b).T
+
+    by_moments = steps()
+    monkeypatch.setattr(Block, "score_products", by_person)
+    np.testing.assert_allclose(by_moments, steps(), atol=0.01, equal_nan=False)
