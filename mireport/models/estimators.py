@@ -79,10 +79,10 @@ class Ml:
         return indices.rmsea_interval(chisq, df, self.people_per_group)
 
     def residual_correlations(self, solution: Solution) -> np.ndarray:
-        """(blocks, variables, variables): observed minus implied."""
+        """(blocks, variables, variables): observed minus implied; NaN where the saturated model has no maximum."""
         observed = np.array([block.saturated[2] for block in self._blocks])
         implied = Structure(self.objective.layout, solution.theta).covariances
-        seen = np.array([block.observed for block in self._blocks])
+        seen = np.array([block.observed & np.isfinite(block.saturated[0]) for block in self._blocks])
         return np.where(seen, _correlations(observed) - _correlations(implied), np.nan)
 
     def srmr(self, solution: Solution) -> float:

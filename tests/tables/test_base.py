@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.populations import one_factor, report_on
+from benchmarks.populations import correlated_factors, one_factor, report_on
 from tests.tables.stored import assert_agrees, run_like, stored, the_row
 
 
@@ -42,3 +42,11 @@ def test_residuals_over_time_are_those_within_each_wave():
         standard = loadings / np.sqrt(loadings**2 + unique)
         expected = (np.corrcoef(answers.T) - np.outer(standard, standard))[np.triu_indices(4, 1)]
         assert results.residuals.query(f"group == '{wave}'").residual.tolist() == pytest.approx(expected)
+
+
+def test_no_residuals_are_given_without_a_saturated_model():
+    sample = correlated_factors([0.7] * 8, [300, 40], [0, 0], categories=None).draw(np.random.default_rng(1))
+    sample.answers[1][:, 7] = sample.answers[1][:, :7] @ np.resize([1, -1], 7)
+    residuals = report_on(sample).residuals
+    assert residuals.query("group == 'G01'").residual.notna().all()
+    assert residuals.query("group == 'G02'").residual.isna().all()
