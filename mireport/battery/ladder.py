@@ -58,8 +58,14 @@ class Ladder:
             objective, start = Dwls(layout, objective.statistics, objective.precision), start[:, kept]
             configural = Solution(objective, layout.configural, configural.theta[:, kept], configural.value)
         models = ladder_models(objective.layout, members)
-        curvature = configural.tangent.bread if configural.usable and isinstance(objective, Dwls) else None
-        fitted = [configural, *fit_models(objective, _restricting(models)[1:], start, curvature)]
+        steps, fitted = _restricting(models)[1:], []
+        if configural.usable and isinstance(
+            objective, Dwls
+        ):  # its curvature is needed anyway, and nearly always serves
+            fitted = fit_models(objective, steps, start, configural.tangent.bread)
+        if not (fitted and all(solution.usable for solution in fitted)):
+            fitted = fit_models(objective, steps, start)
+        fitted = [configural, *fitted]
         return Ladder(_by_step(models, fitted), start)
 
 
