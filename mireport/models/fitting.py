@@ -94,9 +94,15 @@ class Solution:
 
     @cached_property
     def standardised(self) -> "Solution":
-        """A configural solution with every factor at mean 0 and variance 1, where the fit left the start's."""
+        """A configural solution with every factor at mean 0 and variance 1, where the fit left the start's.
+
+        The start is the groups' common one, so a group can end at its mirror image. That is turned back.
+        """
         layout, theta = self.model.layout, self.theta.copy()
         slots, sd = layout.slots, np.sqrt(theta[:, layout.slots["variance"]])
+        sizes = np.sqrt(np.abs(1 - self.objective.residual_shares(theta)))
+        keyed = np.copysign(sizes, theta[:, slots["loading"]]) * np.tile(layout.scale.signs, layout.waves)
+        sd = np.copysign(sd, keyed @ layout.membership)
         shift = theta[:, slots["loading"]] * theta[:, slots["mean"]][:, layout.factor_of]
         theta[:, slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
         theta[:, slots["loading"]] *= sd[:, layout.factor_of]

@@ -271,6 +271,13 @@ def test_units_and_origins_of_items_do_not_matter() -> None:
     assert_array_equal(rescaled.intercepts.non_invariant, result.intercepts.non_invariant)
 
 
+def test_a_distant_origin_does_not_blur_the_search() -> None:
+    loadings, locations, sizes, covariance = ordinal_study(noise=0.2).estimates
+    result, far = (align(loadings, [values + origin for values in locations], sizes, covariance) for origin in (0, 1e7))
+    assert_same_groups(far, result)
+    assert_array_equal(far.ambiguous, result.ambiguous)
+
+
 def test_a_group_whose_factor_points_the_other_way_is_turned() -> None:
     estimates = ordinal_study().estimates
     result = align(*estimates)

@@ -74,3 +74,13 @@ def test_a_group_with_an_improper_solution_is_not_aligned():
     assert the_row(results, "notices", code="alignment-left-out")["group"] == "g03"
     assert the_row(results, "comparable", group="g03")["comparable"] is False
     assert the_row(results, "reliability", group="g03")["omega"] is None
+
+
+@pytest.mark.parametrize("ordinal", [True, False])
+def test_the_factor_keeps_its_direction_where_most_groups_have_two_items_backwards(ordinal):
+    population = one_factor(np.array([0.85, 0.8, 0.6, 0.7, 0.65]), MEANS, np.ones(6), 400, ordinal)
+    population.loadings[1:, :2] *= -1
+    for seed in range(4):
+        results = aligned(population.draw(np.random.default_rng(seed)))
+        for table in (results.alignment_cells, results.estimates.query("model == 'configural'")):
+            assert (table.query("group == 'g01' and parameter == 'loading'").estimate > 0).all()

@@ -15,6 +15,7 @@ from mireport.models.optimize import Stack, descend
 
 # A local minimum rivals the best one when it adds less than this share of one group's part of the loss.
 RIVAL_MARGIN = 0.05
+_SAME_MINIMUM = 0.005  # in every group
 # Where a group is tried, from its present place. A dip that competes is wide in proportion to its distance.
 _MOVES = np.sinh(np.arange(-17, 18) / 4) / 10
 _ROUNDS = 100
@@ -53,7 +54,7 @@ class Loss(ABC):
         starts = starts.copy()
         for smoother in (100, 10):
             starts[:1] = self._descend(starts[:1], smoother * self._epsilon, 1e-4, np.float32).points
-        # Single precision tells the minima apart, and only the best one is then found exactly.
+        # Single precision tells the minima apart, and only the best few are then found exactly.
         found = self._descend(starts, self._epsilon, 1e-6, np.float32)
         points, losses = found.points, found.values
         while len(moved := self._other_dips(points[losses.argmin()])):
@@ -61,9 +62,11 @@ class Loss(ABC):
             points, losses = np.vstack([points, found.points]), np.append(losses, found.values)
             if not found.values.min() < lowest * (1 - 1e-5):
                 break
-        best = self._descend(points[[losses.argmin()]], self._epsilon, 1e-13, np.float64).points[0]
-        # A group is in 2 / G of the pairs.
-        rivals = points[losses <= losses.min() * (1 + RIVAL_MARGIN * 2 / len(best))]
+        margin = 1 + RIVAL_MARGIN * 2 / len(self._origin)  # a group is in 2 / G of the pairs
+        near = points[losses <= losses.min() * margin]
+        repeated = np.tril(np.abs(near[:, None] - near).max(axis=2) < _SAME_MINIMUM, -1).any(axis=1)
+        exact = self._descend(near[~repeated], self._epsilon, 1e-13, np.float64)
+        best, rivals = exact.points[exact.values.argmin()], exact.points[exact.values <= exact.values.min() * margin]
         return Minimum(best, self._influence(best), rivals)
 
     def _other_dips(self, x: np.ndarray) -> np.ndarray:
@@ -159,9 +162,10 @@ class ShiftLoss(Loss):
     def __init__(self, estimates: Estimates, epsilon: float, central: int) -> None:
         super().__init__(estimates, estimates.averaging.sum(axis=1), np.eye(len(estimates.shares))[central], epsilon)
         self._slopes = -estimates.loadings[:, estimates.item_of]
+        self._locations = estimates.locations - estimates.locations[central]  # so that single precision holds the gaps
 
     def _aligned(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._estimates.locations + x[..., None] * self._slopes, self._slopes
+        return self._locations + x[..., None] * self._slopes, self._slopes
 
     def _gradient_changes(self, x: np.ndarray, response: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         in_slopes = response * x[:, None]

@@ -11,7 +11,8 @@ from mireport.models.alignment.estimates import Estimates, in_item_units
 from mireport.models.alignment.loss import ScaleLoss, ShiftLoss
 
 EPSILON_RANGE = (0.001, 0.01)
-_STARTS = 12
+_ITEM_STARTS = 12
+_SCATTERED, _SCATTERED_CELLS = 24, 1500  # the most such starts, and the most of them times groups²
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,18 @@ def align(
         epsilon = float(np.clip(1 / np.median(np.asarray(sizes)), *EPSILON_RANGE))
 
     log_sds, shifts = _least_squares_solutions(estimates)
-    central = _central_group(shifts[0] * np.exp(log_sds[0]), estimates.shares)
+    rough_means = shifts[0] * np.exp(log_sds[0])
+    central = _central_group(rough_means, estimates.shares)
+    # Among few groups each pulls on all the others, so scattered starts find further minima, and cost little. They are
+    # dealt out by rank, so that the order of the groups does not matter.
+    ranks = np.argsort(np.lexsort((log_sds[0], rough_means)))
+    scatter = np.random.default_rng(0).normal(size=(min(_SCATTERED, _SCATTERED_CELLS // len(ranks) ** 2), len(ranks)))
+    scatter = scatter[:, ranks]
+    scale_starts = np.vstack([_most_different(log_sds), log_sds[0] + 0.2 * scatter])
+    shift_starts = np.vstack([_most_different(shifts), shifts[0] + 0.3 * scatter])
     with np.errstate(over="ignore", invalid="ignore"):  # a trial step that overflows is taken back
-        log_sd = ScaleLoss(estimates, epsilon).minimise(_most_different(log_sds))
-        shift = ShiftLoss(estimates, epsilon, central).minimise(_most_different(shifts))
+        log_sd = ScaleLoss(estimates, epsilon).minimise(scale_starts)
+        shift = ShiftLoss(estimates, epsilon, central).minimise(shift_starts)
 
     sd, of_log_sd = np.exp(log_sd.best - log_sd.best[0]), log_sd.influence - log_sd.influence[0]
     of_mean = sd[:, None, None] * (shift.influence + shift.best[:, None, None] * of_log_sd) - shift.influence[0]
@@ -87,8 +96,8 @@ def align(
 def _least_squares_solutions(estimates: Estimates) -> tuple[np.ndarray, np.ndarray]:
     """Log SDs and shifts that bring each group near the average one: on all items, then on each item nearly alone.
 
-    These are the starts. Each minimum of the loss takes some items as invariant, and starts drawn at random for each
-    group seldom move several groups to another such set together.
+    They serve as starts. Each minimum of the loss takes some items as invariant, and scattered starts seldom move many
+    groups to another such set together.
     """
     loadings, intercepts = estimates.loadings, estimates.intercepts
     items = loadings.shape[1]
@@ -102,7 +111,7 @@ def _least_squares_solutions(estimates: Estimates) -> tuple[np.ndarray, np.ndarr
 def _most_different(solutions: np.ndarray) -> np.ndarray:
     """The first, and then each time the one farthest from all those chosen."""
     distances, chosen = np.abs(solutions[:, None] - solutions).sum(axis=2), [0]
-    while len(chosen) < min(_STARTS, len(solutions)):
+    while len(chosen) < min(_ITEM_STARTS, len(solutions)):
         chosen.append(int(distances[chosen].min(axis=0).argmax()))
     return solutions[chosen]
 
