@@ -59,14 +59,12 @@ class Ladder:
             configural = Solution(objective, layout.configural, configural.theta[:, kept], configural.value)
         models = ladder_models(objective.layout, members)
         steps, fitted = _restricting(models)[1:], []
-        if configural.usable and isinstance(
-            objective, Dwls
-        ):  # its curvature is needed anyway, and nearly always serves
+        # The configural curvature is needed anyway, and nearly always serves.
+        if configural.usable and isinstance(objective, Dwls):
             fitted = fit_models(objective, steps, start, configural.tangent.bread)
         if not (fitted and all(solution.usable for solution in fitted)):
             fitted = fit_models(objective, steps, start)
-        fitted = [configural, *fitted]
-        return Ladder(_by_step(models, fitted), start)
+        return Ladder(_by_step(models, [configural, *fitted]), start)
 
 
 def fit_ladder(objective: Objective, start: np.ndarray) -> Ladder:

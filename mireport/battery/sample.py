@@ -12,7 +12,7 @@ from mireport.models.fitting import Objective
 from mireport.models.item_curves import Censored, Graded
 from mireport.models.linear import Linear
 from mireport.models.marginal import Marginal
-from mireport.models.normal import Block
+from mireport.models.normal.likelihood import Block
 from mireport.models.parameters import Layout, shared_layout
 from mireport.models.polychoric import Polychorics
 from mireport.models.start import Start, rough_start

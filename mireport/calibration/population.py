@@ -8,7 +8,7 @@ import numpy as np
 
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
-from mireport.models.normal import Block
+from mireport.models.normal.likelihood import Block
 from mireport.models.structure import Structure
 from mireport.responses import Categories, Responses, Scale
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mireport.models.fitting import Objective, Sandwich
-from mireport.models.normal import Block, Likelihood, paired_traces
+from mireport.models.normal.likelihood import Block, Likelihood
+from mireport.models.normal.scores import paired_traces
 from mireport.models.parameters import Layout
 from mireport.models.precision import Precision
 from mireport.models.structure import Structure

@@ -43,10 +43,9 @@ def aligned_factors(analysis: Analysis) -> list[AlignedFactor]:
         fits = {group: fit for group, fit in enumerate(own_fits(analysis)) if fit and not improper(fit, factor)}
         if len(fits) > 1:
             with suppress(ValueError):  # which a LinAlgError is too; `notices` says that the factor is lacking
-                together = analysis.fits.base if len(fits) == len(responses.groups) else None
-                solution = align_fits(
-                    [together] if together else list(fits.values()), responses.sizes[list(fits)], factor
-                )
+                base = analysis.fits.base if len(fits) == len(responses.groups) else None
+                configural = [base] if base else list(fits.values())
+                solution = align_fits(configural, responses.sizes[list(fits)], factor)
                 items = [responses.scale.items[item] for item in responses.scale.members(factor)]
                 found.append(AlignedFactor(name, items, [responses.groups[group] for group in fits], solution))
     return found

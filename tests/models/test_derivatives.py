@@ -10,7 +10,7 @@ from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
 from mireport.battery.sample import Sample
 from mireport.battery.statistics import Key
-from mireport.models.normal import Block
+from mireport.models.normal.scores import ScoreProducts
 from mireport.models.precision import REPORTED
 from mireport.models.regression import Regressions
 from mireport.models.structure import Structure
@@ -123,10 +123,10 @@ def test_fourth_moments_serve_nearly_collinear_items(monkeypatch):
         plan = Plan(("linear",), "linear", (), baselines=(), misfit_alpha=0)
         return run_battery(sample, plan).statistics.steps[Key("linear", "MLR")][:, 0]
 
-    def by_person(block, forms):
-        linear, a, b = forms @ block.whole
+    def by_person(products, forms):
+        linear, a, b = forms @ products._whole
         return (linear + a * b) @ (linear + a * b).T
 
     by_moments = steps()
-    monkeypatch.setattr(Block, "score_products", by_person)
+    monkeypatch.setattr(ScoreProducts, "summed", by_person)
     np.testing.assert_allclose(by_moments, steps(), atol=0.01, equal_nan=False)
