@@ -28,7 +28,8 @@ class Fits:
         self._ladders: dict[tuple[str, int | None], Ladder | None] = {}
 
     def parts(self, method: str) -> Sequence[int | None]:
-        return [None] if METHODS[method].joint else range(len(self.scale.factors))
+        """The factors that the method takes one at a time, or None for all of them together."""
+        return [None] if METHODS[method].joint or not METHODS[method].steps else range(len(self.scale.factors))
 
     def ladder(self, method: str, factor: int | None = None) -> Ladder | None:
         """None if the data do not even give the method a start."""

@@ -5,9 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from mireport.battery.ladder import Ladder, compare, fit_refined, fit_statistics
+from mireport.battery.ladder import Ladder, compare, fit_statistics
 from mireport.battery.methods import hold
-from mireport.battery.sample import Sample
 from mireport.battery.statistics import OfFit, OfTest, blank
 from mireport.models.estimators import Estimator, raw_difference
 from mireport.models.fitting import Solution, fit_models
@@ -15,7 +14,6 @@ from mireport.models.inverse import Inverse
 from mireport.models.marginal import Marginal
 from mireport.models.parameters import marked
 from mireport.models.refits import Refits, State
-from mireport.models.regression import regression_logliks
 
 # The (null, freer) states of the tests of loadings, locations and both.
 COMPARISONS = {
@@ -111,33 +109,3 @@ def _from_one_tangent(
     tests[..., OfTest.STATISTIC], tests[..., OfTest.SKEW_DF] = estimator.from_weights(raw, df, weights)
     tests[..., OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[:, null] - fits[:, free])[..., OfFit.RMSEA :]
     return tests
-
-
-def regression_tests(sample: Sample, factor: int, held: dict[str, Sequence[int]]) -> dict[str, np.ndarray]:
-    """Per baseline, (the factor's items, 3, OfTest). The score rests on the held items and the tested one."""
-    responses, members = sample.responses, sample.responses.scale.members(factor)
-    sets = list(dict.fromkeys(map(tuple, held.values())))  # one only, where every item is an anchor
-    codes = np.concatenate(responses.categories.codes)[:, members].T
-    group_of = np.repeat(np.arange(len(responses.groups)), [len(group) for group in responses.answers])
-    if sample.plan.lor_score == "latent":
-        objective, start = sample.pooled_graded(factor)
-        pooled = fit_refined(objective, [objective.layout.configural], start)[0]
-        assert isinstance(pooled.objective, Marginal)
-        scores = [pooled.objective.expected_traits(pooled.theta, 0, items) + 0 * pooled.value for items in sets]
-    else:
-        keyed = (np.concatenate(responses.answers) * responses.scale.signs)[:, members].T
-        scores = [
-            keyed[list(items)].sum(axis=0) + np.where(marked(items, len(members))[:, None], 0, keyed) for items in sets
-        ]
-    tested = np.concatenate([testable([0] * len(members), items) for items in sets])
-    logliks = blank(len(tested), 4)
-    if tested.any():
-        answers = np.tile(codes, (len(sets), 1))[tested]
-        logliks[tested] = regression_logliks(answers, np.vstack(scores)[tested], group_of, sample.plan.precision)
-
-    tests = blank(len(tested), 3, len(OfTest))
-    tests[..., OfTest.STATISTIC] = raw_difference(-logliks[:, [2, 1, 1]], -logliks[:, [3, 2, 3]])
-    sole = np.concatenate([marked(items, len(members)) for items in sets]) & ~tested
-    tests[..., OfTest.DF] = np.outer(~sole, [1, 1, 2]) * (len(responses.groups) - 1)
-    tests[..., OfTest.DELTA_R2] = tests[..., OfTest.STATISTIC] / (-2 * logliks[:, :1])
-    return {baseline: np.split(tests, len(sets))[sets.index(tuple(items))] for baseline, items in held.items()}

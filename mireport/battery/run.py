@@ -8,11 +8,12 @@ from functools import cache, cached_property
 import numpy as np
 
 from mireport.battery.fits import Fits
-from mireport.battery.items import ItemTester, regression_tests
+from mireport.battery.items import ItemTester
 from mireport.battery.ladder import climb, fit_statistics
 from mireport.battery.mends import choose_mends
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
+from mireport.battery.regressions import regression_tests
 from mireport.battery.sample import Sample
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
 from mireport.models.fitting import Solution
@@ -53,7 +54,7 @@ class Battery:
                 self._prepare(method, factor)
                 with suppress(np.linalg.LinAlgError):  # what is singular stays failed, and the others go on
                     self._run(method, factor)
-        for factor, own in enumerate(fits.alone):
+        for factor, own in enumerate(fits.alone if any(METHODS[method].joint for method in plan.methods) else ()):
             self._take_over(factor, Battery(own).statistics)
         if plan.primary in plan.methods and METHODS[plan.primary].steps and not fits.mended:
             lowest = [fits.reliabilities(factor).min() for factor in range(len(scale.factors))]
@@ -63,7 +64,7 @@ class Battery:
                 self._check_base_model()
 
     def _step_keys(self, method: str, factor: int | None) -> Iterator[Key]:
-        by_factor = factor is None and method == self.plan.primary and len(self.scale.factors) > 1
+        by_factor = METHODS[method].joint and method == self.plan.primary and len(self.scale.factors) > 1
         if METHODS[method].steps and not (self.fits.mended and (by_factor or method != self.plan.primary)):
             yield from (Key(method, estimator, factor) for estimator in self.plan.estimators(method))
         if by_factor:
@@ -105,10 +106,12 @@ class Battery:
             held["constrained"] = range(len(members))
         if "anchored" in self.plan.baselines and (anchors := self.fits.anchor_items):
             held["anchored"] = [place for place, item in enumerate(members) if item in anchors]
-        if method == "lor" and factor is not None and held:
-            for baseline, tests in regression_tests(self.fits.sample, factor, held).items():
-                self.statistics.items[Key(method, "ML", None, baseline)][members] = tests
-        elif method != "lor" and (ladder := self.fits.ladder(method, factor)):
+        if not held:
+            return
+        if method == "lor":
+            for baseline, tests in regression_tests(self.fits.sample, held).items():
+                self.statistics.items[Key(method, "ML", None, baseline)] = tests
+        elif ladder := self.fits.ladder(method, factor):
             tester, names = ItemTester(ladder), self.plan.item_estimators(method)
             for baseline, items in held.items():
                 base = tester.base(items)

@@ -4,6 +4,7 @@ In group g, P(Y <= k) = logistic(threshold_k - shift_g - slope_g x). Rows are so
 sum is a sum over segments.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -19,15 +20,15 @@ _ROUNDS = 4
 
 
 def regression_logliks(
-    answers: np.ndarray, scores: np.ndarray, group_of: np.ndarray, precision: Precision
-) -> np.ndarray:
-    """(regressions, 4); NaN where a model has no maximum.
+    answers: Sequence[np.ndarray], scores: Sequence[np.ndarray], group_of: np.ndarray, precision: Precision
+) -> Iterator[np.ndarray]:
+    """Of each regression's four models; NaN where one has no maximum.
 
-    `answers` (regressions, people) are categories, -1 for none; `scores` have the same shape, NaN for none.
+    A regression has each person's category in `answers`, -1 for none, and their score in `scores`, NaN for none.
     """
     size = max(1, _ELEMENTS // len(group_of))
-    parts = [slice(first, first + size) for first in range(0, len(answers), size)]
-    return np.vstack([Regressions(answers[part], scores[part], group_of, precision).logliks() for part in parts])
+    for part in (slice(first, first + size) for first in range(0, len(answers), size)):
+        yield from Regressions(np.array(answers[part]), np.array(scores[part]), group_of, precision).logliks()
 
 
 @cache
