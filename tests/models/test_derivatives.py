@@ -123,9 +123,9 @@ def test_fourth_moments_serve_nearly_collinear_items(monkeypatch):
         plan = Plan(("linear",), "linear", (), baselines=(), misfit_alpha=0)
         return run_battery(sample, plan).statistics.steps[Key("linear", "MLR")][:, 0]
 
-    def by_person(products, forms):
-        linear, a, b = forms @ products._whole
-        return (linear + a * b) @ (linear + a * b).T
+    def by_person(products, factors, offsets):
+        scores = np.prod(factors @ products._whole, axis=0) - offsets[:, None]
+        return scores @ scores.T
 
     by_moments = steps()
     monkeypatch.setattr(ScoreProducts, "summed", by_person)

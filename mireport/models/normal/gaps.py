@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from mireport.models.normal.scores import scores_of, vech_of_products
+from mireport.models.normal.scores import score_factors, scores_of, vech_of_products
 
 ELEMENTS = 2_000_000  # of the largest temporary array
 
@@ -51,7 +51,7 @@ def sandwich_of_gaps(
     """Each pattern has its own P, so people are summed in vech coordinates before the derivatives enter."""
     moves, a, b = derivatives
     upper = np.triu_indices(len(means))
-    vech = vech_of_products(a, b)
+    vech, factors = vech_of_products(a, b), score_factors(derivatives)
     outer, products = np.zeros((a.shape[1], a.shape[1])), np.zeros((len(vech), len(vech)))
     cube, summed = np.zeros((len(means),) * 3), np.zeros_like(precision)
     for gaps in all_gaps:
@@ -63,7 +63,8 @@ def sandwich_of_gaps(
         products += halves.T @ (spread - counts[:, None] * halves / 2)
         cube += np.tensordot(inverses, np.add.reduceat(pulls, firsts), (0, 0))
         summed += np.tensordot(counts, inverses, 1)
-        scores = scores_of(derivatives.mT, len(means), pulls.T) - np.repeat(vech.T @ halves.T, counts, axis=1)
+        offsets = np.repeat(vech.T @ halves.T, counts, axis=1)
+        scores = scores_of(factors, offsets, np.vstack([pulls.T, np.ones(len(pulls))]))
         outer += scores @ scores.T
     across = moves.T @ ((cube + cube.mT)[:, *upper] @ vech + summed @ moves / 2)
     straight, crossed = _regrouping(len(means))

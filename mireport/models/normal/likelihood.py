@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from mireport.models.normal.gaps import ELEMENTS, find_gaps, sandwich_of_gaps
-from mireport.models.normal.scores import ScoreProducts, paired_traces
+from mireport.models.normal.scores import ScoreProducts, paired_traces, score_factors
 from mireport.models.optimize import Stack, descend
 
+_ROWS = 1000  # transposed at a time, which keeps them in the processor's cache
 _SATURATED_ROUNDS = 60
 
 
@@ -19,9 +20,11 @@ class Block:
         self.size, self.variables = answers.shape
         lacking = np.bincount(np.flatnonzero(np.isnan(answers)) // self.variables, minlength=self.size)
         # The complete rows as columns, centred, above a row of ones.
-        self.whole = np.ones((self.variables + 1, self.size - np.count_nonzero(lacking)))
-        self.whole_size, centred = self.whole.shape[1], self.whole[:-1]
-        centred[:] = (answers[lacking == 0] if lacking.any() else answers).T
+        complete = answers[lacking == 0] if lacking.any() else answers
+        self.whole, self.whole_size = np.empty((self.variables + 1, len(complete))), len(complete)
+        centred, self.whole[-1] = self.whole[:-1], 1
+        for rows in (slice(first, first + _ROWS) for first in range(0, len(complete), _ROWS)):
+            centred[:, rows] = complete[rows].T
         self.whole_mean = centred.sum(axis=1) / max(self.whole_size, 1)
         centred -= self.whole_mean[:, None]
         self.whole_scatter = centred @ centred.T
@@ -147,12 +150,14 @@ class Likelihood:
         information = paired_traces(precision, precision @ scatter @ precision - summed / 2, a, b)
         across = moves.mT @ (precision @ (a * (pull @ b) + b * (pull @ a)) + summed @ moves / 2)
         information += across + across.mT
-        # For a complete row, each part of a score is linear in the row's column of `Block.whole`.
-        to_pulls = np.concatenate([precision, precision @ (self._whole_means - means)[..., None]], axis=2)
-        forms, outer = derivatives.swapaxes(0, 1).mT @ to_pulls[:, None], np.zeros_like(information)
-        forms[:, 0, :, -1] -= (a * (precision @ b)).sum(axis=1)
+        # From a complete row's column of `Block.whole` to its z, above a 1.
+        to_pulls = np.zeros((len(means), *[means.shape[1] + 1] * 2))
+        to_pulls[:, :-1, :-1], to_pulls[:, -1, -1] = precision, 1
+        to_pulls[:, :-1, -1:] = precision @ (self._whole_means - means)[..., None]
+        factors, offsets = score_factors(derivatives) @ to_pulls[:, None], (a * (precision @ b)).sum(axis=1)
+        outer = np.zeros_like(information)
         for place, block in enumerate(self._blocks):
-            outer[place] = block.score_products.summed(forms[place])
+            outer[place] = block.score_products.summed(factors[place], offsets[place])
             if block.gaps:
                 added = sandwich_of_gaps(block.gaps, means[place], precision[place], derivatives[:, place])
                 information[place] += added[0]

@@ -15,7 +15,7 @@ class ScoreProducts:
     def __init__(self, whole: np.ndarray, scatter: np.ndarray) -> None:
         self._whole, self._scatter, self._models = whole, scatter, 0
 
-    def summed(self, forms: np.ndarray) -> np.ndarray:
+    def summed(self, factors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """A score is a quadratic form, so many people can enter by their fourth moments.
 
         Those cost as much as summing for about variables² / 60 models, and are made once that many were asked for.
@@ -24,11 +24,10 @@ class ScoreProducts:
         self._models += 1
         if self._whole.shape[1] > variables**3 and self._models > variables**2 / 60:
             root, moments = self._fourth_moments
-            linear, a, b = forms @ root
-            quadratic = vech_of_products(a.T, b.T)
-            quadratic[np.triu_indices(len(self._whole))[1] == variables] += linear.T
+            quadratic = vech_of_products(*(factors @ root).mT)
+            quadratic[-1] -= offsets
             return quadratic.T @ moments @ quadratic
-        return self._products_of(partial(scores_of, forms, variables), forms.shape[1])
+        return self._products_of(partial(scores_of, factors, offsets[:, None]), len(offsets))
 
     @cached_property
     def _fourth_moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -62,11 +61,25 @@ def paired_traces(p: np.ndarray, q: np.ndarray, a: np.ndarray, b: np.ndarray) ->
     return traces
 
 
-def scores_of(forms: np.ndarray, variables: int, people: np.ndarray) -> np.ndarray:
-    """(slots, people): μ_s'z + (a_s'z)(b_s'z), which is the score but for tr(P Σ_s) / 2."""
-    scores, (a, b) = forms[0] @ people, forms[1:, variables:] @ people
-    a *= b
-    scores[variables:] += a
+def score_factors(derivatives: np.ndarray) -> np.ndarray:
+    """(..., 2, slots, variables + 1): two linear forms in z = P(y - μ) and 1, whose product is a slot's score.
+
+    That is μ_s'z + (a_s'z)(b_s'z) but for an offset, and a slot that moves both the means and the covariances moves
+    the means along a_s.
+    """
+    moves, a, b = derivatives.mT
+    lengths, factors = np.vecdot(a, a), np.zeros((*a.shape[:-2], 2, a.shape[-2], a.shape[-1] + 1))
+    factors[..., 0, :, :-1], factors[..., 1, :, :-1] = np.where(lengths[..., None] > 0, a, moves), b
+    factors[..., 1, :, -1] = np.divide(np.vecdot(moves, a), lengths, out=np.ones_like(lengths), where=lengths > 0)
+    return factors
+
+
+def scores_of(factors: np.ndarray, offsets: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """(slots, people). `offsets` (slots, people or 1) are tr(P Σ_s) / 2. The means' own slots need one factor only."""
+    means = len(people) - 1
+    scores = factors[0] @ people
+    scores[means:] *= factors[1, means:] @ people
+    scores[means:] -= offsets[means:]
     return scores
 
 
