@@ -103,7 +103,7 @@ class Sections:
         for shape in (
             Shape(5, n=100, categories=2),
             Shape(8, 3, 1500, categories=11, skew=0.5, missing=0.03),
-            Shape(12, factors=3),
+            Shape(20, n=300, factors=5),
             Shape(6, 8, 300),
             Shape(n=20_000, missing=0.02),
             Shape(5, n=100_000),
@@ -130,6 +130,7 @@ class Sections:
             Shape(groups=40, n=1000),
             Shape(60, 12, categories=None),
             Shape(25, 20, 10_000, categories=None),
+            Shape(12, 5, 40_000, categories=None),
         ):
             case = self.case(shape)
             seconds = warm(partial(alignment, *load(case / "spec.yaml")))
