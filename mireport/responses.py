@@ -60,10 +60,9 @@ class Responses:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The people in each group who gave at least one answer."""
-        doubtful = (answers[np.isnan(answers[:, 0])] for answers in self.answers)
-        return np.subtract(
-            [len(answers) for answers in self.answers], [np.isnan(rows).all(axis=1).sum() for rows in doubtful]
-        )
+        # Only a row that lacks its first answer can lack them all, and searching every row is slow.
+        empty = [np.isnan(answers[np.isnan(answers[:, 0])]).all(axis=1).sum() for answers in self.answers]
+        return np.array([len(answers) for answers in self.answers]) - empty
 
     @property
     def blocks(self) -> tuple[np.ndarray, ...]:

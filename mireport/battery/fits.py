@@ -1,6 +1,6 @@
 """One sample's ladders, and what follows from its configural model. Each is fitted when first asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -41,6 +41,13 @@ class Fits:
                 elif whole := self.ladder(method):
                     self._ladders[method, factor] = whole.of_factor(factor)
         return self._ladders[method, factor]
+
+    def ladders(self) -> Iterator[tuple[str, Ladder]]:
+        """Those of the plan's methods, part by part."""
+        for method in self.plan.methods:
+            for factor in self.parts(method):
+                if METHODS[method].steps and (ladder := self.ladder(method, factor)):
+                    yield method, ladder
 
     @cached_property
     def base(self) -> tuple[Estimator, Solution] | None:

@@ -56,10 +56,9 @@ class ItemTester:
         results: list[tuple[np.ndarray, Notes]] = [
             (blank(len(layout.scale.items), 3, len(OfTest)), {}) for _ in estimators
         ]
-        linked = testable(layout.scale.factor_of, held)
-        tested = np.flatnonzero(linked)
+        tested = np.flatnonzero(testable(layout.scale.factor_of, held))
         for tests, _ in results:
-            tests[marked(held, len(linked)) & ~linked, :, OfTest.DF] = 0
+            tests[held_alone(layout.scale.factor_of, held), :, OfTest.DF] = 0
         if not base.usable or not len(tested):
             return results
 
@@ -92,6 +91,11 @@ def testable(factor_of: Sequence[int], held: Sequence[int]) -> np.ndarray:
     """An item needs another item of its factor to be held equal."""
     is_held = marked(held, len(factor_of))
     return np.bincount(factor_of, is_held)[list(factor_of)] > is_held
+
+
+def held_alone(factor_of: Sequence[int], held: Sequence[int]) -> np.ndarray:
+    """A factor's only held item links the scales, and has nothing to test."""
+    return marked(held, len(factor_of)) & ~testable(factor_of, held)
 
 
 def _from_one_tangent(

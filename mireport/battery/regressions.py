@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mireport.battery.items import testable
+from mireport.battery.items import held_alone, testable
 from mireport.battery.ladder import fit_refined
 from mireport.battery.sample import Sample
 from mireport.battery.statistics import OfTest, blank
@@ -42,8 +42,7 @@ def regression_tests(sample: Sample, held: dict[str, Sequence[int]]) -> dict[str
         logliks = np.array([by_key.get(key, blank(4)) for key in keys[baseline]])
         tests = found[baseline] = blank(len(logliks), 3, len(OfTest))
         tests[..., OfTest.STATISTIC] = raw_difference(-logliks[:, [2, 1, 1]], -logliks[:, [3, 2, 3]])
-        sole = marked(items, len(logliks)) & ~testable(scale.factor_of, items)
-        tests[..., OfTest.DF] = np.outer(~sole, [1, 1, 2]) * (len(responses.groups) - 1)
+        tests[..., OfTest.DF] = np.outer(~held_alone(scale.factor_of, items), [1, 1, 2]) * (len(responses.groups) - 1)
         tests[..., OfTest.DELTA_R2] = tests[..., OfTest.STATISTIC] / (-2 * logliks[:, :1])
     return found
 

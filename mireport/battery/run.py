@@ -54,8 +54,9 @@ class Battery:
                 self._prepare(method, factor)
                 with suppress(np.linalg.LinAlgError):  # what is singular stays failed, and the others go on
                     self._run(method, factor)
-        for factor, own in enumerate(fits.alone if any(METHODS[method].joint for method in plan.methods) else ()):
-            self._take_over(factor, Battery(own).statistics)
+        if any(METHODS[method].joint for method in plan.methods):
+            for factor, own in enumerate(fits.alone):
+                self._take_over(factor, Battery(own).statistics)
         if plan.primary in plan.methods and METHODS[plan.primary].steps and not fits.mended:
             lowest = [fits.reliabilities(factor).min() for factor in range(len(scale.factors))]
             self.statistics.reliability = np.array(lowest)

@@ -64,7 +64,6 @@ class Dwls(Objective):
         fit_weights = self.weights**2 * (1 - 1 / statistics.sizes[:, None])
         self._cut_weights = fit_weights[:, : self.cuts]
         self._pair_weights = statistics.square(fit_weights[:, self.cuts :])
-        self._cut_owner = np.eye(layout.variables)[layout.location_variable]
 
     def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = max(1, _STACK_ELEMENTS // self._pair_weights.size)
@@ -79,10 +78,11 @@ class Dwls(Objective):
         in_cuts, in_pairs = self._cut_weights * cut_errors, self._pair_weights * pair_errors
         values = np.einsum("mbt,mbt->m", in_cuts, cut_errors) / 2 + np.einsum("mbij,mbij->m", in_pairs, pair_errors) / 4
 
-        in_scale = np.einsum("mbij,mbij->mbi", in_pairs, correlations) + (in_cuts * cuts) @ self._cut_owner
+        owner = self.layout.location_owner
+        in_scale = np.einsum("mbij,mbij->mbi", in_pairs, correlations) + (in_cuts * cuts) @ owner
         np.einsum("mbii->mbi", in_pairs)[...] = -in_scale
         in_pairs *= outer
-        gradients = structure.pull_back(-2 * scale * (in_cuts @ self._cut_owner), in_pairs) / 2
+        gradients = structure.pull_back(-2 * scale * (in_cuts @ owner), in_pairs) / 2
         gradients[..., : self.cuts] = in_cuts * scale[..., self.layout.location_variable]
         return values, gradients
 

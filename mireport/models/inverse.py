@@ -16,15 +16,15 @@ _LARGE, _FEW = 16, 4
 
 def invert_definite(matrices: np.ndarray) -> np.ndarray:
     """Where a matrix is not positive definite, its eigenvalues are made so: steps along it then still go downhill."""
+    if not matrices.size:
+        return np.empty(matrices.shape)
     try:
         if matrices.shape[-1] < _LARGE and matrices.size > _FEW * matrices.shape[-1] ** 2:
             np.linalg.cholesky(matrices)
             return np.linalg.inv(matrices)
         inverses = np.empty(matrices.shape)
         flat = -1, *matrices.shape[-2:]
-        for matrix, inverse in (
-            zip(matrices.reshape(flat), inverses.reshape(flat), strict=True) if matrices.size else ()
-        ):
+        for matrix, inverse in zip(matrices.reshape(flat), inverses.reshape(flat), strict=True):
             root, failed = dpotrf(matrix.T, lower=True)
             if failed:
                 raise np.linalg.LinAlgError

@@ -51,7 +51,6 @@ class Graded(ItemCurves):
         self.layout, self._logistic = layout, logistic
         self._categories = np.bincount(layout.location_variable) + 1
         self.feature_item = np.repeat(np.arange(layout.variables), self._categories)
-        self._cut_owner = np.eye(layout.variables)[layout.location_variable]
         self._firsts = np.cumsum(self._categories) - self._categories
         self._is_first = marked(self._firsts, len(self.feature_item))
         self._has_cut = np.flatnonzero(~self._is_first[1:])  # all but the top categories
@@ -88,7 +87,7 @@ class Graded(ItemCurves):
             pull[-1] = 0
             pull *= density.reshape(-1)
             sums = (basis @ pull.reshape(blocks, len(nodes), -1)).reshape(lines.shape).take(self._has_cut, -1)
-            return np.concatenate([sums[:, 0], sums[:, 1] @ self._cut_owner], axis=-1, dtype=float)
+            return np.concatenate([sums[:, 0], sums[:, 1] @ self.layout.location_owner], axis=-1, dtype=float)
 
         return gradient
 

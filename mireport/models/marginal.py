@@ -50,7 +50,6 @@ class Marginal(Objective):
         features = np.bincount(curves.feature_item)
         self._by_item = np.full((len(features), features.max()), -1)
         self._by_item[np.arange(features.max()) < features[:, None]] = np.argsort(curves.feature_item, kind="stable")
-        self._location_owner = np.eye(layout.variables)[layout.location_variable]
 
         self._spacing = self._spacing_for(self._standardise(thetas)).min()
         side = np.ceil(precision.reach / self._spacing)
@@ -147,7 +146,8 @@ class Marginal(Objective):
         slots = self.layout.slots
         loadings, sd = thetas[..., slots["loading"]], np.sqrt(thetas[..., slots["variance"]])
         in_slopes = in_standard[..., slots["loading"]]
-        in_shift = self.layout.location_sign * in_standard[..., slots[self.layout.location]] @ self._location_owner
+        in_locations = in_standard[..., slots[self.layout.location]]
+        in_shift = self.layout.location_sign * in_locations @ self.layout.location_owner
         gradient = np.empty((*np.broadcast_shapes(thetas.shape[:-1], in_standard.shape[:-1]), self.layout.size))
         gradient[..., : self._item_slots] = in_standard
         gradient[..., slots["loading"]] = in_slopes * sd + in_shift * thetas[..., slots["mean"]]

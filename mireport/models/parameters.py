@@ -61,6 +61,7 @@ class Layout:
         self.slots = {kind: slice(end - size, end) for (kind, size), end in zip(sizes.items(), ends, strict=True)}
         self.size = ends[-1]
         self.location_variable = np.concatenate([owners[self.location] + wave * items for wave in waves])
+        self.location_owner = np.eye(self.variables)[self.location_variable]  # (locations, variables)
 
         # A column is one parameter that can be compared, with a position in the flattened vector for each group.
         self.kind = np.concatenate([np.full(len(owner), kind) for kind, owner in owners.items()])

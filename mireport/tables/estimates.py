@@ -53,21 +53,18 @@ def standard_errors(estimator: Estimator, solution: Solution, positions: np.ndar
 
 
 def _solutions(analysis: Analysis, configural: bool) -> Iterator[tuple[Record, tuple[str, ...], Estimator, Solution]]:
-    battery, plan = analysis.battery, analysis.choice.plan
-    for method in plan.methods:
-        for factor in battery.fits.parts(method) if METHODS[method].steps else ():
-            if not (ladder := battery.fits.ladder(method, factor)):
-                continue
-            solutions = {"configural": ladder.solutions[0].standardised} if configural else {}
-            solutions["scalar"] = ladder.solutions[METHODS[method].models.index("scalar")]
-            for name in plan.estimators(method):
-                for model, solution in solutions.items():
-                    if solution.converged:
-                        identity = {"method": method, "estimator": name, "model": model}
-                        yield identity, solution.model.layout.scale.factors, ladder.estimator(name), solution
+    plan = analysis.choice.plan
+    for method, ladder in analysis.fits.ladders():
+        solutions = {"configural": ladder.solutions[0].standardised} if configural else {}
+        solutions["scalar"] = ladder.solutions[METHODS[method].models.index("scalar")]
+        for name in plan.estimators(method):
+            for model, solution in solutions.items():
+                if solution.converged:
+                    identity = {"method": method, "estimator": name, "model": model}
+                    yield identity, solution.model.layout.scale.factors, ladder.estimator(name), solution
     if analysis.partial and analysis.estimator:
         identity = {"method": plan.structural, "estimator": analysis.estimator.name, "model": "partial"}
-        yield identity, battery.scale.factors, analysis.estimator, analysis.partial
+        yield identity, analysis.responses.scale.factors, analysis.estimator, analysis.partial
 
 
 def _parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[tuple[Record, int]]:

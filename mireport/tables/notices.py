@@ -34,19 +34,13 @@ def notices(analysis: Analysis) -> Iterator[Record]:
 
 
 def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
-    battery = analysis.battery
-    for method in analysis.choice.plan.methods:
-        for factor in battery.fits.parts(method) if METHODS[method].steps else ():
-            if ladder := battery.fits.ladder(method, factor):
-                for place, (model, solution) in enumerate(zip(METHODS[method].models, ladder.solutions, strict=True)):
-                    if not place or solution is not ladder.solutions[place - 1]:
-                        yield method, model, solution
-    for factor, name in enumerate(battery.scale.factors):
-        if (
-            analysis.rule.method.joint
-            and len(battery.scale.factors) > 1
-            and (ladder := battery.fits.deciding_ladder(factor))
-        ):
+    fits = analysis.fits
+    for method, whole in fits.ladders():
+        for place, (model, solution) in enumerate(zip(METHODS[method].models, whole.solutions, strict=True)):
+            if not place or solution is not whole.solutions[place - 1]:
+                yield method, model, solution
+    for factor, name in enumerate(fits.scale.factors):
+        if analysis.rule.method.joint and len(fits.scale.factors) > 1 and (ladder := fits.deciding_ladder(factor)):
             models = zip(analysis.rule.method.models, ladder.solutions, strict=True)
             yield from ((analysis.choice.plan.primary, f"{model} ({name})", own) for model, own in list(models)[1:])
     if analysis.partial_models:
