@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 import mireport
 from mireport.calibration.population import Population
-from mireport.responses import Responses, Scale
+from mireport.sample.responses import Responses, Scale
 
 CUTS = np.array([-1.3, -0.5, 0.5, 1.3])
 

@@ -7,7 +7,7 @@ import sys
 def program() -> int:
     # Imports and the report make many lasting objects and few cycles. Searching them takes a quarter of a short run.
     gc.set_threshold(100_000)
-    from mireport.cli import main
+    from mireport.cli.app import main
 
     status = main()
     gc.freeze()  # or the interpreter searches them once more as it ends

@@ -14,7 +14,7 @@ from mireport.calibration.design import Simulation, own_population, simulate_stu
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 from mireport.planning import Choice
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 from mireport.spec.schema import Spec
 from mireport.verdicts.rule import Decision, Finding, Rule
 

@@ -9,7 +9,7 @@ from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
 from mireport.models.parameters import Layout
-from mireport.responses import Responses, Scale
+from mireport.sample.responses import Responses, Scale
 from mireport.spec import limits
 from mireport.spec.load import locate
 from mireport.spec.schema import Partial, Spec

@@ -12,9 +12,9 @@ import pyreadstat
 import pytest
 
 from mireport import pipeline
-from mireport.cli import main
+from mireport.cli.app import main
+from mireport.cli.terminal import progress_bar
 from mireport.report import pdf
-from mireport.terminal import progress_bar
 from tests.data.samples import ITEMS, WORDS, study
 
 SPEC = """\
@@ -53,7 +53,7 @@ def stored(folder):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys; from mireport.cli import main; main(['--help']); print(sorted(sys.modules))"
+    code = "import sys; from mireport.cli.app import main; main(['--help']); print(sorted(sys.modules))"
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "init" in output and not any(f"'{name}'" in output for name in ("numpy", "pandas", "pydantic"))
 

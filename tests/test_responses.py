@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mireport.responses import merge_unused
+from mireport.sample.responses import merge_unused
 
 
 @pytest.mark.parametrize(

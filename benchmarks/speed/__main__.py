@@ -28,7 +28,7 @@ from mireport.calibration.design import own_population, simulated_plan
 from mireport.calibration.replicate import Draw, replicate, thread_pools
 from mireport.data.prepare import prepare
 from mireport.planning import choose_plan
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 from mireport.spec.load import load_spec
 from mireport.spec.schema import Spec
 from mireport.tables.effects import effects

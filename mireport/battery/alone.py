@@ -9,7 +9,7 @@ from mireport.battery.plan import Plan
 from mireport.battery.sample import Sample
 from mireport.models.estimators import ESTIMATORS, Estimator
 from mireport.models.fitting import Solution, fit_models
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 
 
 class OwnFit(NamedTuple):

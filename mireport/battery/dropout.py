@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from mireport.battery.scores import pooled_variance
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 
 
 class Dropout(NamedTuple):

@@ -15,7 +15,7 @@ from mireport.models.estimators import Estimator, covariance_at
 from mireport.models.expected import NODES, WEIGHTS, ExpectedScores, GradedScores, LinearScores
 from mireport.models.fitting import Solution
 from mireport.models.parameters import Role
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 
 
 class Meade(NamedTuple):

@@ -16,7 +16,7 @@ from mireport.battery.statistics import blank
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 from mireport.models.modification import Scores, covariance_scores
-from mireport.responses import Scale
+from mireport.sample.responses import Scale
 
 
 class Fits:

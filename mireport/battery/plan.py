@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from mireport.battery.methods import METHODS
 from mireport.models.precision import REPORTED, SIMULATED, Precision
-from mireport.responses import Scale
+from mireport.sample.responses import Scale
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from mireport.battery.regressions import regression_tests
 from mireport.battery.sample import Sample
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
 from mireport.models.fitting import Solution
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 
 # Up to this many items, freezing the anchored tests' traces would change their error rate and save little.
 _SHORT_SCALE = 6

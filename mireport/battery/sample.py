@@ -16,7 +16,7 @@ from mireport.models.normal.likelihood import Block
 from mireport.models.parameters import Layout, shared_layout
 from mireport.models.polychoric import Polychorics
 from mireport.models.start import Start, rough_start
-from mireport.responses import Responses, Scale
+from mireport.sample.responses import Responses, Scale
 
 _LOGIT = 1.75  # logistic over normal-ogive parameters
 

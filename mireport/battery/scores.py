@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 
 UPPER_TAIL = 0.975
 Z = float(ndtri(UPPER_TAIL))

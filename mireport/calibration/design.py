@@ -15,7 +15,7 @@ from mireport.battery.statistics import OfFit, Statistics, p_values
 from mireport.calibration.population import Population, population_of
 from mireport.calibration.replicate import Draw, replicate
 from mireport.models.precision import SIMULATED
-from mireport.responses import Scale
+from mireport.sample.responses import Scale
 
 BIASED_SHARE = 0.2
 POWER_SHARE = 5  # null replications for each one of a violation

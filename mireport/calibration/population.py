@@ -10,7 +10,7 @@ from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 from mireport.models.normal.likelihood import Block
 from mireport.models.structure import Structure
-from mireport.responses import Categories, Responses, Scale
+from mireport.sample.responses import Categories, Responses, Scale
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mireport.data.answers import Item
-from mireport.data.selection import Sample, answering
-from mireport.responses import Responses
+from mireport.data.coding.answers import Item
+from mireport.data.grouping.selection import Sample, answering
+from mireport.sample.responses import Responses
 
 Record = dict[str, Any]
 _BINS = 12

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mireport.data.answers import Answers, code_answers
-from mireport.data.columns import find_columns, requests
+from mireport.data.coding.answers import Answers, code_answers
+from mireport.data.coding.columns import find_columns, requests
+from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
-from mireport.data.designs import Design, Planned
-from mireport.data.direction import Correlations
-from mireport.data.read import missing_file, read_table
+from mireport.data.grouping.designs import Design, Planned
+from mireport.data.grouping.selection import Comparison, Selection, select
+from mireport.data.reading.read import missing_file, read_table
+from mireport.data.reading.stored import read_frame
+from mireport.data.reading.table import Column, Table, refuse
 from mireport.data.screen import screen
-from mireport.data.selection import Comparison, Selection, select
-from mireport.data.stored import read_frame
-from mireport.data.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
-from mireport.responses import Responses, Scale
+from mireport.sample.responses import Responses, Scale
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted
 from mireport.spec.schema import Spec

@@ -5,12 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from mireport.data.answers import Item
-from mireport.data.cells import as_text
+from mireport.data.coding.answers import Item
+from mireport.data.coding.direction import Correlations
 from mireport.data.describe import category_counts
-from mireport.data.direction import Correlations
+from mireport.data.reading.cells import as_text
 from mireport.errors import Notice
-from mireport.responses import Responses
+from mireport.sample.responses import Responses
 from mireport.spec.consistency import FEWEST_ITEMS
 from mireport.spec.phrases import listing
 

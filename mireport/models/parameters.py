@@ -12,7 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mireport.responses import Responses, Scale
+from mireport.sample.responses import Responses, Scale
 
 LATENT_KINDS = ("mean", "variance")
 

@@ -13,7 +13,7 @@ from mireport.models.inverse import Inverse
 from mireport.models.optimize import Stack, descend
 from mireport.models.parameters import Layout, Model, Role
 from mireport.models.precision import Precision
-from mireport.responses import Scale
+from mireport.sample.responses import Scale
 
 _ELEMENTS = 60_000  # of regressions times people at a time, which keeps them in the processor's cache
 _ROUNDS = 4

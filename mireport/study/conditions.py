@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from mireport.calibration.population import Population
-from mireport.responses import Scale
+from mireport.sample.responses import Scale
 from mireport.study.schema import Dif, Grid, Study
 
 _DEFAULT_CATEGORIES = 5

@@ -9,7 +9,7 @@ import numpy as np
 from mireport.battery.corrections import adjust
 from mireport.battery.methods import METHODS
 from mireport.battery.statistics import Key, OfTest, Statistics, p_values
-from mireport.responses import Scale
+from mireport.sample.responses import Scale
 from mireport.spec.schema import Criteria
 
 

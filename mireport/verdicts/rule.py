@@ -10,7 +10,7 @@ from mireport.battery.corrections import adjust
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values, tail_p_values
-from mireport.responses import Scale
+from mireport.sample.responses import Scale
 from mireport.spec.schema import Criteria
 from mireport.verdicts.criteria import Flags, indices_worsen
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from mireport.data.strays import find_strays
+from mireport.data.coding.strays import find_strays
 from tests.data.samples import ITEMS, WORDS, assert_holds, in_words, notices, prepared, refusal, responses, study
 
 FRAME = study()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mireport.data.prepare import prepare
-from mireport.data.starter import write_starter
+from mireport.data.starter.write import write_starter
 from mireport.errors import InputError
 from mireport.spec.load import load_spec
 from tests.data.samples import ITEMS, WORDS, assert_holds, in_words, long_study, study

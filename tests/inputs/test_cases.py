@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from mireport.cli import main
+from mireport.cli.app import main
 from tests.inputs.judge import Run, judge
 
 CASES = Path(__file__).parent / "cases"

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from mireport.cli import main
+from mireport.cli.app import main
 from mireport.data.prepare import prepare
-from mireport.data.starter import write_starter
+from mireport.data.starter.write import write_starter
 from mireport.errors import InputError
 from mireport.spec.load import load_spec
 from tests.inputs.judge import parse

@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mireport.cli import main
+from mireport.cli.app import main
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mireport.cli import main
+from mireport.cli.app import main
 
 
 @pytest.mark.parametrize(

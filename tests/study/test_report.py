@@ -5,10 +5,10 @@ from pypdf import PdfReader
 from scipy.special import ndtr, ndtri
 
 from mireport.calibration.rates import Rate
-from mireport.report.study.write import summary_text
 from mireport.study.conditions import conditions_of
 from mireport.study.load import load_study
 from mireport.study.rates import CONVERGENCE, FALSE_POSITIVE, SCALE_VERDICT, TRUE_POSITIVE
+from mireport.study.report.write import summary_text
 from mireport.study.results import StudyResults
 from mireport.study.sample_size import needs_of
 from mireport.study.simulate import plan_of

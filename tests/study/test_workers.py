@@ -12,7 +12,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from mireport.cli import main
+from mireport.cli.app import main
 
 GRID = {"items": [5, 8], "threshold_dif": {"size": 0.4}}
 PATIENCE = 120  # seconds after which a test gives up; nothing is to be that slow

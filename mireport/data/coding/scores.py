@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mireport.data.cells import BLANKS, as_text, code_and_words, folded, key, numbers, tidy
-from mireport.data.table import Column, Table
-from mireport.data.vocabulary import means_no_answer
+from mireport.data.coding.vocabulary import means_no_answer
+from mireport.data.reading.cells import BLANKS, as_text, code_and_words, folded, key, numbers, tidy
+from mireport.data.reading.table import Column, Table
 from mireport.errors import InputError
 from mireport.spec.phrases import quoted
 

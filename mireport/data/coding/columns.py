@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mireport.data.cells import folded, is_number
-from mireport.data.table import Column, Table, refuse
+from mireport.data.reading.cells import folded, is_number
+from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec.document import Key
 from mireport.spec.load import locate

@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from mireport.cluster import cluster
-from mireport.commands import DEFAULT_FOLDER, Options, check_output
+from mireport.cli.cluster import cluster
+from mireport.cli.commands import DEFAULT_FOLDER, Options, check_output
+from mireport.cli.terminal import FAILED, progress_bar, say, warn
 from mireport.files import replace_file
-from mireport.report.study.write import summary_text, write_study_report
 from mireport.report.write import ReportError
 from mireport.spec.phrases import counted
 from mireport.study.conditions import conditions_of
 from mireport.study.load import load_study
 from mireport.study.rates import rates_of
+from mireport.study.report.write import summary_text, write_study_report
 from mireport.study.results import StudyResults
 from mireport.study.simulate import Simulation
-from mireport.terminal import FAILED, progress_bar, say, warn
 from mireport.versions import versions
 
 _TO_SHORTEN = (

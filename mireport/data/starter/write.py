@@ -7,11 +7,11 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from mireport.data.cells import is_number, key, natural, tidy
-from mireport.data.guess import Family, Guess, guess
-from mireport.data.read import read_table
-from mireport.data.table import Table
-from mireport.data.vocabulary import means_no_answer
+from mireport.data.coding.vocabulary import means_no_answer
+from mireport.data.reading.cells import is_number, key, natural, tidy
+from mireport.data.reading.read import read_table
+from mireport.data.reading.table import Table
+from mireport.data.starter.guess import Family, Guess, guess
 from mireport.errors import InputError
 from mireport.files import replace_file
 from mireport.spec.phrases import listing

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mireport.data.cells import BLANKS, key, tidy
-from mireport.data.direction import Correlations
-from mireport.data.layout import may_identify
-from mireport.data.membership import NO_GROUP, NOT_ASKED_FOR, Membership, classify
-from mireport.data.selection import MANY_ROWS
-from mireport.data.table import Column, Table, refuse
-from mireport.data.vocabulary import number_order, occasion_order
+from mireport.data.coding.direction import Correlations
+from mireport.data.coding.vocabulary import number_order, occasion_order
+from mireport.data.grouping.membership import NO_GROUP, NOT_ASKED_FOR, Membership, classify
+from mireport.data.grouping.selection import MANY_ROWS
+from mireport.data.reading.cells import BLANKS, key, tidy
+from mireport.data.reading.layout import may_identify
+from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.load import locate

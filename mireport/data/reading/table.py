@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mireport.data.cells import as_text, folded, numbers
+from mireport.data.reading.cells import as_text, folded, numbers
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.phrases import listing, quoted

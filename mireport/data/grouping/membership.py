@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mireport.data.cells import BLANKS, key, natural, tidy
-from mireport.data.strays import is_usual_code
-from mireport.data.table import Column, Table, refuse
-from mireport.data.vocabulary import means_no_answer
+from mireport.data.coding.strays import is_usual_code
+from mireport.data.coding.vocabulary import means_no_answer
+from mireport.data.reading.cells import BLANKS, key, natural, tidy
+from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.load import locate

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mireport.data.answers import Answers
-from mireport.data.cells import natural
+from mireport.data.coding.answers import Answers
+from mireport.data.reading.cells import natural
 from mireport.errors import InputError, Notice
-from mireport.responses import merge_unused
+from mireport.sample.responses import merge_unused
 from mireport.spec.consistency import FEWEST_ITEMS
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, listing

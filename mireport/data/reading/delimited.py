@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from mireport.data.layout import HEAD_ROWS, find_header, gather
-from mireport.data.table import Table
+from mireport.data.reading.layout import HEAD_ROWS, find_header, gather
+from mireport.data.reading.table import Table
 from mireport.errors import InputError, Notice
 from mireport.spec.encoding import decode
 from mireport.spec.phrases import counted, listing, quoted

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from mireport.cli.terminal import exit_status, prepare_streams, say
 from mireport.errors import InputError
 from mireport.spec.limits import REPLICATIONS
-from mireport.terminal import exit_status, prepare_streams, say
 
 app = typer.Typer(
     help="Measurement invariance reports from one spec. Start with: mireport init DATA",
@@ -75,8 +75,8 @@ def run(
 ) -> None:
     """Analyse the data and write the report."""
     with exit_status():
-        from mireport.cluster import cluster
-        from mireport.commands import Options, parse_formats, run_specs
+        from mireport.cli.cluster import cluster
+        from mireport.cli.commands import Options, parse_formats, run_specs
 
         options = Options(parse_formats(formats), replications, jobs)
         with cluster(scheduler):
@@ -97,7 +97,7 @@ def init(
 ) -> None:
     """Write a starter spec for a data file, or copy an example."""
     with exit_status():
-        from mireport.commands import say_next_steps
+        from mireport.cli.commands import say_next_steps
         from mireport.spec.examples import copy_example, example_list
 
         if example == "list":
@@ -105,7 +105,7 @@ def init(
         elif example is not None and data is None:
             say_next_steps(copy_example(example, out))
         elif example is None and data is not None:
-            from mireport.data.starter import write_starter
+            from mireport.data.starter.write import write_starter
 
             say_next_steps(write_starter(data, out, sheet))
         else:
@@ -116,7 +116,7 @@ def init(
 def check(spec: Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML, TOML or JSON spec.")]) -> None:
     """Check a spec and its data, and show what would be analysed."""
     with exit_status():
-        from mireport.commands import check_spec
+        from mireport.cli.commands import check_spec
 
         check_spec(spec)
 
@@ -129,7 +129,7 @@ def render(
 ) -> None:
     """Write the report again from stored results, without the data."""
     with exit_status():
-        from mireport.commands import parse_formats, render_results
+        from mireport.cli.commands import parse_formats, render_results
 
         status = render_results(results, out, parse_formats(formats))
     raise typer.Exit(status)
@@ -151,8 +151,8 @@ def simulate(
 ) -> None:
     """Find the tests' error rates and power in a grid of designs."""
     with exit_status():
-        from mireport.commands import Options, parse_formats
-        from mireport.study.command import simulate_study
+        from mireport.cli.commands import Options, parse_formats
+        from mireport.cli.simulate import simulate_study
 
         status = simulate_study(study, out, Options(parse_formats(formats), replications, jobs), scheduler)
     raise typer.Exit(status)

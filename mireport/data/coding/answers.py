@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mireport.data.cells import as_text, key, tidy
-from mireport.data.columns import item_columns
-from mireport.data.objections import Objections, tally
-from mireport.data.scores import Scores, Scoring, find_decimal
-from mireport.data.strays import ORDINAL_UP_TO, find_strays, is_usual_code
-from mireport.data.table import Column, Table, refuse
-from mireport.data.vocabulary import alphabetical_by_mistake
+from mireport.data.coding.columns import item_columns
+from mireport.data.coding.objections import Objections, tally
+from mireport.data.coding.scores import Scores, Scoring, find_decimal
+from mireport.data.coding.strays import ORDINAL_UP_TO, find_strays, is_usual_code
+from mireport.data.coding.vocabulary import alphabetical_by_mistake
+from mireport.data.reading.cells import as_text, key, tidy
+from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import Notice
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, listing, quoted

@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from mireport.data import stored
-from mireport.data.table import Table
+from mireport.data.reading import stored
+from mireport.data.reading.table import Table
 from mireport.errors import InputError
 from mireport.spec import limits
 from mireport.spec.document import shown_path
@@ -31,7 +31,7 @@ def read_table(
     try:
         _check_file(path, kind)
         if kind in _WORKBOOKS:
-            from mireport.data.workbook import read_workbook
+            from mireport.data.reading.workbook import read_workbook
 
             return read_workbook(path, wanted, sheet)
         if kind in stored.READSTAT:
@@ -49,7 +49,7 @@ def read_table(
             f"{path.name} cannot be read as a .{kind} file ({quoted(error)}). It may be damaged, locked with a "
             "password or in another format than its name says. Save it again."
         ) from error
-    from mireport.data.delimited import read_delimited
+    from mireport.data.reading.delimited import read_delimited
 
     return read_delimited(path, wanted, delimiter, encoding)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
-from mireport.data.cells import folded
-from mireport.data.layout import HEAD_ROWS, find_header, gather
-from mireport.data.table import Table
+from mireport.data.reading.cells import folded
+from mireport.data.reading.layout import HEAD_ROWS, find_header, gather
+from mireport.data.reading.table import Table
 from mireport.errors import InputError, Notice
 from mireport.spec.phrases import listing, quoted, suggestion
 

@@ -6,7 +6,6 @@ from itertools import groupby
 
 from mireport.calibration.rates import Rate
 from mireport.report import apa
-from mireport.report.study import labels
 from mireport.report.tables.table import Column, Table, tabulate
 from mireport.study.conditions import Condition
 from mireport.study.rates import (
@@ -18,6 +17,7 @@ from mireport.study.rates import (
     TRUE_POSITIVE,
     Check,
 )
+from mireport.study.report import labels
 from mireport.study.results import StudyResults
 from mireport.study.sample_size import Need, reliable
 

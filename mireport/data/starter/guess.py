@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mireport.data.cells import as_text, folded, key, natural, tidy
-from mireport.data.direction import Correlations
-from mireport.data.membership import Membership, classify
-from mireport.data.objections import stray_values
-from mireport.data.scores import Scores, Scoring, find_decimal
-from mireport.data.strays import ORDINAL_UP_TO, is_usual_code
-from mireport.data.table import Column, Table
-from mireport.data.vocabulary import likely_order, means_no_answer, occasion_order
-from mireport.data.waves import TIME_NAME, returning_ids
+from mireport.data.coding.direction import Correlations
+from mireport.data.coding.objections import stray_values
+from mireport.data.coding.scores import Scores, Scoring, find_decimal
+from mireport.data.coding.strays import ORDINAL_UP_TO, is_usual_code
+from mireport.data.coding.vocabulary import likely_order, means_no_answer, occasion_order
+from mireport.data.grouping.membership import Membership, classify
+from mireport.data.grouping.waves import TIME_NAME, returning_ids
+from mireport.data.reading.cells import as_text, folded, key, natural, tidy
+from mireport.data.reading.table import Column, Table
 from mireport.errors import InputError
 from mireport.spec import limits
 from mireport.spec.consistency import FEWEST_ITEMS

@@ -10,10 +10,10 @@ import lxml.html
 from mireport.report.document import collapse_spaces, environment
 from mireport.report.look import Look
 from mireport.report.record import as_yaml
-from mireport.report.study import figures, labels, tables
 from mireport.report.text import printable
 from mireport.report.write import build_or_explain, write_document, write_exhibits
 from mireport.study.rates import CONVERGENCE
+from mireport.study.report import figures, labels, tables
 from mireport.study.results import StudyResults
 from mireport.study.sample_size import needs_of, reliable
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mireport.data.cells import as_text, folded, natural, tidy
-from mireport.data.scores import Scores
-from mireport.data.strays import ORDINAL_UP_TO, find_strays
-from mireport.data.table import Table
-from mireport.data.vocabulary import likely_order, means_no_answer
+from mireport.data.coding.scores import Scores
+from mireport.data.coding.strays import ORDINAL_UP_TO, find_strays
+from mireport.data.coding.vocabulary import likely_order, means_no_answer
+from mireport.data.reading.cells import as_text, folded, natural, tidy
+from mireport.data.reading.table import Table
 from mireport.spec import limits
 from mireport.spec.phrases import counted, listing, nearest, quoted
 from mireport.spec.schema import Spec

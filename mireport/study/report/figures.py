@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, left_axis
 from mireport.report.figures.sheet import FAINT, TALLEST, Pen, Sheet, text_width
 from mireport.report.look import Look
-from mireport.report.study import labels
 from mireport.study.rates import FALSE_POSITIVE, TRUE_POSITIVE, Check
+from mireport.study.report import labels
 from mireport.study.results import StudyResults
 from mireport.study.sample_size import Need
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mireport.data.cells import as_text, tidy
-from mireport.data.layout import places_to_read, without_question_rows
-from mireport.data.table import Column, Table, check_row_limit
+from mireport.data.reading.cells import as_text, tidy
+from mireport.data.reading.layout import places_to_read, without_question_rows
+from mireport.data.reading.table import Column, Table, check_row_limit
 from mireport.errors import InputError
 
 READSTAT = {"sav": "sav", "zsav": "sav", "por": "por", "dta": "dta", "sas7bdat": "sas7bdat", "xpt": "xport"}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mireport.data.cells import folded
+from mireport.data.reading.cells import folded
 
 _NO_ANSWER = re.compile(
     r"(i )?(do ?n[o']?t know|do ?n[o']?t wish|prefer not|rather not|can ?n[o']?t (say|choose)|refus|declin)"

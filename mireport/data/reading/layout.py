@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mireport.data.cells import BLANKS, as_text, code_and_words, folded, is_number, tidy
-from mireport.data.table import Column, Table, check_row_limit
+from mireport.data.reading.cells import BLANKS, as_text, code_and_words, folded, is_number, tidy
+from mireport.data.reading.table import Column, Table, check_row_limit
 from mireport.errors import InputError, Notice
 from mireport.spec.phrases import counted, listing, quoted
 

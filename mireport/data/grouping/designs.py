@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mireport.data.answers import Answers
-from mireport.data.membership import NO_GROUP, Membership, read_groups
-from mireport.data.selection import MANY_ROWS, Comparison, Sample, largest
-from mireport.data.table import Column, Table, refuse
-from mireport.data.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
+from mireport.data.coding.answers import Answers
+from mireport.data.grouping.membership import NO_GROUP, Membership, read_groups
+from mireport.data.grouping.selection import MANY_ROWS, Comparison, Sample, largest
+from mireport.data.grouping.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
+from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted

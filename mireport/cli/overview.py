@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mireport.data.cells import as_text
 from mireport.data.prepare import Dataset, Grouping
+from mireport.data.reading.cells import as_text
 from mireport.errors import Notice
 from mireport.planning import Choice
 from mireport.spec.load import departures

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from mireport.cli.terminal import FAILED, UNUSABLE, describe_failure, progress_bar, say, warn
 from mireport.errors import InputError
 from mireport.results import Results
 from mireport.spec import limits
@@ -15,7 +16,6 @@ from mireport.spec.fields import Document
 from mireport.spec.load import SpecError, load_spec, locate, with_replications
 from mireport.spec.phrases import listing, quoted
 from mireport.spec.schema import Format, Report, Spec
-from mireport.terminal import FAILED, UNUSABLE, describe_failure, progress_bar, say, warn
 
 DEFAULT_FOLDER = Path("reports")
 _TO_SHORTEN = (
@@ -69,8 +69,8 @@ def run_specs(paths: Sequence[Path], out: Path | None, options: Options) -> int:
 
 
 def check_spec(path: Path) -> None:
+    from mireport.cli.overview import overview
     from mireport.data.prepare import prepare
-    from mireport.overview import overview
     from mireport.planning import choose_plan
 
     spec = _load(path)
@@ -155,7 +155,7 @@ def _load(path: Path) -> Spec:
 
 
 def _column_problems(draft: Spec) -> Sequence[str]:
-    from mireport.data.columns import find_columns
+    from mireport.data.coding.columns import find_columns
     from mireport.data.prepare import open_table
 
     if len(draft.items) > limits.ITEMS or set(draft.items) & set(draft.scale.factors):

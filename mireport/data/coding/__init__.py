@@ -1,0 +1,1 @@
+"""From the items' columns to numbers."""

@@ -1,0 +1,1 @@
+"""What `mireport init` guesses and writes."""

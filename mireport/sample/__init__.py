@@ -1,0 +1,1 @@
+"""The people, their answers and the scale, as every model sees them."""
