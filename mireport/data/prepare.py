@@ -12,8 +12,10 @@ from mireport.data.coding.answers import Answers, code_answers
 from mireport.data.coding.columns import find_columns, requests
 from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
+from mireport.data.disclosure import quoting_cells
 from mireport.data.grouping.designs import Design, Planned
 from mireport.data.grouping.selection import Comparison, Selection, select
+from mireport.data.keep import keep_rows
 from mireport.data.reading.read import missing_file, read_table
 from mireport.data.reading.stored import read_frame
 from mireport.data.reading.table import Column, Table, refuse
@@ -47,9 +49,11 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, S
     """`unfit` names, by grouping, the groups to leave out because the model has no solution in them."""
     table = open_table(spec, frame)
     columns, renamed = find_columns(spec, table)
-    design = Design.read(spec, table, columns)
-    answers = code_answers(spec, table, columns, design.rows())
-    notices = [*table.notices, *renamed, *answers.notices, *design.notices()]
+    with quoting_cells():
+        kept = keep_rows(spec, table, columns)
+        design = Design.read(spec, kept.table, kept.columns)
+        answers = code_answers(spec, kept.table, kept.columns, design.rows())
+        notices = [*table.notices, *renamed, *kept.notices, *answers.notices, *design.notices()]
     groupings, readings, problems = [], [], list[str]()
     for plan in design.plans(answers):
         try:
@@ -72,7 +76,7 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, S
         "file": table.name,
         "sha256": _checksum(spec, frame, columns),
         "rows": len(table),
-        "reading": reading | {"decimal": answers.decimal, "groupings": readings},
+        "reading": reading | {"decimal": answers.decimal, "keep": kept.reading, "groupings": readings},
     }
     return Dataset(source, tuple(notices), tuple(groupings))
 
@@ -85,7 +89,8 @@ def open_table(spec: Spec, frame: pd.DataFrame | None = None) -> Table:
         raise InputError(f"{locate(spec, 'data', 'path')}: no data file is named. Add data.path.")
     if problem := missing_file(spec.data.path):
         raise InputError(f"{locate(spec, 'data', 'path')}: {problem}")
-    return read_table(spec.data.path, wanted, spec.data.sheet, spec.data.delimiter, spec.data.encoding)
+    with quoting_cells():
+        return read_table(spec.data.path, wanted, spec.data.sheet, spec.data.delimiter, spec.data.encoding)
 
 
 def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: Selection) -> Grouping:

@@ -63,6 +63,12 @@ def _encoding(name: str) -> str:
     return codecs.lookup(name).name.replace("-", "_")
 
 
+def _no_weights(name: Any) -> str:
+    if str(name).strip().lower() != "none":
+        raise ValueError("Sampling weights are not modelled by mireport. Write `none` for an unweighted analysis.")
+    return "none"
+
+
 def _colour(text: str) -> str:
     if not re.fullmatch(r"#?([0-9a-fA-F]{3}){1,2}", text):
         raise ValueError(f'{quoted(text)} is not a hex colour. Write it in quotes, such as "#1f4e79".')
@@ -107,6 +113,10 @@ class Data(Section):
     """The encoding of a text file, such as cp1250, cp1251 or gbk. Default: UTF-8 or UTF-16, else cp1252."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of numbers stored as text. Needed only where the file is ambiguous, as 1,234 is."""
+    keep: dict[Text, Annotated[Texts, Field(min_length=1)]] = {}
+    """Only rows with one of these values, or value labels, in each of these columns: {wave: [1], consent: [yes]}."""
+    weights: Annotated[Literal["none"], BeforeValidator(_no_weights)] | None = None
+    """`none` declines the weight that an SPSS file has switched on. Sampling weights are not modelled."""
 
 
 class Groups(Section):

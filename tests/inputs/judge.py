@@ -93,6 +93,21 @@ def judge_report(want: Json, got: Run) -> Iterator[str]:
             yield f"latent means of {group} are {means}; their sign should be {sign:+}"
     yield from (f"report.html lacks the text {t!r}" for t in want.get("html_text", []) if t not in page.text)
     yield from (f"report.html has a live <{t}> tag" for t in want.get("no_tags", []) if t in page.tags)
+    yield from (f"{t!r} is disclosed" for t in want.get("absent", []) if t in got.html + got.results)
+    yield from judge_findings(want, tables)
+
+
+def judge_findings(want: Json, tables: Json) -> Iterator[str]:
+    items = {row["item"]: row["invariant"] for row in tables["verdicts"] if row["item"] is not None}
+    if sum(verdict is not None for verdict in items.values()) < want.get("decided", 0):
+        yield f"fewer than {want['decided']} items are decided: {items}"
+    flagged = sorted(item for item, invariant in items.items() if invariant is False)
+    if flagged != want.get("flagged", flagged):
+        yield f"flagged items are {flagged}, not {want['flagged']}"
+    for group, (low, high) in want.get("d", {}).items():
+        found = [row["d"] for row in tables.get("conclusions", []) if row["group"] == group]
+        if not found or not all(d is not None and low <= d <= high for d in found):
+            yield f"the conclusion's d for {group} is {found}, not within {low} to {high}"
 
 
 def judge_same(want: Json, got: Run, twin: Run) -> Iterator[str]:

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from mireport.cli.app import main
-from tests.inputs.judge import Run, judge
+from tests.inputs.judge import Run, judge, says
 
 CASES = Path(__file__).parent / "cases"
+EXPECTED = {path.name: json.loads((path / "expect.json").read_bytes()) for path in sorted(CASES.iterdir())}
 
 
 @cache
@@ -32,9 +33,18 @@ def run(case: str) -> Run:
         return Run(status, output.getvalue().replace(name, ""), results, html)
 
 
-@pytest.mark.parametrize("case", sorted(path.name for path in CASES.iterdir()))
+@pytest.mark.parametrize("case", EXPECTED)
 def test_case_has_an_accepted_outcome(case):
-    accepted = json.loads((CASES / case / "expect.json").read_bytes())["accept"]
+    accepted = EXPECTED[case]["accept"]
     twins = {want["twin"]: run(want["twin"]) for want in accepted if "twin" in want}
     faults = [judge(want, run(case), twins) for want in accepted]
     assert not all(faults), faults
+
+
+@pytest.mark.parametrize("case", [case for case, expected in EXPECTED.items() if "init" in expected])
+def test_init_says_what_the_file_holds(case, tmp_path, capsys):
+    data = shutil.copy(next((CASES / case).glob("data.*")), tmp_path)
+    spec = tmp_path / "spec.yaml"
+    main(["init", str(data), "--out", str(spec)])
+    said = spec.read_text("utf-8") if spec.exists() else "".join(capsys.readouterr()).replace(str(tmp_path), "")
+    assert says(said, EXPECTED[case]["init"]), said

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mireport.data.disclosure import CellError
 from mireport.data.reading.cells import folded, is_number
 from mireport.data.reading.table import Column, Table, refuse
-from mireport.errors import InputError, Notice
+from mireport.errors import Notice
 from mireport.spec.document import Key
 from mireport.spec.load import locate
 from mireport.spec.phrases import listing, quoted, suggestion
@@ -35,14 +36,15 @@ def requests(spec: Spec) -> list[Request]:
             for wave, name in enumerate(item_columns(spec, item)):
                 purpose = f" for the item {item} in the wave {waves[wave]}" if waves else ""
                 asked.append(Request(name, ("scale", "factors", factor, place), purpose))
-    return asked
+    named = {request.name for request in asked}
+    return asked + [Request(name, ("data", "keep", name)) for name in spec.data.keep if name not in named]
 
 
 def find_columns(spec: Spec, table: Table) -> tuple[dict[str, Column], list[Notice]]:
     """The columns by the spec's names for them."""
     asked = requests(spec)
     if not any(table.named(request.name) for request in asked):
-        raise InputError(_nothing_found(spec, table, asked))
+        raise CellError(_nothing_found(spec, table, asked))  # the header may be a row of answers
     refuse(_problems(spec, table, asked))
     found = {request.name: table.named(request.name)[0] for request in asked}
     loose = [f"{quoted(name)} as {quoted(column.name)}" for name, column in found.items() if column.name != name]
