@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mireport.api import Results
     from mireport.errors import InputError
     from mireport.pipeline import run
-    from mireport.results import Results
     from mireport.spec.schema import Spec
 
 __all__ = ["InputError", "Results", "Spec", "run"]
 
 # Every calibration worker imports this file, so the names load on first use.
-_HOMES = {"InputError": "errors", "Results": "results", "Spec": "spec.schema", "run": "pipeline"}
+_HOMES = {"InputError": "errors", "Results": "api", "Spec": "spec.schema", "run": "pipeline"}
 
 
 def __getattr__(name: str) -> Any:

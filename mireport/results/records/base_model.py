@@ -1,0 +1,55 @@
+"""How well the configural model holds."""
+
+from typing import Literal
+
+from mireport.results.records.base import Hypothesis, Number, TableRecord
+from mireport.results.records.ladders import FitFields
+
+
+class GroupFitRecord(TableRecord):
+    """The fit of the model in one group alone."""
+
+    group: str
+    fit: FitFields
+
+
+class ReliabilityRecord(TableRecord):
+    """The reliability of a factor's sum score in one group."""
+
+    factor: str
+    group: str
+    omega: Number
+
+
+class ResidualRecord(TableRecord):
+    """The observed minus the implied correlation of two items."""
+
+    group: str
+    item: str
+    other: str
+    residual: Number
+
+
+class ModificationRecord(TableRecord):
+    """The score test of freeing one residual covariance in all groups."""
+
+    item: str
+    other: str
+    statistic: Number
+    df: int
+    p: Number
+    mended: bool
+
+
+class MisfitRecord(TableRecord):
+    """A deciding test again, with the mended pairs free."""
+
+    factor: str | None = None
+    item: str | None = None
+    hypothesis: Hypothesis | Literal["configural"]
+    statistic: Number = None
+    df: int | None = None
+    p: Number = None
+    flagged: bool | None = None
+    rmsea: Number = None
+    cfi: Number = None

@@ -1,0 +1,34 @@
+"""The types of a whole results.json, which both check a file and give its JSON Schema."""
+
+import json
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import ConfigDict, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+from typing_extensions import TypedDict  # pydantic cannot use the standard one before Python 3.12
+
+from mireport.results.migrations import FORMAT
+from mireport.results.tables import COLUMN_TYPES, RECORD_TYPES
+
+STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+def _typed_dict(name: str, types: dict[str, Any], description: str | None) -> Any:
+    kind: Any = TypedDict(name, types)  # type: ignore[misc, operator]
+    kind.__doc__, kind.__pydantic_config__ = description, STRICT
+    return kind
+
+
+@cache
+def file_type() -> TypeAdapter[Any]:
+    head = {"schema": Literal[FORMAT], "spec": dict[str, Any], "versions": dict[str, str], "data": dict[str, Any]}
+    tables = {
+        table: list[_typed_dict(kind.__name__, COLUMN_TYPES[table], kind.__doc__)]  # type: ignore[misc]
+        for table, kind in RECORD_TYPES.items()
+    }
+    return TypeAdapter(_typed_dict("Results", head | tables, "The results of one mireport analysis."))
+
+
+def results_schema() -> str:
+    return json.dumps({"$schema": GenerateJsonSchema.schema_dialect} | file_type().json_schema(), indent=2)
