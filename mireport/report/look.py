@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mireport.results import StoredResults
+
 PAGE_SIZES = {"a4": (595.3, 841.9), "letter": (612.0, 792.0)}  # points
 LOGO_HEIGHT = 36
 _LOGO_PIXELS = (1800, 300)
@@ -21,6 +23,11 @@ class Look:
     logo: tuple[str, bytes] | None = None  # media type and content
     templates: Path | None = None
     problems: tuple[str, ...] = ()  # files that the spec names and the report has to do without
+
+    @classmethod
+    def of_results(cls, results: StoredResults, templates: Path | None = None) -> "Look":
+        """`templates` takes the place of the spec's folder."""
+        return cls.of(results.spec["report"] | ({"templates": templates} if templates else {}))
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Look":

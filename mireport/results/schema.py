@@ -2,9 +2,9 @@
 
 import json
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, with_config
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict  # pydantic cannot use the standard one before Python 3.12
 
@@ -15,9 +15,9 @@ STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
 def _typed_dict(name: str, types: dict[str, Any], description: str | None) -> Any:
-    kind: Any = TypedDict(name, types)  # type: ignore[misc, operator]
-    kind.__doc__, kind.__pydantic_config__ = description, STRICT
-    return kind
+    kind = cast(Any, TypedDict)(name, types)
+    kind.__doc__ = description
+    return with_config(STRICT)(kind)
 
 
 @cache
