@@ -37,8 +37,8 @@ _CODE_AND_WORDS = [
 def as_text(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else str(value.replace(tzinfo=None))
     return str(value)
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from mireport.data.reading.layout import HEAD_ROWS, find_header, gather
 from mireport.data.reading.table import Table
+from mireport.data.reading.text import with_encoding_notice
 from mireport.errors import InputError, Notice
 from mireport.spec.encoding import decode
-from mireport.spec.phrases import counted, listing, quoted
+from mireport.spec.phrases import counted, listing
 
 _DELIMITERS = "\t;,| "
 _LONGEST_CELL = 10_000_000
@@ -48,13 +49,8 @@ def read_delimited(path: Path, wanted: Collection[str], delimiter: str | None, e
         message = f"Each row of {path.name} has one cell more than the header; the first was read as a row name."
         fix = "If it is the last column that lacks a heading, add one: all others are then misread."
         notices.append(Notice("layout", f"{message} {fix}", prominent=True))
-    if encoding is None and not read_as.startswith("utf"):
-        cells = (text for column in table.columns for text in (column.name, *column.values))
-        if example := next((text for text in cells if not text.isascii()), None):
-            message = f"{path.name} is not in UTF-8 and was read as {read_as}, which gives {quoted(example)}."
-            fix = "If that is misspelt, set data.encoding, such as cp1250, cp1251 or gbk."
-            notices.append(Notice("encoding", f"{message} {fix}"))
-    return replace(table, notices=(*table.notices, *notices))
+    table = replace(table, notices=(*table.notices, *notices))
+    return table if encoding or read_as.startswith("utf") else with_encoding_notice(table, wanted)
 
 
 def _decode(path: Path, encoding: str | None) -> tuple[str, str]:

@@ -51,6 +51,8 @@ def gather(
     pick = itemgetter(*places, places[0])  # one more, so that it gives a tuple for a single column too
     headings = {text for text in names if text.strip() and not is_number(text)}
     needed = {folded(text) for text in wanted or names} & set(map(folded, names))
+    if not wanted and len(needed - {""}) < sum(bool(text.strip()) for text in names):
+        needed = set()  # names that repeat may be answers, in a file with no header
     cells: list[Any] = []
     numbers: list[int] = []
     repeats: list[int] = []

@@ -4,7 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from mireport.data.reading import stored
+from mireport.data.reading.statistical import READSTAT, read_statistical
+from mireport.data.reading.stored import read_parquet
 from mireport.data.reading.table import Table
 from mireport.errors import InputError
 from mireport.spec import limits
@@ -13,7 +14,6 @@ from mireport.spec.phrases import nearest, quoted
 
 _WORKBOOKS = {"xlsx", "xlsm", "xlsb", "xls", "ods"}
 _NOT_READ = {
-    **dict.fromkeys(["rdata", "rda"], "In R, save the data frame with saveRDS()."),
     **dict.fromkeys(["zip", "gz", "bz2", "xz", "7z"], "Unpack it first."),
     **dict.fromkeys(["json", "feather", "omv", "jasp", "numbers", "pdf", "docx"], "Export the data as CSV."),
 }
@@ -34,12 +34,14 @@ def read_table(
             from mireport.data.reading.workbook import read_workbook
 
             return read_workbook(path, wanted, sheet)
-        if kind in stored.READSTAT:
-            return stored.read_statistical(path, wanted)
-        if kind == "rds":
-            return stored.read_rds(path, wanted)
+        if kind in READSTAT:
+            return read_statistical(path, wanted, encoding)
+        if kind in ("rds", "rdata", "rda"):
+            from mireport.data.reading.r_data import read_r
+
+            return read_r(path, wanted, encoding)
         if kind in ("parquet", "pq"):
-            return stored.read_parquet(path, wanted)
+            return read_parquet(path, wanted)
     except (InputError, ImportError, MemoryError):
         raise
     except PermissionError:

@@ -90,6 +90,7 @@ class Table:
     row_numbers: np.ndarray  # where a user finds each row
     layout: dict[str, Any]  # how the file was read
     notices: tuple[Notice, ...] = ()
+    weight: str | None = None  # the column that an SPSS file is weighted by
 
     def __len__(self) -> int:
         return len(self.row_numbers)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
-from mireport.data.reading.cells import folded
-from mireport.data.reading.layout import HEAD_ROWS, find_header, gather
+from mireport.data.reading.cells import as_text, folded
+from mireport.data.reading.layout import HEAD_ROWS, find_header, gather, places_to_read
 from mireport.data.reading.table import Table
 from mireport.errors import InputError, Notice
 from mireport.spec.phrases import listing, quoted, suggestion
@@ -22,13 +22,17 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Tab
         names = [meta.name for meta in sheets if meta.visible == SheetVisibleEnum.Visible]
     else:
         names = [_sheet_named(path, sheet, [meta.name for meta in sheets])]
-    grids = {name: grid for name in names if (grid := _cells(book, name))}
+    read = {name: _cells(book, name) for name in names}
+    grids = {name: grid for name, (grid, _) in read.items() if grid}
     if not grids:
         raise InputError(f"{path.name} is empty{f' in the sheet {quoted(sheet)}' if sheet else ''}. Check data.sheet.")
     chosen = _choose(path, grids, wanted)
     grid = grids[chosen]
     place, _ = find_header(grid[:HEAD_ROWS], wanted)
-    layout = {"format": path.suffix.lower()[1:], "sheet": chosen, "header_row": place + 1}
+    layout: dict[str, Any] = {"format": path.suffix.lower()[1:], "sheet": chosen, "header_row": place + 1}
+    places = places_to_read([as_text(cell) for cell in grid[place]], wanted)
+    if merged := [[top + 1, bottom + 1, column + 1] for top, bottom, column in read[chosen][1] if column in places]:
+        layout["merged"] = merged
     table = gather(path.name, grid[place], enumerate(grid[place + 1 :], place + 2), wanted, layout)
     if len(grids) == 1:
         return table
@@ -36,19 +40,33 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Tab
     return replace(table, notices=(Notice("sheet", message), *table.notices))
 
 
-def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
-    """A cell merged over rows of data, as a group's name often is, stands for each of them."""
+def _cells(book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[tuple[int, int, int]]]:
+    """The rows, and the first row, last row and column of each cell that is merged over rows.
+
+    Such a cell, as a group's name often is, stands for each of its rows.
+    """
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # OpenDocument
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), None
-    grid = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in merged or ():
-        for row in grid[top + 1 : bottom + 1] if left == right else ():
-            if left < len(row) and any(cell != "" for cell in row):
-                row[left] = grid[top][left]
-    return grid
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = [row if {CellError, bool}.isdisjoint(map(type, row)) else list(map(_as_in_csv, row)) for row in rows]
+    spans = [
+        (top, min(bottom, len(grid) - 1), left)
+        for (top, left), (bottom, right) in merged or ()
+        if left == right and top < len(grid) - 1 and left < len(grid[top])
+    ]
+    for top, bottom, column in spans:
+        for row in grid[top + 1 : bottom + 1]:
+            if any(cell != "" for cell in row):
+                row[column] = grid[top][column]
+    return grid, spans
+
+
+def _as_in_csv(cell: Any) -> Any:
+    """An error such as #REF! is not an empty cell, and TRUE is not the number 1."""
+    return cell.value if isinstance(cell, CellError) else str(cell) if isinstance(cell, bool) else cell
 
 
 def _sheet_named(path: Path, sheet: str, names: list[str]) -> str:

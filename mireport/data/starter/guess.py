@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,12 +24,15 @@ from mireport.spec.schema import Groups
 _ALL = slice(None)
 _FEW = ORDINAL_UP_TO + 4  # distinct values, with room for missing codes
 _MIN_SIZE = Groups.model_fields["min_size"].default
+_WEAKEST_ITEM = 0.15  # its correlation with the sum of the others
 _STEMS = [
     re.compile(pattern, re.I | re.S)
     for pattern in (
         r"(.*\S)\s*\[.*\]",  # Question [row], from Google Forms and LimeSurvey
         r"(.*?)[\W_]*[0-9]+[\W_]*(?:r|rev|reversed|[a-z])?\W*",
+        r".*[0-9][\W_]*([^\W\d_]{2,}?)(?:[\W_]+(?:r|rev|reversed))?",  # Q4_Calm, Q6_Calm
         r"([^\W_]+)[_. ].+",
+        r"([^\W\d_]+)[0-9]+[\W_]*[^\W\d_].*",  # Q4_Calm, Q5_Tense
     )
 ]
 _WAVE = r"(?:t|w|time|wave)[0-9]{1,2}|pre|post|baseline|followup|fu[0-9]?"
@@ -59,6 +62,12 @@ class Family:
     ordered: bool  # `words` are in their likely order
     missing_codes: tuple[str, ...]
     reverse: tuple[str, ...]
+    loose: tuple[str, ...]  # the items that do not clearly correlate with the others
+    named_alike: bool = True
+
+    @property
+    def unrelated(self) -> bool:
+        return len(self.items) - len(self.loose) < FEWEST_ITEMS
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,7 @@ def _families(by_item: dict[str, list[Scores]]) -> Iterator[Family]:
                 sets = {item: answers for item, answers in sets.items() if item not in items}
     # Items named by their content, or by whole questions, still share an answer scale.
     if not any_found and len(items := _alike([item for item in sets if sets[item]], sets)) >= FEWEST_ITEMS:
-        yield _family("Scale", items, by_item, False)
+        yield replace(_family("Scale", items, by_item, False), named_alike=False)
 
 
 def _alike(items: Sequence[str], sets: dict[str, frozenset[str]]) -> list[str]:
@@ -177,6 +186,7 @@ def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], c
         for one, again in zip(first, scored, strict=True)
     ]
     answers = np.column_stack([one.column.spread(values, np.nan) for one, values in zip(first, numbers, strict=True)])
+    correlations = Correlations.of(answers)
     return Family(
         name=name,
         items=tuple(items),
@@ -186,8 +196,18 @@ def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], c
         words=tuple(order or sorted(given.values(), key=natural)),
         ordered=order is not None,
         missing_codes=tuple(codes),
-        reverse=tuple(items[place] for place in Correlations.of(answers).turned(range(len(items)), items)),
+        reverse=tuple(items[place] for place in correlations.turned(range(len(items)), items)),
+        loose=tuple(items[place] for place in _loose(correlations, answers)),
     )
+
+
+def _loose(correlations: Correlations, answers: np.ndarray) -> list[int]:
+    """Words in no known order have no correlations, and are marked for that reason."""
+    if np.isnan(answers).all():
+        return []
+    signs = np.where(np.linalg.eigh(correlations.r)[1][:, -1] < 0, -1.0, 1.0)
+    with_rest, in_standard_errors = correlations.with_rest(range(len(signs)), signs)
+    return np.flatnonzero((np.abs(with_rest) < _WEAKEST_ITEM) | (np.abs(in_standard_errors) < 3)).tolist()
 
 
 def _missing_codes(columns: Sequence[Scores], worded: bool) -> Iterator[str]:

@@ -8,12 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mireport.data.coding.vocabulary import means_no_answer
+from mireport.data.grouping.membership import Membership
 from mireport.data.reading.cells import is_number, key, natural, tidy
 from mireport.data.reading.read import read_table
 from mireport.data.reading.table import Table
+from mireport.data.reading.text import FEWEST_TO_QUOTE
 from mireport.data.starter.guess import Family, Guess, guess
 from mireport.errors import InputError
 from mireport.files import replace_file
+from mireport.spec.consistency import FEWEST_ITEMS
 from mireport.spec.phrases import listing
 from mireport.spec.schema import json_schema
 
@@ -35,18 +38,33 @@ _DEFAULTS = """\
 
 
 def write_starter(data: Path, out: Path, sheet: str | None = None) -> list[Path]:
-    """Writes the spec, and beside it the schema that it points editors to. `out` is its name or its folder."""
+    """Writes the spec, and beside it the schema for editors if none is there. `out` is its name or its folder."""
     if out.suffix.lower() in (".toml", ".json"):
         raise InputError(f"A starter spec is YAML: name it {out.with_suffix('.yaml')}.")
     target = out if out.suffix.lower() in (".yaml", ".yml") else out / f"{data.stem}.yaml"
     table = read_table(data.absolute(), sheet=sheet)
-    if target.exists():
+    _check_header(table)
+    if os.path.lexists(target):
         raise InputError(f"{target} exists already and is left as it is. Give another name with --out.")
     try:
         path = Path(os.path.relpath(data, target.parent))
     except ValueError:  # on another Windows drive
         path = data.absolute()
-    return [replace_file(target, starter(table, path)), replace_file(target.with_name(SCHEMA_FILE), json_schema())]
+    written, schema = [replace_file(target, starter(table, path))], target.with_name(SCHEMA_FILE)
+    return written if os.path.lexists(schema) else [*written, replace_file(schema, json_schema())]
+
+
+def _check_header(table: Table) -> None:
+    """A first row of answers looks like the rows below it. Items may be headed 1, 2, 3 and so on, though."""
+    named = [column for column in table.columns if column.name.strip()]
+    numbered = [key(column.name) for column in named if is_number(column.name)]
+    if len(numbered) >= FEWEST_ITEMS and numbered == [str(number + 1) for number in range(len(numbered))]:
+        return
+    like_cells = sum(is_number(column.name) or column.name in column.texts for column in named)
+    if "header_row" in table.layout and like_cells > len(named) / 2:
+        raise InputError(
+            f"{table.name} seems to have no header: its first row holds answers. Add a first row of column names."
+        )
 
 
 def starter(table: Table, path: Path) -> str:
@@ -68,7 +86,8 @@ def starter(table: Table, path: Path) -> str:
 def _compatible(families: Sequence[Family]) -> list[Family]:
     """The scales that can share one spec: items of one kind, with one list of worded answers."""
     active: list[Family] = []
-    for family in sorted(families, key=lambda family: family.continuous):
+    related = [family for family in families if not family.unrelated]
+    for family in sorted(related or families[:1], key=lambda family: family.continuous):
         alike = all((family.continuous, family.words) == (other.continuous, other.words) for other in active)
         if not active or (alike and sum(len(other.items) for other in [*active, family]) <= _MOST_ITEMS):
             active.append(family)
@@ -80,6 +99,9 @@ def _data(table: Table, path: Path, found: Guess, active: Sequence[Family]) -> I
     yield f"  path: {_scalar(path.as_posix())}"
     if sheet := table.layout.get("sheet"):
         yield f"  sheet: {_scalar(sheet)}"
+    if table.weight:
+        edit = f"EDIT: the file is weighted by {table.weight}. To count each row once, remove the # before weights."
+        yield from (*_comment(edit, "  "), "  # weights: none")
     codes = sorted({code for family in active for code in family.missing_codes}, key=natural)
     # The codes apply to every column, so one that is a real value somewhere is only mentioned.
     real = {
@@ -126,14 +148,28 @@ def _design(table: Table, found: Guess) -> Iterator[str]:
         yield "  column:"
         return
     for place, (column, groups) in enumerate(found.groupings[:6]):
-        yield from _comment(f"{'Or: ' if place else ''}{column.label or column.name}: {groups.listing()}", "  ")
+        common = _without_rare(groups).listing()
+        yield from _comment(f"{'Or: ' if place else ''}{column.label or column.name}: {common}", "  ")
         yield f"  {'# ' if place else ''}column: {_scalar(column.name)}"
-    groups = found.groupings[0][1]
+    groups = _without_rare(found.groupings[0][1])
     if all(map(is_number, groups.labels)):
         names = ", ".join(f"{_scalar(label)}: {_scalar(f'Group {label}')}" for label in groups.labels[:12])
         yield f"  # labels: {{{names}}}"
     largest = groups.labels[int(groups.sizes.argmax())]
     yield f"  # reference: {_scalar(largest)}    # the others are compared with it; by default the largest"
+
+
+def _without_rare(groups: Membership) -> Membership:
+    return groups.only([place for place, size in enumerate(groups.sizes) if size >= FEWEST_TO_QUOTE])
+
+
+def _doubt(family: Family) -> str | None:
+    if family.unrelated:
+        return "These columns hardly correlate, so they may not be a scale. List the items of yours."
+    weak = f" Little related to the others: {listing(family.loose)}." if family.loose else ""
+    if not family.named_alike:
+        return f"These columns have similar answers, but no name in common. Keep only the items of your scale.{weak}"
+    return f"Check that all belong.{weak}" if weak else None
 
 
 def _scale(table: Table, found: Guess, active: Sequence[Family]) -> Iterator[str]:
@@ -154,7 +190,10 @@ def _scale(table: Table, found: Guess, active: Sequence[Family]) -> Iterator[str
         while name in names or any(name in other.items for other in families):
             name += " scale"
         names.append(name)
-        if any(family is other for other in active):
+        is_active = any(family is other for other in active)
+        if doubt := _doubt(family):
+            yield from _comment(f"EDIT: {doubt}" if is_active else doubt, "    ")
+        if is_active:
             yield from _list(name, family.items, "    ")
         else:
             yield from _list(name, family.items, "    # ")
