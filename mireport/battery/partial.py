@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,31 @@ from mireport.battery.statistics import OfTest
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 
+Source = Literal["declared", "flagged", "search"]
+
+
+class Suspect(NamedTuple):
+    item: int
+    loading: bool  # else its thresholds or intercept
+
+
+class EqualItems(NamedTuple):
+    """How many of a factor's items are held equal."""
+
+    loadings: int
+    locations: int  # with their loadings
+
+
+class PartialModels(NamedTuple):
+    metric: Solution
+    scalar: Solution
+
 
 @dataclass(frozen=True)
 class Release:
     item: int
     loading: bool  # else its thresholds or intercept
-    source: str  # declared, flagged or search
+    source: Source
 
 
 @dataclass(frozen=True)
@@ -24,15 +44,20 @@ class PartialSteps:
     releases: tuple[Release, ...]
     tests: np.ndarray  # (loadings / locations, OfTest)
     rejected: np.ndarray  # per test: 1, 0, or NaN if it failed
-    equal_items: tuple[int, int]  # with equal loadings; with equal loadings and locations
+    equal_items: EqualItems
+
+    @property
+    def frees_loadings(self) -> bool:
+        return any(release.loading for release in self.releases)
 
 
-def fit_partial(ladder: Ladder, items: Iterable[int], releases: Sequence[Release]) -> list[Solution]:
+def fit_partial(ladder: Ladder, items: Iterable[int], releases: Sequence[Release]) -> PartialModels:
     """The partial metric and the partial scalar model that constrain these items."""
     items = set(items)
-    loadings, locations = (items - {own.item for own in releases if own.loading == kind} for kind in (True, False))
+    loadings = items - {release.item for release in releases if release.loading}
+    locations = items - {release.item for release in releases if not release.loading}
     metric = hold(ladder.objective.layout.configural, loadings=loadings)
-    return ladder.fit([metric, hold(metric, locations=locations)])
+    return PartialModels(*ladder.fit([metric, hold(metric, locations=locations)]))
 
 
 def partial_steps(
@@ -43,8 +68,11 @@ def partial_steps(
     rejects: Callable[[np.ndarray], np.ndarray],
 ) -> PartialSteps:
     """The other factors are left free."""
-    tests = climb(estimator, [ladder.solutions[0], *fit_partial(ladder, members, releases)])[1]
-    equal = len(members) - sum(own.loading for own in releases), len(members) - len({own.item for own in releases})
+    _, tests, _ = climb(estimator, [ladder.solutions[0], *fit_partial(ladder, members, releases)])
+    equal = EqualItems(
+        loadings=len(members) - sum(release.loading for release in releases),
+        locations=len(members) - len({release.item for release in releases}),
+    )
     return PartialSteps(tuple(releases), tests, rejects(tests), equal)
 
 
@@ -52,11 +80,11 @@ def search_partial(
     ladder: Ladder,
     estimator: Estimator,
     members: Sequence[int],
-    flagged: Sequence[tuple[int, bool]],
-    suspects: Sequence[tuple[int, bool]],
+    flagged: Sequence[Suspect],
+    suspects: Sequence[Suspect],
     rejects: Callable[[np.ndarray], np.ndarray],
 ) -> PartialSteps | None:
-    """Free the flagged (item, loading) pairs, then suspects in turn until the steps hold.
+    """Free the flagged parameters, then suspects in turn until the steps hold.
 
     A majority of the items stays equal, and a suspect whose model fails is passed over.
     """
@@ -68,15 +96,15 @@ def search_partial(
         if best and (best.rejected == 0).all():
             break
         wider = _with(best.releases if best else (), item, loading, "search")
-        if len({own.item for own in wider}) < len(members) / 2 and (not best or wider != best.releases):
+        if len({release.item for release in wider}) < len(members) / 2 and (not best or wider != best.releases):
             tried = partial_steps(ladder, estimator, members, wider, rejects)
             if not np.isnan(tried.tests[tried.tests[:, OfTest.DF] > 0, OfTest.STATISTIC]).any():
                 best = tried
     return best
 
 
-def _with(releases: tuple[Release, ...], item: int, loading: bool, source: str) -> tuple[Release, ...]:
+def _with(releases: tuple[Release, ...], item: int, loading: bool, source: Source) -> tuple[Release, ...]:
     """A free loading takes its location along: held equal alone, that would depend on which group is the reference."""
-    present = {(own.item, own.loading) for own in releases}
+    present = {(release.item, release.loading) for release in releases}
     kinds = (True, False) if loading else (False,)
     return releases + tuple(Release(item, kind, source) for kind in kinds if (item, kind) not in present)

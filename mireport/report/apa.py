@@ -6,9 +6,10 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from mireport.verdicts.words import EFFECT_SIZES, MOST_PLACES, NBSP, bounded, number, p_value
-from mireport.verdicts.words import index as index
-from mireport.verdicts.words import percent as percent
+from mireport.verdicts.sizes import EFFECT_SIZES
+from mireport.wording.numbers import MOST_PLACES, NBSP, bounded, number, p_value
+from mireport.wording.numbers import index as index
+from mireport.wording.numbers import percent as percent
 
 Style = Callable[[float | None], str]
 
@@ -16,7 +17,7 @@ ABSENT = "not available"
 _SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _RELATION = re.compile(r" (=|&lt;|&gt;) (?=[−.0-9])")
 _SYMBOL = re.compile(rf"(?<![^ (])(p(?= value)|[pdrn](?={NBSP}[=&])|(?<=[0-9] )SD\b)")
-EFFECT_CUTOFFS = tuple(EFFECT_SIZES)
+EFFECT_CUTOFFS = tuple(least for least in EFFECT_SIZES.values() if least)
 
 
 def effect(value: float | None) -> str:

@@ -12,7 +12,7 @@ from mireport.models.indices import chisq_p
 from mireport.results import Record
 from mireport.tables.ladders import record_of_test, truth
 from mireport.verdicts.rule import Finding
-from mireport.verdicts.words import bounded
+from mireport.wording.numbers import bounded
 
 _MODIFICATIONS_SHOWN = 10
 

@@ -16,7 +16,7 @@ from mireport.models.indices import chisq_p
 from mireport.results import Record
 from mireport.tables.once import once_per_analysis
 from mireport.verdicts.rule import Finding
-from mireport.verdicts.words import size_of_effect
+from mireport.verdicts.sizes import size_of_effect
 
 _CURVE_POINTS = 25
 _CURVE_REACH = 3  # reference-group SDs beyond the lowest and the highest latent mean

@@ -9,7 +9,7 @@ from mireport.battery.methods import METHODS
 from mireport.results import Record
 from mireport.spec.phrases import listing
 from mireport.verdicts.rule import FEWEST_IN_TAIL
-from mireport.verdicts.words import index, rate
+from mireport.wording.numbers import index, rate
 
 _CRITERIA = {
     "chisq": "the nominal χ² test",

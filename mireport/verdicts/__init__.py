@@ -1,1 +1,1 @@
-"""From tests and criteria to true, false or undecided, with reasons."""
+"""All that is decided, as plain records. Nothing here formats a number or writes a sentence."""

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from mireport.battery.corrections import adjust
 from mireport.battery.methods import METHODS
+from mireport.battery.partial import Release
 from mireport.battery.plan import Plan
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values, tail_p_values
 from mireport.sample.responses import Scale
@@ -30,7 +32,7 @@ class Finding(IntEnum):
     UNTESTED = 3
     MISFIT = 4  # the violation goes away when the base model is mended
     POOR_BASE = 5
-    DISPUTED = 6
+    DISPUTED = 6  # most items are flagged, or rival anchors would clear this one
     BORDERLINE = 7  # significant by a nominal p value only as far as that is known to be too small
     NO_FACTOR = 8  # in some group the items hardly measure anything
 
@@ -44,7 +46,19 @@ class Decision:
     scale: np.ndarray  # (factors,) of Finding
     item_p: np.ndarray  # (items, loading / location): corrected
     items: np.ndarray  # (items,) of Finding
+    most_flagged: np.ndarray  # (factors,): most of its items differ from anchors that were chosen from the data
     poor_base: np.ndarray
+
+
+class _ItemDecision(NamedTuple):
+    p: np.ndarray
+    findings: np.ndarray
+    most_flagged: np.ndarray
+
+
+def truth(flag: float) -> bool | None:
+    """From 1, 0 or NaN."""
+    return None if np.isnan(flag) else bool(flag)
 
 
 def flags_of(findings: np.ndarray) -> Flags:
@@ -65,10 +79,20 @@ def calibrated_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 
 
 class Rule:
-    """`null` is the stack of samples simulated under invariance, if there is one."""
+    """`null` is the stack of samples simulated under invariance, if there is one.
 
-    def __init__(self, plan: Plan, scale: Scale, criteria: Criteria, null: Statistics | None = None) -> None:
-        self.plan, self.scale, self.criteria, self._null = plan, scale, criteria, null
+    `releases` are what the partial model frees; None to search for them.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        scale: Scale,
+        criteria: Criteria,
+        null: Statistics | None = None,
+        releases: tuple[Release, ...] | None = None,
+    ) -> None:
+        self.plan, self.scale, self.criteria, self._null, self.releases = plan, scale, criteria, null, releases
         self.calibrated = null is not None and (len(null.base_fit) + 1) * criteria.alpha >= FEWEST_IN_TAIL
         self.method = METHODS[plan.primary]
         self._factors = range(len(scale.factors))
@@ -154,14 +178,14 @@ class Rule:
         # A latent variance near 0 absorbs any difference in the loadings, so passing their step then means nothing.
         loadings_pass = rejected[..., self.method.models.index("metric") - 1] == 0
         scale[loadings_pass & (statistics.reliability < LOWEST_RELIABILITY)] = Finding.NO_FACTOR
-        item_p, items = self._items(statistics, ranked or statistics)
+        item_p, items, most_flagged = self._items(statistics, ranked or statistics)
         if mended:
             scale[(scale == Finding.VIOLATED) & np.isin(mended.scale, [Finding.HOLDS, Finding.POOR_BASE])] = (
                 Finding.MISFIT
             )
             cleared = np.isin(mended.items, [Finding.HOLDS, Finding.UNTESTED])
             items[(items == Finding.VIOLATED) & cleared] = Finding.MISFIT
-        return Decision(step_p, rejected, scale, item_p, items, poor)
+        return Decision(step_p, rejected, scale, item_p, items, most_flagged, poor)
 
     def _steps(self, statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
         hypotheses, p, rejected = [step.hypothesis for step in self.method.steps], [], []
@@ -171,27 +195,29 @@ class Rule:
             rejected.append(self.rejects(steps, hypotheses, p[-1]))
         return np.stack(p, axis=-2), np.stack(rejected, axis=-2)
 
-    def _items(self, statistics: Statistics, ranked: Statistics) -> tuple[np.ndarray, np.ndarray]:
+    def _items(self, statistics: Statistics, ranked: Statistics) -> _ItemDecision:
         shape = (*statistics.base_fit.shape[:-1], len(self.scale.items))
         p, findings = blank(*shape, 2), np.full(shape, Finding.UNTESTED)
+        most_flagged = np.zeros((*shape[:-1], len(self._factors)), bool)
         for factor in self._factors:
             if not (family := self.deciding_family(factor)):
                 continue
             members = list(self.scale.members(factor))
             tests, calibrated = self._tests(statistics, family, factor), self.calibrated_items(ranked, family, factor)
-            own = p[..., members, :] = np.minimum(self.deciding_p(self._adjust(p_values(tests)), calibrated), 1)
-            flagged = (own < self.criteria.alpha).any(axis=-1)
+            corrected = np.minimum(self.deciding_p(self._adjust(p_values(tests)), calibrated), 1)
+            p[..., members, :] = corrected
+            flagged = (corrected < self.criteria.alpha).any(axis=-1)
             firm = (self.deciding_p(self._adjust(tail_p_values(tests)), calibrated) < self.criteria.alpha).any(axis=-1)
             # Declared anchors are the user's own answer to which items are unbiased.
-            most = (flagged.sum(axis=-1, keepdims=True) > len(members) / 2) & (self.plan.anchors is None)
-            disputed = most | (np.broadcast_to(statistics.disputed, shape)[..., members] == 1)
+            most_flagged[..., factor] = (flagged.sum(axis=-1) > len(members) / 2) & (self.plan.anchors is None)
+            disputed = most_flagged[..., [factor]] | (np.broadcast_to(statistics.disputed, shape)[..., members] == 1)
             untested = (tests[..., OfTest.DF] == 0).all(axis=-1)
             findings[..., members] = np.select(
-                [flagged & disputed, flagged & firm, flagged, untested, np.isnan(own).any(axis=-1)],
+                [flagged & disputed, flagged & firm, flagged, untested, np.isnan(corrected).any(axis=-1)],
                 [Finding.DISPUTED, Finding.VIOLATED, Finding.BORDERLINE, Finding.UNTESTED, Finding.FAILED],
                 Finding.HOLDS,
             )
-        return p, findings
+        return _ItemDecision(p, findings, most_flagged)
 
     def _tests(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
         missing = blank(*statistics.base_fit.shape[:-1], len(self.scale.items), 3, len(OfTest))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 NBSP = "\u00a0"
 MOST_PLACES = 8
-EFFECT_SIZES = {0.2: "small", 0.4: "medium", 0.7: "large"}  # of dMACS (Nye et al., 2019)
 
 
 def number(value: float | None, places: int = 2, cutoffs: Sequence[float] = ()) -> str:
@@ -54,8 +53,3 @@ def percent(share: float | None, places: int = 0) -> str:
 def rate(share: float) -> str:
     """With a decimal where it is small enough to be held against α."""
     return percent(share, 1 if 0 < share < 0.1 else 0)
-
-
-def size_of_effect(dmacs: float) -> str | None:
-    reached = [size for least, size in ({0.0: "negligible"} | EFFECT_SIZES).items() if dmacs >= least]
-    return reached[-1] if reached else None

@@ -1,0 +1,108 @@
+"""Partial invariance: what to free, and what the steps then allow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mireport.battery.methods import METHODS
+from mireport.battery.partial import PartialSteps, Suspect, partial_steps, search_partial
+from mireport.battery.run import Battery
+from mireport.battery.statistics import p_values
+from mireport.verdicts.records import PartialDoubt, PartialOutcome, PartialVerdict
+from mireport.verdicts.rule import Decision, Finding, Rule
+
+FEWEST_EQUAL_ITEMS = 2  # to link the groups' scales and still test the link (Byrne et al., 1989)
+
+
+def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, PartialSteps]:
+    """By factor, the steps with the declared releases, or with those that the search finds for a rejected scale."""
+    method, ladder = METHODS[rule.plan.structural], battery.fits.ladder(rule.plan.structural)
+    if ladder is None or battery.fits.alone or rule.releases == ():
+        return {}
+    estimator = ladder.estimator(method.deciding)
+
+    def rejects(tests: np.ndarray) -> np.ndarray:
+        return rule.rejects(tests, method.item_hypotheses[:2])
+
+    found = {}
+    for factor in range(len(rule.scale.factors)):
+        members, steps = rule.scale.members(factor), None
+        if rule.releases is not None:
+            if declared := [release for release in rule.releases if release.item in members]:
+                steps = partial_steps(ladder, estimator, members, declared, rejects)
+        elif decision.scale[factor] == Finding.VIOLATED and rule.deciding_family(factor):
+            candidates = _candidates(battery, rule, decision, factor)
+            steps = search_partial(ladder, estimator, members, candidates.flagged, candidates.doubted, rejects)
+        if steps:
+            found[factor] = steps
+    return found
+
+
+def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: int) -> PartialVerdict:
+    loadings_rejected, locations_rejected = steps.rejected
+    if not steps.frees_loadings:  # the loadings' step is then the ladder's own, and has been decided there
+        loadings_rejected = decision.step_rejected[factor, rule.method.models.index("metric") - 1]
+    outcome: PartialOutcome
+    if np.isnan(steps.rejected).any():
+        outcome = "failed"
+    elif not enough_equal(steps.equal_items.locations):
+        outcome = "too-few-equal"
+    elif loadings_rejected != 0:
+        outcome = "loadings-differ"
+    elif locations_rejected != 0:
+        outcome = "locations-differ"
+    else:
+        tested = steps.tests if steps.frees_loadings else steps.tests[1:]
+        outcome = "within-cutoffs" if (p_values(tested) < rule.criteria.alpha).any() else "holds"
+
+    doubt: PartialDoubt | None = None
+    # The structural model holds unique variances equal, which this ladder does not ask for.
+    if steps.rejected.any() and rule.plan.primary == "ccfa-wu":
+        doubt = "unique-variances"
+    elif outcome in ("holds", "within-cutoffs") and decision.poor_base:
+        doubt = "poor-base"
+    return PartialVerdict(steps, outcome, doubt)
+
+
+def partial_level(partial: PartialVerdict, ladder_level: str | None) -> str | None:
+    """The level reached, given that of the ladder with all items equal."""
+    steps = partial.steps
+    if partial.outcome in ("holds", "within-cutoffs"):
+        return "partial scalar"
+    loadings_hold = steps.frees_loadings and steps.rejected[0] == 0 and enough_equal(steps.equal_items.loadings)
+    if loadings_hold and partial.outcome != "failed" and ladder_level != "metric":
+        return "partial metric"
+    return ladder_level
+
+
+def enough_equal(items: int) -> bool:
+    return items >= FEWEST_EQUAL_ITEMS
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """Each with the smallest p first."""
+
+    flagged: list[Suspect]
+    doubted: list[Suspect]  # significant before correction
+
+
+def _candidates(battery: Battery, rule: Rule, decision: Decision, factor: int) -> _Candidates:
+    alpha, members = rule.criteria.alpha, rule.scale.members(factor)
+    tests = sorted(
+        (p, item, place)
+        for key, place in rule.deciding_family(factor)
+        for item in members
+        if (p := float(p_values(battery.statistics.items[key][item, place]))) < 1
+    )
+    flagged = [
+        Suspect(item, loading=place == 0)
+        for _, item, place in tests
+        if decision.items[item] == Finding.VIOLATED and decision.item_p[item, place] < alpha
+    ]
+    if (decision.items[list(members)] == Finding.DISPUTED).any():  # a search would only pick a side
+        return _Candidates(flagged, [])
+    clear = (Finding.HOLDS, Finding.VIOLATED, Finding.BORDERLINE)
+    eligible = [item for item in members if decision.items[item] in clear and item not in (rule.plan.anchors or ())]
+    doubted = [Suspect(item, loading=place == 0) for p, item, place in tests if p < alpha and item in eligible]
+    return _Candidates(flagged, doubted)
