@@ -35,9 +35,11 @@ class Results(StoredResults):
     def __repr__(self) -> str:
         from mireport.report.summary import verdict_text
 
-        return verdict_text(self)
+        with self.blaming_the_file():
+            return verdict_text(self)
 
     def _repr_html_(self) -> str:
         from mireport.report.summary import verdict_html
 
-        return verdict_html(self)
+        with self.blaming_the_file():
+            return verdict_html(self)

@@ -68,12 +68,14 @@ def build_document(template: str, context: Mapping[str, Any], look: Look) -> Doc
     sheets: dict[str, Sheet] = {}
 
     def embed(name: str, sheet: Sheet) -> str:
-        sheets[name] = sheet
+        sheets[_figure_stem(name)] = sheet
         return data_url("image/svg+xml", sheet.svg)
 
     markup = environment(look.templates).get_template(template).render(context, look=look, embed=embed)
     tree = lxml.html.document_fromstring(printable(markup), lxml.html.HTMLParser(huge_tree=True))
     collapse_spaces(tree.body)
+    for image in tree.xpath("//img[@data-figure]"):
+        image.set("data-figure", _figure_stem(image.get("data-figure")))
     for element in tree.xpath("//p | //p//* | //li | //li//*"):
         element.text, element.tail = end_right_to_left(element.text), end_right_to_left(element.tail)
     _number_exhibits(tree)
@@ -82,6 +84,11 @@ def build_document(template: str, context: Mapping[str, Any], look: Look) -> Doc
     for table in tree.iter("table"):
         _set_widths(table)
     return Document(tree, look, sheets)
+
+
+def _figure_stem(name: str) -> str:
+    """A template names its figures, and so their files, which must stay in their folder."""
+    return re.sub(r"[^\w-]", "-", name)
 
 
 @cache

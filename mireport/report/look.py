@@ -1,16 +1,16 @@
 """Paper, colours, names and logo: all that a lab can change without a template."""
 
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mireport.report.text import warn
 from mireport.results import StoredResults
+from mireport.results.logo import read_logo
 
 PAGE_SIZES = {"a4": (595.3, 841.9), "letter": (612.0, 792.0)}  # points
 LOGO_HEIGHT = 36
-_LOGO_PIXELS = (1800, 300)
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,28 @@ class Look:
 
     @classmethod
     def of_results(cls, results: StoredResults, templates: Path | None = None) -> "Look":
-        """`templates` takes the place of the spec's folder."""
-        return cls.of(results.spec["report"] | ({"templates": templates} if templates else {}))
+        """No path in the results is followed: only `templates`, and those of a spec that has just been run."""
+        settings, run = results.spec["report"], results.origin and results.origin.report
+        if run:
+            own_files = {"templates": templates or run.templates, "logo": None if results.logo else run.logo}
+        else:
+            own_files = {"templates": templates, "logo": None}
+            if settings["templates"] and not templates:
+                warn("The spec named templates, but the built-in ones are used. To use yours, add --templates FOLDER.")
+            if settings["logo"] and not (results.logo or settings["anonymous"]):
+                warn("These results do not hold their logo, so it is left out. Run the spec again to include it.")
+        return cls.of(settings | own_files, results.logo)
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Look":
-        """From a spec's `report` section."""
+    def of(cls, settings: Mapping[str, Any], logo: tuple[str, bytes] | None = None) -> "Look":
+        """From the `report` section of the user's own spec, whose paths are followed."""
         named = {} if settings.get("anonymous") else settings
         problems = []
-        logo = None
         if path := named.get("logo"):
             try:
-                logo = _read_logo(Path(path))
-            except OSError as error:
-                problems.append(f"The logo {path} is left out: {error.strerror or 'it is not an image'}.")
+                logo = read_logo(Path(path))
+            except (OSError, ValueError) as error:
+                problems.append(f"The logo {path} is left out: {getattr(error, 'strerror', error)}.")
         templates = Path(folder) if (folder := settings.get("templates")) else None
         if templates and not templates.is_dir():
             problems.append(f"The template folder {templates} is not there, so the built-in templates were used.")
@@ -51,19 +59,7 @@ class Look:
             accent=colours.get("accent") or cls.accent,
             authors=tuple(named.get("authors", ())),
             lab=named.get("lab"),
-            logo=logo,
+            logo=None if settings.get("anonymous") else logo,
             templates=templates,
             problems=tuple(problems),
         )
-
-
-def _read_logo(path: Path) -> tuple[str, bytes]:
-    if path.suffix.lower() == ".svg":
-        return "image/svg+xml", path.read_bytes()
-    from PIL import Image
-
-    stream = io.BytesIO()
-    with Image.open(path) as image:
-        image.thumbnail(_LOGO_PIXELS)
-        image.convert("RGBA").save(stream, "png")
-    return "image/png", stream.getvalue()

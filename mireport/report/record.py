@@ -1,14 +1,11 @@
 """What a reviewer needs to repeat the analysis, less what would name a machine or, in blind review, the authors."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from mireport.report.text import file_name
-from mireport.results import Results
-
-_PATHS = {("extends",), ("data", "path"), ("report", "logo"), ("report", "templates")}
-_NAMES = {("report", "authors"), ("report", "lab")}
+from mireport.results import StoredResults
 
 
 def as_yaml(spec: dict[str, Any]) -> str:
@@ -18,7 +15,7 @@ def as_yaml(spec: dict[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class Record:
-    results: Results
+    results: StoredResults
 
     @property
     def title(self) -> str:
@@ -28,34 +25,20 @@ class Record:
     def anonymous(self) -> bool:
         return self.results.spec["report"]["anonymous"]
 
-    @property
-    def data_file(self) -> str | None:
-        path = self.results.data.get("file")
-        return file_name(path) if path and not self.anonymous else None
+    @cached_property
+    def blinded(self) -> StoredResults:
+        return self.results.shareable()
 
     @property
-    def blinded(self) -> Results:
-        """The results, without the data file's name in their notices if the report is anonymous."""
-        path, tables = self.results.data.get("file"), self.results.tables
-        if not (self.anonymous and path):
-            return self.results
-        notices = [
-            row | {"message": row["message"].replace(file_name(path), "[data file]")} for row in tables["notices"]
-        ]
-        return replace(self.results, tables=tables | {"notices": notices})
+    def data_file(self) -> str | None:
+        return self.blinded.data["file"]
 
     @property
     def spec_text(self) -> str:
-        return as_yaml(self._shown(self.results.spec, ()))
+        return as_yaml(_without_nulls(self.blinded.spec))
 
-    def _shown(self, value: Any, place: tuple[str, ...]) -> Any:
-        if place in _PATHS:
-            return file_name(value)
-        if not isinstance(value, dict):
-            return value
-        hidden = _PATHS | _NAMES if self.anonymous else set()
-        return {
-            key: self._shown(inner, (*place, key))
-            for key, inner in value.items()
-            if inner is not None and (*place, key) not in hidden
-        }
+
+def _without_nulls(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from mireport.report.apa import NBSP
-from mireport.results import Results
+from mireport.results import StoredResults
 
 _LONGEST_NAME = 28
 _FIELDS = ("item", "other", "reason", "message", "text", "equal_items")
 
 
-def short_names(results: Results) -> dict[str, str]:
+def short_names(results: StoredResults) -> dict[str, str]:
     """By the items' places in the spec, so that they are the same in every grouping."""
     items = [item for members in results.spec["scale"]["factors"].values() for item in members]
     return {item: f"No.{NBSP}{place}" for place, item in enumerate(items, 1) if len(item) > _LONGEST_NAME}
 
 
-def with_short_names(results: Results) -> Results:
+def with_short_names(results: StoredResults) -> StoredResults:
     """A long name becomes its item's wording. One in quotation marks stays, as it may be a line for the spec."""
     if not (names := short_names(results)):
         return results

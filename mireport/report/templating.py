@@ -1,20 +1,55 @@
 """The Jinja environments of HTML, LaTeX and R, and where their templates come from."""
 
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PurePath
+from types import ModuleType
 from typing import Any
 
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
+from pydantic import BaseModel
+
+from mireport.report.figures.sheet import Sheet
+from mireport.results import StoredResults
 
 TEMPLATES = Path(str(files("mireport.templates")))
+
+_OF_RESULTS = {"spec", "versions", "data", "tables"}
+_OF_NUMPY = {"tofile", "dump", "ctypes"}
+
+
+class _InertEnvironment(SandboxedEnvironment):
+    """Jinja's sandbox hides Python's internals. This one also hides all that could read or write a file."""
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        return super().is_safe_attribute(obj, attr, value) and _is_inert(obj, attr, value)
+
+
+def _is_inert(owner: Any, name: str, value: Any) -> bool:
+    if isinstance(owner, PurePath | Sheet):
+        return False
+    if isinstance(owner, StoredResults):  # its DataFrames can write, as it can itself
+        return name in _OF_RESULTS
+    if isinstance(owner, ModuleType) and _is_ours(owner.__name__):  # but not what the module has imported
+        if isinstance(value, ModuleType):
+            return value.__name__ == f"{owner.__name__}.{name}"
+        return not callable(value) or _is_ours(getattr(value, "__module__", None) or "")
+    if isinstance(owner, BaseModel):
+        return not hasattr(BaseModel, name)
+    if type(owner).__module__ == "numpy":
+        return name not in _OF_NUMPY
+    return not isinstance(getattr(value, "__self__", None), type)  # a class method, such as `Look.of`, may load a file
+
+
+def _is_ours(module: str) -> bool:
+    return module.startswith("mireport.")
 
 
 def sandbox(lab_templates: Path | None, **syntax: Any) -> SandboxedEnvironment:
     """A lab's folder comes first, and can extend our file of the same name as `mireport/NAME`."""
     ours = jinja2.FileSystemLoader(TEMPLATES)
     labs = [jinja2.FileSystemLoader(lab_templates)] if lab_templates else []
-    return SandboxedEnvironment(
+    return _InertEnvironment(
         loader=jinja2.ChoiceLoader([*labs, ours, jinja2.PrefixLoader({"mireport": ours})]),
         undefined=jinja2.StrictUndefined,
         optimized=False,  # folding constants costs more than it saves in one rendering

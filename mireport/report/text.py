@@ -36,8 +36,3 @@ def shorten(text: str, length: int) -> str:
     text = " ".join(text.split())
     tail = length // 3
     return text if len(text) <= length else f"{text[: length - tail - 1].rstrip()}…{text[-tail:].lstrip()}"
-
-
-def file_name(path: str) -> str:
-    """Results may have been written on another system, so both separators count."""
-    return re.split(r"[/\\]", path)[-1]

@@ -38,7 +38,7 @@ def write_report(results: Results, directory: str | Path, formats: Iterable[str]
     wanted = _documents_among(settings["formats"] if formats is None else formats)
     if not wanted:
         return []
-    look, record = Look.of(settings), Record(results)
+    look, record = Look.of_results(results), Record(results)
     script = lavaan_script(results, groupings_of(results))
     context = {
         "results": results,

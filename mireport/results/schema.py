@@ -8,10 +8,13 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict  # pydantic cannot use the standard one before Python 3.12
 
+from mireport.results.logo import StoredLogo
 from mireport.results.migrations import FORMAT
+from mireport.results.source import DataSource
 from mireport.results.tables import COLUMN_TYPES, RECORD_TYPES
 
-STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+# A bound on their length makes pydantic read the strings, and so refuse any that is not valid Unicode.
+STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, str_max_length=10**8)
 
 
 def _typed_dict(name: str, types: dict[str, Any], description: str | None) -> Any:
@@ -22,7 +25,13 @@ def _typed_dict(name: str, types: dict[str, Any], description: str | None) -> An
 
 @cache
 def file_type() -> TypeAdapter[Any]:
-    head = {"schema": Literal[FORMAT], "spec": dict[str, Any], "versions": dict[str, str], "data": dict[str, Any]}
+    head = {
+        "schema": Literal[FORMAT],
+        "spec": dict[str, Any],  # checked as a spec, apart from its paths
+        "versions": dict[str, str],
+        "data": DataSource,
+        "logo": StoredLogo | None,
+    }
     tables = {
         table: list[_typed_dict(kind.__name__, COLUMN_TYPES[table], kind.__doc__)]  # type: ignore[misc]
         for table, kind in RECORD_TYPES.items()

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ValidationError
-
-from mireport.errors import InputError
-from mireport.results.migrations import FORMAT, migrate
+from mireport.results import privacy
+from mireport.results.checking import blaming, read_checked
+from mireport.results.logo import Logo, encode_logo, read_logo
+from mireport.results.migrations import FORMAT
 from mireport.results.schema import file_type
 from mireport.results.tables import COLUMNS, Row, Tables, plain
 from mireport.spec.schema import Spec
@@ -24,8 +25,10 @@ class StoredResults:
     versions: dict[str, str]
     data: dict[str, Any]  # file, sha256, rows and reading
     tables: Tables
+    logo: Logo | None = None
     # The spec that was run, with this machine's paths. It is never stored, so results that were read have none.
     origin: Spec | None = field(default=None, compare=False)
+    read_from: Path | None = field(default=None, compare=False)
 
     @classmethod
     def of_run(cls, spec: Spec, data: dict[str, Any], parts: Iterable[Mapping[str, list[Row]]]) -> Self:
@@ -34,8 +37,11 @@ class StoredResults:
         for part in parts:
             for table, rows in part.items():
                 tables[table] += rows
-        results = cls(spec.model_dump(mode="json"), dict(versions()), data, tables, spec)
-        file_type().validate_python(results._head() | tables)
+        logo = None
+        with suppress(OSError, ValueError):  # writing the report says why it is left out
+            logo = spec.report.logo and read_logo(spec.report.logo)
+        results = cls(spec.model_dump(mode="json"), dict(versions()), data, tables, logo, origin=spec).shareable()
+        file_type().validate_python(results._head() | results.tables)
         return results
 
     @classmethod
@@ -49,24 +55,34 @@ class StoredResults:
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
-        try:
-            stored = json.loads(Path(path).read_bytes())
-            if stored["schema"] > FORMAT:
-                raise InputError(f"{path} was written by a newer mireport (format {stored['schema']}). Upgrade.")
-            stored = migrate(stored)
-            file_type().validate_python(stored)
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-        except (ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is not a results.json that mireport wrote ({error!r}).") from error
-        return cls(stored["spec"], stored["versions"], stored["data"], {table: stored[table] for table in COLUMNS})
+        """A file of any earlier format, whole. One that is damaged is an `InputError`."""
+        stored = read_checked(Path(path))
+        tables = {table: stored[table] for table in COLUMNS}
+        return cls(stored["spec"], stored["versions"], stored["data"], tables, stored["logo"], read_from=Path(path))
+
+    def shareable(self) -> Self:
+        """Without folders, and if the report is anonymous without the authors, lab, logo and file names."""
+        anonymous = self.spec["report"]["anonymous"]
+        notices = privacy.shareable_notices(self.tables["notices"], self.data["file"], anonymous)
+        return replace(
+            self,
+            spec=privacy.shareable_spec(self.spec),
+            data=privacy.shareable_data(self.data, anonymous),
+            tables=self.tables | {"notices": notices},
+            logo=None if anonymous else self.logo,
+        )
+
+    def blaming_the_file(self) -> AbstractContextManager[None]:
+        """Within this, a failure to show results that were read is reported as damage to their file."""
+        return blaming(self.read_from) if self.read_from else nullcontext()
 
     def to_json(self) -> str:
         """One record a line, so that two files can be compared with diff."""
-        dump = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
-        parts = [f"{dump(key)}: {dump(value)}" for key, value in self._head().items()]
-        parts += [f"{dump(table)}: [\n" + ",\n".join(map(dump, rows)) + "\n]" for table, rows in self.tables.items()]
+        shared, dump = self.shareable(), json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
+        parts = [f"{dump(key)}: {dump(value)}" for key, value in shared._head().items()]
+        parts += [f"{dump(table)}: [\n" + ",\n".join(map(dump, rows)) + "\n]" for table, rows in shared.tables.items()]
         return "{\n" + ",\n".join(parts) + "\n}\n"
 
     def _head(self) -> dict[str, Any]:
-        return {"schema": FORMAT, "spec": self.spec, "versions": self.versions, "data": self.data}
+        logo = self.logo and encode_logo(self.logo)
+        return {"schema": FORMAT, "spec": self.spec, "versions": self.versions, "data": self.data, "logo": logo}

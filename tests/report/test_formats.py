@@ -15,12 +15,14 @@ import pypdf
 import pytest
 from PIL import Image
 
-from mireport import InputError
+from mireport import InputError, Results, Spec
 from mireport.report import pdf
 from mireport.report.document import build_document
 from mireport.report.latex import escape
 from mireport.report.look import Look
 from mireport.report.write import ReportError, write_document, write_index, write_report
+from mireport.results import rows_by_table
+from mireport.results.records.sample import NoticeRecord
 
 ITEMS = ["<b>a</b>", r"\input{b}", "=1+c", "$d$ & 5%", "[e]_#~^", "{{ 7 * 7 }}"]
 TITLE = "</title><script>x</script> \\end{document} \x07"
@@ -171,6 +173,13 @@ def lab(tmp_path):
     }
 
 
+def run_with(results, **settings):
+    """The results as a run would have left them, had its spec had these settings."""
+    spec = results.origin.model_dump()
+    spec["report"] |= settings
+    return Results.of_run(Spec.model_validate(spec), results.data, [results.tables])
+
+
 def contents(folder):
     """All the text of the HTML, Word and LaTeX reports, metadata included."""
     with zipfile.ZipFile(folder / "report.docx") as word:
@@ -178,8 +187,8 @@ def contents(folder):
     return [inside, *((folder / name).read_text(encoding="utf-8") for name in ("report.html", "report.tex"))]
 
 
-def test_a_lab_changes_every_format(study, with_settings, lab, tmp_path):
-    write_report(with_settings(study("failed"), **lab, paper="letter"), tmp_path, ["html", "pdf", "docx", "tex"])
+def test_a_lab_changes_every_format(study, lab, tmp_path):
+    write_report(run_with(study("failed"), **lab, paper="letter"), tmp_path, ["html", "pdf", "docx", "tex"])
     for content in [*contents(tmp_path), pdf_text(tmp_path / "report.pdf")]:
         assert all(part in content for part in ("Preregistered for group.", "First Author", "Measurement Lab"))
         assert "We tested" not in content and "private-folder" not in content
@@ -188,10 +197,10 @@ def test_a_lab_changes_every_format(study, with_settings, lab, tmp_path):
     assert (first.mediabox.height, first.images[0].image.size) == (792, (90, 30))
 
 
-def test_anonymous(study, with_settings, lab, tmp_path):
-    notice = {"grouping": None, "message": "private-name.csv is not in UTF-8.", "prominent": True}
-    results = replace(study("failed"), tables=study("failed").tables | {"notices": [notice]})
-    results = with_settings(results, **lab, anonymous=True, tables=True, figures=True)
+def test_anonymous(study, lab, tmp_path):
+    notice = NoticeRecord(code="encoding", message="private-name.csv is not in UTF-8.", prominent=True, stage="data")
+    results = replace(study("failed"), tables=study("failed").tables | {"notices": rows_by_table([notice])["notices"]})
+    results = run_with(results, **lab, anonymous=True, tables=True, figures=True)
     written = write_report(results, tmp_path, ["html", "pdf", "docx", "tex"])
     described = [str(pypdf.PdfReader(path).metadata) + pdf_text(path) for path in written if path.suffix == ".pdf"]
     for content in [*contents(tmp_path), *described, *(path.read_bytes().decode("latin-1") for path in written)]:
@@ -214,13 +223,13 @@ def test_rendering_reads_no_file_that_a_template_names(tmp_path):
     assert "includegraphics" not in (tmp_path / "note.tex").read_text()
 
 
-def test_a_missing_logo_or_a_broken_template_is_explained(study, with_settings, lab, tmp_path):
+def test_a_missing_logo_or_a_broken_template_is_explained(study, lab, tmp_path):
     with pytest.raises(ReportError, match=r"logo .*gone\.png is left out") as raised:
-        write_report(with_settings(study("failed"), logo=str(tmp_path / "gone.png")), tmp_path, ["html"])
+        write_report(run_with(study("failed"), logo=str(tmp_path / "gone.png")), tmp_path, ["html"])
     assert tmp_path / "report.html" in raised.value.written
     (tmp_path / "templates/report.html.j2").write_text("\n{% block %}")
     with pytest.raises(ReportError, match=r"report\.html\.j2, line 2"):
-        write_report(with_settings(study("failed"), **lab), tmp_path, ["html"])
+        write_report(run_with(study("failed"), **lab), tmp_path, ["html"])
 
 
 def test_without_pango_the_rest_is_written(study, tmp_path, monkeypatch, capsys):

@@ -6,8 +6,6 @@ import pytest
 from mireport import Results
 from tests.stored.files import NAMES, content, saved
 
-PLAIN = ["calibrated", "repeated-measures", "many-groups", "several-groupings"]
-
 
 def assert_within(old, new, place=()):
     """Later formats may add keys, but neither lose nor change a value."""
@@ -29,8 +27,8 @@ def test_every_stored_value_is_still_there(name, tmp_path):
     assert_within(stored, {"spec": results.spec, "versions": results.versions, "data": results.data} | results.tables)
 
 
-@pytest.mark.parametrize("name", PLAIN)
-def test_it_renders_and_is_stored_again_unchanged(name, tmp_path):
+@pytest.mark.parametrize("name", NAMES)
+def test_it_renders_and_can_be_stored_again(name, tmp_path):
     stored = content(name)
     results = Results.read(saved(stored, tmp_path))
     results.write(tmp_path / "out", ["html"])
@@ -38,7 +36,7 @@ def test_it_renders_and_is_stored_again_unchanged(name, tmp_path):
     for label in [stored["spec"]["title"], *(row["group"] for row in stored["samples"])]:
         assert label in text
     assert stored["items"][0]["factor"] in repr(results)
-    assert Results.read(tmp_path / "out/results.json") == results
+    assert Results.read(tmp_path / "out/results.json") == results.shareable()
 
 
 def test_it_renders_in_every_format(tmp_path):

@@ -6,4 +6,5 @@ from mireport.results.migrations.format_1_tables import add_decisions
 
 
 def to_format_2(stored: dict[str, Any]) -> dict[str, Any]:
-    return stored | add_decisions(stored)
+    """Format 1 has only the path of the logo, which is not followed."""
+    return stored | {"logo": None} | add_decisions(stored)
