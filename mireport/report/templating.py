@@ -9,7 +9,6 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 from pydantic import BaseModel
 
-from mireport.report.figures.sheet import Sheet
 from mireport.results import StoredResults
 
 TEMPLATES = Path(str(files("mireport.templates")))
@@ -26,7 +25,7 @@ class _InertEnvironment(SandboxedEnvironment):
 
 
 def _is_inert(owner: Any, name: str, value: Any) -> bool:
-    if isinstance(owner, PurePath | Sheet):
+    if isinstance(owner, PurePath) or type(owner).__module__.startswith("mireport.report.figures."):
         return False
     if isinstance(owner, StoredResults):  # its DataFrames can write, as it can itself
         return name in _OF_RESULTS

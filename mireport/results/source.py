@@ -55,6 +55,7 @@ class Reading(TypedDict):
     decimal: Literal[".", ","]
     merged: NotRequired[list[Annotated[list[_Place], Field(min_length=3, max_length=3)]]]
     keep: NotRequired[dict[str, list[str]]]
+    one_row_per: NotRequired[list[str]]
     groupings: list[GroupingReading]
 
 

@@ -39,7 +39,7 @@ class StoredResults:
                 tables[table] += rows
         logo = None
         with suppress(OSError, ValueError):  # writing the report says why it is left out
-            logo = spec.report.logo and read_logo(spec.report.logo)
+            logo = read_logo(spec.report.logo) if spec.report.logo else None
         results = cls(spec.model_dump(mode="json"), dict(versions()), data, tables, logo, origin=spec).shareable()
         file_type().validate_python(results._head() | results.tables)
         return results
