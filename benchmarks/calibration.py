@@ -23,7 +23,7 @@ from mireport.verdicts.criteria import all_flags
 from mireport.verdicts.rule import Rule
 
 SEED = 2027
-PLAN = Plan(("ccfa",), "ccfa", (), (), misfit_alpha=0)
+PLAN = Plan.of(["ccfa"], "ccfa", baselines=(), misfit_alpha=0)
 # Koziol and Bovaird's approximately normal condition.
 TRUTH = replace(
     correlated_factors([0.5] * 10, [200] * 2, [0, 0]), thresholds=(np.array([-1.645, -0.643, 0.643, 1.645]),) * 10

@@ -10,14 +10,13 @@ from mireport.battery.plan import Plan
 from mireport.battery.statistics import OfFit, Statistics
 from mireport.calibration.population import Population
 from mireport.calibration.replicate import Draw, replicate
-from mireport.models.precision import SIMULATED
 from mireport.spec.schema import Criteria
 from mireport.verdicts.rule import Decision, Finding, Rule
 
 SEED = 2027
 # The tests that decide by default. The other methods and the constrained baseline take no part in a verdict.
-PLAN = Plan(("ccfa", "grm"), "ccfa", ("ccfa", "grm"), ("anchored",), without_mlr=frozenset({"grm"}))
-OVER_TIME = replace(PLAN, methods=("ccfa",), item_methods=("ccfa",))
+PLAN = Plan.of(["ccfa", "grm"], "ccfa", ["ccfa", "grm"], baselines=("anchored",)).only_deciding(["grm"])
+OVER_TIME = PLAN.restricted(["ccfa"])
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ CELLS = [
 
 def decide(populations: list[Population], plan: Plan, jobs: int, seed: int = SEED) -> tuple[Decision, Statistics]:
     """Long scales are analysed as calibration's samples are, in a fifth of the time; the others as a user's data."""
-    plan = replace(plan, precision=SIMULATED) if len(populations[0].scale.items) > 10 else plan
+    plan = plan.for_simulation() if len(populations[0].scale.items) > 10 else plan
     draws = [Draw(population, (turn,)) for turn, population in enumerate(populations)]
     runs = Statistics.stack(list(replicate(draws, plan, seed, jobs)))
     return Rule(plan, populations[0].scale, Criteria()).decide(runs), runs

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mireport.battery.methods import METHODS
+from mireport.battery.methods import METHODS, NO_WAVES, usual_method, usual_primary
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
-from mireport.models.parameters import Layout
+from mireport.models.parameters import LINEAR_KINDS, Layout
 from mireport.sample.responses import Responses, Scale
 from mireport.spec import limits
 from mireport.spec.load import locate
+from mireport.spec.phrases import listing
 from mireport.spec.schema import Partial, Spec
 
 ALIGNMENT_FROM_GROUPS = 5
@@ -30,8 +31,10 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
     _check_size(spec, responses)
     _check_covariances(spec, responses)
     analysis, scale = spec.analysis, responses.scale
-    left_out = {method: reason for method in (*METHODS, "alignment") if (reason := _obstacle(method, responses))}
-    usual = "ccfa" if scale.ordinal else "linear"
+    left_out = {name: reason for name, method in METHODS.items() if (reason := method.why_not(responses))}
+    if responses.paired:
+        left_out["alignment"] = NO_WAVES
+    usual = usual_method(scale.ordinal)
     asked = list[str](analysis.methods or []) or (list(METHODS) if scale.ordinal else [usual])
     if analysis.primary in left_out:
         where = locate(spec, "analysis", "primary")
@@ -42,21 +45,21 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         if method in left_out and analysis.methods
     ]
     if responses.paired and not analysis.methods and scale.ordinal:
-        message = "grm, grm-logit, lor and tobit were left out: they cannot model the dependence between waves."
+        unable = listing(name for name, method in METHODS.items() if not method.waves)
+        message = f"{unable} were left out: they cannot model the dependence between waves."
         notices.append(Notice("method-left-out", message))
 
     methods = [method for method in asked if method in METHODS and method not in left_out]
-    ladders = [method for method in methods if METHODS[method].steps]
-    primary = analysis.primary or (usual if usual in ladders or not ladders else ladders[0])
-    if not ladders and not analysis.primary:
+    primary = analysis.primary or usual_primary(methods, scale.ordinal)
+    if primary not in methods and not analysis.primary:
         notices.append(
             Notice("method-added", f"{usual} was added, as none of the methods left has a ladder of models.")
         )
     methods = list(dict.fromkeys([*methods, primary]))
-    plan = Plan(
-        methods=tuple(methods),
-        primary=primary,
-        item_methods=item_methods(tuple(methods), primary, scale.ordinal),
+    plan = Plan.of(
+        methods,
+        primary,
+        item_methods(methods, primary, scale.ordinal),
         baselines=tuple(analysis.baselines),
         anchors=_declared_anchors(spec, scale),
         lor_score=analysis.lor_score,
@@ -82,7 +85,7 @@ def _check_size(spec: Spec, responses: Responses) -> None:
 
 def _check_covariances(spec: Spec, responses: Responses) -> None:
     """A covariance of the model needs people who answered on both of its sides."""
-    scale, layout = responses.scale, Layout.of(responses, METHODS["linear"].kinds)
+    scale, layout = responses.scale, Layout.of(responses, LINEAR_KINDS)
     for block, answers in enumerate(responses.blocks):
         answered = (~np.isnan(answers)).astype(np.float32)
         together = answered.T @ answered > 1
@@ -91,23 +94,11 @@ def _check_covariances(spec: Spec, responses: Responses) -> None:
             (scale.items, together, layout.residual_pairs),
         ):
             for pair in np.transpose(pairs)[seen[pairs] == 0][:1]:
-                sides = (f"{names[own % len(names)]} in {responses.groups[block + own // len(names)]}" for own in pair)
+                sides = (f"{names[at % len(names)]} in {responses.groups[block + at // len(names)]}" for at in pair)
                 raise InputError(
                     f"{locate(spec, 'scale')}: fewer than two people answered both {' and '.join(sides)}, so their "
                     "covariance cannot be estimated. Analyse them in separate specs, or remove a declared covariance."
                 )
-
-
-def _obstacle(method: str, responses: Responses) -> str | None:
-    if responses.paired and not (method in METHODS and METHODS[method].joint):
-        return "It cannot model the dependence between waves."
-    if method in METHODS and METHODS[method].categorical and not responses.scale.ordinal:
-        return "It is for ordinal items, and these are continuous."
-    if method == "tobit":
-        answers = np.concatenate(responses.answers)
-        if not ((answers > np.nanmin(answers, axis=0)) & (answers < np.nanmax(answers, axis=0))).any(axis=0).all():
-            return "It needs answers between the lowest and the highest, which an item with two categories lacks."
-    return None
 
 
 def _places(names: list[str], scale: Scale) -> tuple[int, ...]:

@@ -48,9 +48,9 @@ def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
     """The spec's battery, or some of its methods. `replace` drops what the answers have cached."""
     responses, plan = load(spec)
     if methods:
-        plan = replace(plan, methods=methods, primary=methods[0], misfit_alpha=0)
-        plan = replace(plan, item_methods=tuple(set(plan.item_methods) & set(methods)))
-    plan = plan if mlr else replace(plan, without_mlr=frozenset(methods))
+        plan = replace(plan, wanted=Plan.of(methods, methods[0], plan.item_methods).wanted)
+        plan = replace(plan, primary=methods[0], misfit_alpha=0)
+    plan = plan if mlr else plan.only_deciding(methods)
     return warm(lambda: run_battery(replace(responses), plan))
 
 

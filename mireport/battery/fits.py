@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,20 +12,27 @@ from mireport.battery.anchors import Anchors, choose_anchors
 from mireport.battery.ladder import Ladder, fit_ladder
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
-from mireport.battery.sample import Sample
 from mireport.battery.statistics import blank
+from mireport.battery.summaries import Summaries
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
-from mireport.models.modification import Scores, covariance_scores
+from mireport.models.modification import ScoreTests
 from mireport.sample.responses import Scale
 
 
-class Fits:
-    """`scale` is the sample's own, or a mended one with more residual covariances."""
+class Estimate(NamedTuple):
+    """A solution, with the estimator that gives its tests and standard errors."""
 
-    def __init__(self, sample: Sample, plan: Plan, scale: Scale) -> None:
-        self.sample, self.plan, self.scale = sample, plan, scale
-        self.mended = scale != sample.responses.scale
+    estimator: Estimator
+    solution: Solution
+
+
+class Fits:
+    """`scale` is the sample's, or one with more residual covariances."""
+
+    def __init__(self, summaries: Summaries, plan: Plan, scale: Scale) -> None:
+        self.summaries, self.responses, self.plan, self.scale = summaries, summaries.responses, plan, scale
+        self.sample = summaries  # to be replaced by `summaries`
         self._ladders: dict[tuple[str, int | None], Ladder | None] = {}
 
     def parts(self, method: str) -> Sequence[int | None]:
@@ -37,7 +45,8 @@ class Fits:
             self._ladders[method, factor] = None
             with suppress(np.linalg.LinAlgError):
                 if factor is None or not METHODS[method].joint:
-                    self._ladders[method, factor] = fit_ladder(*self.sample.objective(method, self.scale, factor))
+                    problem = METHODS[method].problem(self.summaries, self.scale, factor or 0)
+                    self._ladders[method, factor] = fit_ladder(METHODS[method], *problem)
                 elif whole := self.ladder(method):
                     self._ladders[method, factor] = whole.of_factor(factor)
         return self._ladders[method, factor]
@@ -50,25 +59,25 @@ class Fits:
                     yield method, ladder
 
     @cached_property
-    def base(self) -> tuple[Estimator, Solution] | None:
+    def base(self) -> Estimate | None:
         """The structural method's configural model, if it has a usable solution."""
         ladder = self.ladder(self.plan.structural)
-        if ladder is None or not ladder.solutions[0].usable:
+        if ladder is None or not ladder.configural.usable:
             return None
-        return ladder.estimator(METHODS[self.plan.structural].deciding), ladder.solutions[0]
+        return Estimate(ladder.estimator(self.plan.deciding(self.plan.structural)), ladder.configural)
 
     @cached_property
     def alone(self) -> "list[Fits]":
         """Where the factors have no solution together, the fits of each, so that one does not condemn the rest."""
-        if len(self.scale.factors) == 1 or self.mended or self.base:
+        if len(self.scale.factors) == 1 or not self.plan.scope.factors_alone or self.base:
             return []
         plan = self.plan.restricted(tuple(name for name in METHODS if METHODS[name].joint))
         each = []
         for factor in range(len(self.scale.factors)):
-            members, responses = self.scale.members(factor), self.sample.responses.of_factor(factor)
+            members, responses = self.scale.members(factor), self.responses.of_factor(factor)
             anchors = plan.anchors and tuple(place for place, item in enumerate(members) if item in plan.anchors)
-            own = replace(plan, anchors=anchors, misfit_alpha=0)
-            each.append(Fits(Sample(responses, own), own, responses.scale))
+            of_factor = replace(plan, anchors=anchors, misfit_alpha=0)
+            each.append(Fits(plan.summaries(responses), of_factor, responses.scale))
         return each
 
     def deciding_ladder(self, factor: int) -> Ladder | None:
@@ -80,7 +89,7 @@ class Fits:
     def reliabilities(self, factor: int) -> np.ndarray:
         """Per group, the maximal reliability that the deciding metric model implies; NaN without that model."""
         ladder = self.deciding_ladder(factor)
-        metric = ladder.solutions[METHODS[self.plan.primary].models.index("metric")] if ladder else None
+        metric = ladder.solution("metric") if ladder else None
         if metric is None or not metric.converged:
             return blank(1)
         scale, names = metric.model.layout.scale, [self.scale.items[item] for item in self.scale.members(factor)]
@@ -91,7 +100,7 @@ class Fits:
     @cached_property
     def anchors(self) -> Anchors | None:
         if self.alone:
-            return Anchors.joined([own.anchors for own in self.alone], [len(own.scale.items) for own in self.alone])
+            return Anchors.joined([part.anchors for part in self.alone], [len(part.scale.items) for part in self.alone])
         with suppress(np.linalg.LinAlgError):
             return choose_anchors(*self.base, self.plan.anchors) if self.base else None
         return None
@@ -102,7 +111,13 @@ class Fits:
         return self.plan.anchors or (self.anchors.items if self.anchors else None)
 
     @cached_property
-    def scores(self) -> Scores | None:
+    def score_tests(self) -> ScoreTests | None:
+        """Of the residual covariances that the base model leaves out."""
         with suppress(np.linalg.LinAlgError):
-            return covariance_scores(*self.base) if self.base else None
+            return self.base.estimator.score_tests(self.base.solution) if self.base else None
         return None
+
+    @property
+    def scores(self) -> ScoreTests | None:
+        """To be replaced by `score_tests`."""
+        return self.score_tests

@@ -3,37 +3,55 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from mireport.battery.methods import ladder_models
+from mireport.battery.methods import Method
 from mireport.battery.statistics import OfFit, OfTest, blank
-from mireport.models.dwls import Dwls
-from mireport.models.estimators import ESTIMATORS, Estimator
-from mireport.models.fitting import Objective, Solution, fit_models
-from mireport.models.marginal import Marginal
+from mireport.models.estimators import Estimator
+from mireport.models.fitting import Objective, Solution, fit_models, fit_refined
 from mireport.models.parameters import LATENT_KINDS, Model
+from mireport.models.sandwich import Traces
 
 _IMPROPER = "One of its models is improper, with a negative residual variance."
+
+
+class Climb(NamedTuple):
+    fits: np.ndarray  # (models, OfFit)
+    tests: np.ndarray  # (steps, OfTest)
+    notes: list[str | None]  # per step
 
 
 @dataclass(frozen=True)
 class Ladder:
     """A step that restricts nothing has the solution of the step before."""
 
-    solutions: tuple[Solution, ...]
-    start: np.ndarray
+    method: Method
+    solutions: tuple[Solution, ...]  # of `method.models`
+    start: np.ndarray  # (blocks, slots)
+
+    def solution(self, model: str) -> Solution:
+        return self.solutions[self.method.models.index(model)]
+
+    @property
+    def configural(self) -> Solution:
+        return self.solutions[0]
+
+    @property
+    def scalar(self) -> Solution:
+        return self.solution("scalar")
 
     @property
     def objective(self) -> Objective:
-        return self.solutions[0].objective
+        return self.configural.objective
 
     def estimator(self, name: str) -> Estimator:
         return self._estimators[name]
 
     @cached_property
     def _estimators(self) -> dict[str, Estimator]:
-        return {name: estimator(self.objective) for name, estimator in ESTIMATORS.items()}
+        return {estimator.name: estimator(self.objective) for estimator in self.method.estimators}
 
     @cached_property
     def curvature(self) -> np.ndarray:
@@ -45,43 +63,30 @@ class Ladder:
 
     def of_factor(self, factor: int) -> "Ladder":
         """This factor's steps, with the other factors left free."""
-        objective, configural, last = self.objective, self.solutions[0], self.solutions[-1]
-        layout, start = objective.layout, self.start
+        configural, last, layout, start = self.configural, self.solutions[-1], self.objective.layout, self.start
         members = layout.scale.members(factor)
         if configural.usable and last.usable:  # this factor as in the last model, the others as in the first
             owners = {kind: [factor] if kind in LATENT_KINDS else members for kind in (*layout.kinds, *LATENT_KINDS)}
-            own = layout.positions[:, np.concatenate([layout.columns(*pair) for pair in owners.items()])]
+            positions = layout.positions[:, np.concatenate([layout.columns(*pair) for pair in owners.items()])]
             start = configural.theta.copy()
-            start.flat[own] = last.theta.flat[own]
-        if isinstance(objective, Dwls):  # the other factors' thresholds fit exactly, and would only cost time
-            layout, kept = layout.with_thresholds_of(members)
-            objective, start = Dwls(layout, objective.statistics, objective.precision), start[:, kept]
-            configural = Solution(objective, layout.configural, configural.theta[:, kept], configural.value)
-        models = ladder_models(objective.layout, members)
+            start.flat[positions] = last.theta.flat[positions]
+        objective, kept = self.objective.for_constraints_on(members)
+        if objective is not self.objective:
+            start = start[:, kept]
+            configural = Solution(objective, objective.layout.configural, configural.theta[:, kept], configural.value)
+        models = self.method.restrictions(objective.layout, members)
         steps, fitted = _restricting(models)[1:], []
-        # The configural curvature is needed anyway, and nearly always serves.
-        if configural.usable and isinstance(objective, Dwls):
-            fitted = fit_models(objective, steps, start, configural.tangent.bread)
+        # The configural Hessian is needed anyway, and nearly always serves.
+        if configural.usable and objective.curvature_is_hessian:
+            fitted = fit_models(objective, steps, start, configural.sandwich.hessian)
         if not (fitted and all(solution.usable for solution in fitted)):
             fitted = fit_models(objective, steps, start)
-        return Ladder(_by_step(models, [configural, *fitted]), start)
+        return Ladder(self.method, _by_step(models, [configural, *fitted]), start)
 
 
-def fit_ladder(objective: Objective, start: np.ndarray) -> Ladder:
-    models = ladder_models(objective.layout)
-    fitted = fit_refined(objective, _restricting(models), start)
-    return Ladder(_by_step(models, fitted), start)
-
-
-def fit_refined(objective: Objective, models: Sequence[Model], start: np.ndarray) -> list[Solution]:
-    """Fit, and fit again for as long as the slopes outgrow a marginal likelihood's nodes."""
-    while True:
-        fitted = fit_models(objective, models, start)
-        thetas = np.array([start, *(solution.theta for solution in fitted)])
-        finer = objective.refined(thetas) if isinstance(objective, Marginal) else None
-        if finer is None:
-            return fitted
-        objective = finer
+def fit_ladder(method: Method, objective: Objective, start: np.ndarray) -> Ladder:
+    models = method.restrictions(objective.layout, tuple(range(len(objective.layout.scale.items))))
+    return Ladder(method, _by_step(models, fit_refined(objective, _restricting(models), start)), start)
 
 
 def _restricting(models: Sequence[Model]) -> list[Model]:
@@ -98,7 +103,7 @@ def _by_step(models: Sequence[Model], fitted: Sequence[Solution]) -> tuple[Solut
 def fit_statistics(estimator: Estimator, solutions: Sequence[Solution]) -> np.ndarray:
     """(solutions, OfFit)."""
     values, sizes = np.transpose([(solution.value, solution.model.n_parameters) for solution in solutions])
-    return estimator.fit(values, sizes, np.array([estimator.traces(solution) for solution in solutions]))
+    return estimator.fit(values, sizes, Traces(*np.transpose([estimator.traces(solution) for solution in solutions])))
 
 
 def compare(
@@ -118,9 +123,7 @@ def compare(
     return tests, notes
 
 
-def climb(
-    estimator: Estimator, solutions: Sequence[Solution], with_fits: bool = True
-) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
+def climb(estimator: Estimator, solutions: Sequence[Solution], with_fits: bool = True) -> Climb:
     """Each model's fit, and its test against the one before."""
     fits = fit_statistics(estimator, solutions) if with_fits else blank(len(solutions), len(OfFit))
-    return fits, *compare(estimator, solutions, fits, [(step + 1, step) for step in range(len(solutions) - 1)])
+    return Climb(fits, *compare(estimator, solutions, fits, [(step + 1, step) for step in range(len(solutions) - 1)]))

@@ -1,13 +1,28 @@
-"""One entry per method: what it estimates, and its ladder of models."""
+"""The registry of methods: what each estimates, how, and what it supports. The battery names none elsewhere."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mireport.models.parameters import Layout, Model, Role
+from mireport.battery import objectives
+from mireport.battery.objectives import Part, Problem
+from mireport.battery.regressions import regression_tests
+from mireport.battery.restrictions import hold as hold
+from mireport.battery.restrictions import loadings_first, thresholds_first
+from mireport.battery.summaries import Summaries
+from mireport.models.estimators import Estimator
+from mireport.models.estimators.likelihood import Ml, Mlr
+from mireport.models.estimators.linear import LinearMl, LinearMlr
+from mireport.models.estimators.wlsmv import Wlsmv
+from mireport.models.fitting import Objective
+from mireport.models.parameters import GRADED_KINDS, LINEAR_KINDS, Layout, Model
+from mireport.sample.responses import Responses, Scale
+
+# From the items that each baseline holds equal to that baseline's tests, (items, 3, OfTest).
+ItemTests = Callable[[Summaries, Mapping[str, Sequence[int]]], dict[str, np.ndarray]]
 
 
 class Step(NamedTuple):
@@ -15,17 +30,46 @@ class Step(NamedTuple):
     hypothesis: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Method:
     kinds: tuple[str, ...]  # of item parameters, the location first
-    estimators: tuple[str, ...]
-    steps: tuple[Step, ...]  # after the configural model
-    joint: bool  # it fits all factors together, and can represent residual covariances and waves
-    deciding: str  # the estimator that verdicts rest on
+    estimators: tuple[type[Estimator], ...]
+    usual_estimator: str  # decides, unless the plan names another
+
+    # The ladder, if it has one.
+    objective: Callable[[Summaries, Part], Problem] | None = None
+    steps: tuple[Step, ...] = ()  # after the configural model
+    restrictions: Callable[[Layout, tuple[int, ...]], tuple[Model, ...]] = loadings_first  # one model for each
+
+    # Item tests: refits of the ladder's models, unless it has a way of its own.
+    item_estimators: tuple[str, ...] = ()  # those run unless the plan names others; none if it tests no items
+    item_tests: ItemTests | None = None
+    leaves_items_to: str | None = None  # a method whose item tests make its own needless
+
+    joint: bool = False  # it fits all factors together
+    fit_indices: bool = False  # each model has a chi-square, RMSEA and CFI
+    waves: bool = False  # it models the dependence between waves
+    residual_covariances: bool = False
+    full_information: bool = False  # unbiased where answers are missing because of other answers
+    obstacle: Callable[[Responses], str | None] | None = None  # any further reason why some data do not suit it
+
+    @property
+    def deciding(self) -> str:
+        """To be replaced by `Plan.deciding`."""
+        return self.usual_estimator
 
     @property
     def categorical(self) -> bool:
         return self.kinds[0] == "threshold"
+
+    @property
+    def structural(self) -> str:
+        """The method that fits the whole scale, with residual covariances, to answers as this one takes them."""
+        return usual_method(self.categorical)
+
+    @property
+    def estimator_names(self) -> tuple[str, ...]:
+        return tuple(estimator.name for estimator in self.estimators)
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -35,56 +79,105 @@ class Method:
     def item_hypotheses(self) -> tuple[str, str, str]:
         return "loadings", "thresholds" if self.categorical else "intercepts", "both"
 
+    def problem(self, summaries: Summaries, scale: Scale, factor: int = 0) -> Problem:
+        """`factor` matters only to a method that takes one at a time."""
+        if self.objective is None:
+            raise TypeError("this method has no ladder")
+        return self.objective(summaries, Part(scale, self.kinds, factor))
 
-_GRADED, _LINEAR = ("threshold", "loading"), ("intercept", "loading", "residual")
+    def estimator(self, name: str, objective: Objective) -> Estimator:
+        return self.estimators[self.estimator_names.index(name)](objective)
+
+    def why_not(self, responses: Responses) -> str | None:
+        """The reason why it cannot be run on these data, if there is one."""
+        if responses.paired and not self.waves:
+            return NO_WAVES
+        if self.categorical and not responses.scale.ordinal:
+            return "It is for ordinal items, and these are continuous."
+        return self.obstacle(responses) if self.obstacle else None
+
+
+def _lacks_inner_answers(responses: Responses) -> str | None:
+    answers = np.concatenate(responses.answers)
+    if ((answers > np.nanmin(answers, axis=0)) & (answers < np.nanmax(answers, axis=0))).any(axis=0).all():
+        return None
+    return "It needs answers between the lowest and the highest, which an item with two categories lacks."
+
+
+NO_WAVES = "It cannot model the dependence between waves."
 _CHANG = Step("metric", "loadings"), Step("scalar", "thresholds")
-_FOUR = Step("metric", "loadings"), Step("scalar", "intercepts"), Step("strict", "residuals")
+_MEREDITH = Step("metric", "loadings"), Step("scalar", "intercepts"), Step("strict", "residuals")
 
+_CCFA = Method(
+    kinds=GRADED_KINDS,
+    estimators=(Wlsmv,),
+    usual_estimator="WLSMV",
+    objective=objectives.polychoric,
+    steps=_CHANG,
+    item_estimators=("WLSMV",),
+    joint=True,
+    fit_indices=True,
+    waves=True,
+    residual_covariances=True,
+)
+_GRM = Method(
+    kinds=GRADED_KINDS,
+    estimators=(Ml, Mlr),
+    usual_estimator="ML",
+    objective=partial(objectives.graded, logistic=False),
+    steps=_CHANG,
+    item_estimators=("ML",),
+    full_information=True,
+)
 METHODS = {
-    "ccfa": Method(_GRADED, ("WLSMV",), _CHANG, True, "WLSMV"),
-    "ccfa-wu": Method(("threshold", *_LINEAR), ("WLSMV",), (Step("thresholds", "thresholds"), *_FOUR), True, "WLSMV"),
-    "grm": Method(_GRADED, ("ML", "MLR"), _CHANG, False, "ML"),
-    "grm-logit": Method(_GRADED, ("ML", "MLR"), _CHANG, False, "ML"),
-    "lor": Method(_GRADED, ("ML",), (), False, "ML"),
-    "linear": Method(_LINEAR, ("ML", "MLR"), _FOUR, True, "MLR"),
-    "tobit": Method(_LINEAR, ("ML", "MLR"), _FOUR, False, "MLR"),
+    "ccfa": _CCFA,
+    "ccfa-wu": replace(
+        _CCFA,
+        kinds=("threshold", *LINEAR_KINDS),
+        steps=(Step("thresholds", "thresholds"), *_MEREDITH),
+        restrictions=thresholds_first,
+        item_estimators=(),
+    ),
+    "grm": _GRM,
+    "grm-logit": replace(_GRM, objective=partial(objectives.graded, logistic=True), leaves_items_to="grm"),
+    "lor": Method(
+        kinds=GRADED_KINDS, estimators=(Ml,), usual_estimator="ML", item_estimators=("ML",), item_tests=regression_tests
+    ),
+    "linear": Method(
+        kinds=LINEAR_KINDS,
+        estimators=(LinearMl, LinearMlr),
+        usual_estimator="MLR",
+        objective=objectives.normal,
+        steps=_MEREDITH,
+        item_estimators=("ML", "MLR"),
+        joint=True,
+        fit_indices=True,
+        waves=True,
+        residual_covariances=True,
+        full_information=True,
+    ),
+    "tobit": Method(
+        kinds=LINEAR_KINDS,
+        estimators=(Ml, Mlr),
+        usual_estimator="MLR",
+        objective=objectives.censored,
+        steps=_MEREDITH,
+        full_information=True,
+        obstacle=_lacks_inner_answers,
+    ),
 }
 
-
-def hold(model: Model, loadings: Collection[int] = (), locations: Collection[int] = ()) -> Model:
-    """Make these items' parameters equal. That frees their factors' variances and means in the focal groups."""
-    layout = model.layout
-    for kind, latent, items in (("loading", "variance", loadings), (layout.location, "mean", locations)):
-        if len(items):
-            factors = {layout.scale.factor_of[item] for item in items}
-            model = model.assign(Role.EQUAL, kind, items).assign(Role.FOCAL, latent, factors)
-    return model
+# Whose anchored tests decide an item, the best first (D'Urso et al., 2022). A method not listed comes last.
+BEST_FOR_LOADINGS = "grm", "grm-logit", "ccfa", "linear", "lor"
+BEST_FOR_LOCATIONS = "ccfa", "grm", "grm-logit", "linear", "lor"
+FULL_INFORMATION = "linear"  # serves where people drop out between waves
 
 
-@lru_cache(maxsize=256)
-def ladder_models(layout: Layout, items: tuple[int, ...] | None = None) -> tuple[Model, ...]:
-    """The configural model and each step's, constraining these items (by default all)."""
-    items = tuple(range(len(layout.scale.items))) if items is None else items
-    if layout.location == "threshold" and "intercept" in layout.kinds:
-        return tuple(_wu_estabrook(layout, items))
-    metric = hold(layout.configural, loadings=items)
-    scalar = hold(metric, locations=items)
-    strict = (scalar.assign(Role.EQUAL, "residual", items),) if "residual" in layout.kinds else ()
-    return layout.configural, metric, scalar, *strict
+def usual_method(ordinal: bool) -> str:
+    return "ccfa" if ordinal else "linear"
 
 
-def _wu_estabrook(layout: Layout, items: tuple[int, ...]) -> Iterable[Model]:
-    """Each equality lifts the identification constraints that it makes needless (Wu & Estabrook, 2016).
-
-    A binary item's threshold and loading can always be made equal by its intercept and residual variance, so it
-    stays as it is until the intercepts are fixed. That keeps each model nested in the one before.
-    """
-    thresholds = np.bincount(layout.owner[layout.columns("threshold")], minlength=len(layout.scale.items))
-    graded = [item for item in items if thresholds[item] > 1]
-    yield (model := layout.configural)
-    model = model.assign(Role.EQUAL, "threshold", graded).assign(Role.FOCAL, "intercept", graded)
-    yield (model := model.assign(Role.FOCAL, "residual", graded))
-    yield (model := hold(model, loadings=graded))
-    model = hold(model, items, items).assign(Role.FIXED, "intercept", items)
-    yield (model := model.assign(Role.FOCAL, "residual", items))
-    yield model.assign(Role.FIXED, "residual", items)
+def usual_primary(methods: Sequence[str], ordinal: bool) -> str:
+    """The usual method if it is among these, or if none of them has a ladder; else the first that has."""
+    ladders, usual = [method for method in methods if METHODS[method].steps], usual_method(ordinal)
+    return usual if usual in ladders or not ladders else ladders[0]

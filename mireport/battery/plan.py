@@ -1,73 +1,202 @@
 """What the battery is to run, and which of its tests decide."""
 
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from mireport.battery.methods import METHODS
+from mireport.battery.methods import BEST_FOR_LOADINGS, BEST_FOR_LOCATIONS, METHODS
+from mireport.battery.statistics import Key
+from mireport.battery.summaries import Summaries
 from mireport.models.precision import REPORTED, SIMULATED, Precision
-from mireport.sample.responses import Scale
+from mireport.sample.responses import Responses, Scale
+
+
+class Wanted(NamedTuple):
+    """The estimators by which one method tests the steps of its ladder, and the items."""
+
+    steps: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()
+
+
+class ItemDeciders(NamedTuple):
+    loading: str
+    location: str
 
 
 @dataclass(frozen=True)
-class Plan:
-    methods: tuple[str, ...]
-    primary: str
-    item_methods: tuple[str, ...]  # those of `methods` that test items
-    baselines: tuple[str, ...] = ("anchored", "constrained")
+class Scope:
+    """What a battery gives beside the deciding tests. The defaults are for the scale as it was declared."""
+
+    factors: tuple[int, ...] | None = None  # those that are tested; None for all
+    whole_ladder: bool = True  # the primary steps for all factors at once, beside those for each
+    fit_indices: bool = True  # of the ladders' models
+    base_fit: bool = False  # even where neither anchors nor residual covariances are sought
+    reliability: bool = True
+    factors_alone: bool = True  # if the factors have no solution together
+
+    def covers(self, factor: int) -> bool:
+        return self.factors is None or factor in self.factors
+
+
+class _OldCall(type):
+    """To be deleted when study/ uses `Plan.of`."""
+
+    def __call__(cls, *args: Any, without_mlr: Any = None, **fields: Any) -> Any:
+        if "methods" in fields:
+            return Plan.of(**fields).only_deciding(without_mlr).for_simulation()
+        return super().__call__(*args, **fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(metaclass=_OldCall):
+    wanted: Mapping[str, Wanted]  # by method
+    baselines: tuple[str, ...] = ("anchored", "constrained")  # of the item tests
+    scope: Scope = Scope()
+
+    primary: str  # the method whose ladder decides
+    loading_deciders: tuple[str, ...] = BEST_FOR_LOADINGS  # the first of these that tests items decides
+    location_deciders: tuple[str, ...] = BEST_FOR_LOCATIONS
+    deciding_estimators: Mapping[str, str] = field(default_factory=dict)  # by method, where not its usual one
+    indices_decide: bool = True
+
     anchors: tuple[int, ...] | None = None  # None: chosen from the data
+    misfit_alpha: float = 0.05  # the level at which the configural model is rejected and mended; 0 for never
     lor_score: str = "latent"
     censoring: str = "both"
-    misfit_alpha: float = 0.05  # the level at which the configural model is rejected and mended; 0 for never
-    indices_decide: bool = True  # else a mended model's steps need no fit indices
-    without_mlr: frozenset[str] = field(default_factory=frozenset)  # methods whose MLR is not wanted
+
     precision: Precision = REPORTED
+    frozen_scaling: bool = False  # item models are scaled by their base model's sandwich, not each by its own
+    # Up to this many items, freezing the anchored tests' scaling would change their error rate and save little.
+    exact_up_to: int = 6
+
+    without_mlr = frozenset[str]()
+
+    @classmethod
+    def of(cls, methods: Sequence[str], primary: str, item_methods: Collection[str] = (), **settings: Any) -> "Plan":
+        """Each method's ladder by all its estimators, and the usual item tests of `item_methods`."""
+        return cls(wanted={name: _usual(name, name in item_methods) for name in methods}, primary=primary, **settings)
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return tuple(self.wanted)
+
+    @property
+    def item_methods(self) -> tuple[str, ...]:
+        return tuple(method for method, wanted in self.wanted.items() if wanted.items)
 
     @property
     def structural(self) -> str:
-        """The method whose estimates give anchors, mends, partial models, effect sizes and the simulated population."""
-        return "ccfa" if METHODS[self.primary].categorical else "linear"
-
-    @property
-    def simulated(self) -> bool:
-        return self.precision == SIMULATED
+        """The method whose estimates give anchors, residual covariances, partial models and effect sizes."""
+        return METHODS[self.primary].structural
 
     def estimators(self, method: str) -> tuple[str, ...]:
-        return tuple(name for name in METHODS[method].estimators if name != "MLR" or method not in self.without_mlr)
+        """Of its ladder."""
+        return self.wanted[method].steps
 
-    def item_estimators(self, method: str) -> tuple[str, ...]:
-        return self.estimators(method) if METHODS[method].joint else ("ML",)
+    def deciding(self, method: str) -> str:
+        """The estimator that counts wherever this method is relied on, whether or not the plan lists its tests."""
+        return self.deciding_estimators.get(method, METHODS[method].usual_estimator)
 
-    def item_deciders(self, scale: Scale, factor: int) -> tuple[str, str] | None:
-        """The methods whose anchored tests decide an item's loading and its location (D'Urso et al., 2022)."""
+    def item_deciders(self, scale: Scale, factor: int) -> ItemDeciders | None:
+        """The methods whose anchored tests decide. Residual covariances need one that can represent them."""
         if "anchored" not in self.baselines or not self.item_methods:
             return None
-        graded = [method for method in ("grm", "grm-logit") if method in self.item_methods]
-        ccfa = [method for method in ("ccfa",) if method in self.item_methods]
-        rest = [method for method in ("linear", "lor") if method in self.item_methods]
+        for_locations = self._ranked(self.location_deciders)
         if any(scale.factor_of[first] == scale.factor_of[second] == factor for first, second in scale.covariances):
-            best = sorted(ccfa + graded + rest, key=lambda method: not METHODS[method].joint)[0]
-            return best, best
-        return (graded + ccfa + rest)[0], (ccfa + graded + rest)[0]
+            best = next((method for method in for_locations if METHODS[method].residual_covariances), for_locations[0])
+            return ItemDeciders(best, best)
+        return ItemDeciders(self._ranked(self.loading_deciders)[0], for_locations[0])
 
-    def restricted(self, methods: tuple[str, ...]) -> "Plan":
-        kept = tuple(method for method in self.methods if method in methods)
-        return replace(self, methods=kept, item_methods=tuple(method for method in self.item_methods if method in kept))
+    def step_keys(self, scale: Scale) -> Iterator[Key]:
+        """The ladders wanted. The primary method tests each factor's steps, even if it fits all factors together."""
+        factors = range(len(scale.factors))
+        for method, wanted in self.wanted.items():
+            by_factor = method == self.primary and len(factors) > 1
+            if not METHODS[method].joint:
+                yield from (Key(method, estimator, factor) for factor in factors for estimator in wanted.steps)
+                continue
+            if self.scope.whole_ladder or not by_factor:
+                yield from (Key(method, estimator) for estimator in wanted.steps)
+            if by_factor and wanted.steps:
+                yield from (Key(method, self.deciding(method), factor) for factor in factors)
 
-    def for_mended(self) -> "Plan":
-        """Only the deciding tests, by methods that can represent a residual covariance."""
-        primary = self.primary if METHODS[self.primary].joint else self.structural
+    def item_keys(self) -> Iterator[Key]:
+        for method, wanted in self.wanted.items():
+            for baseline in self.baselines:
+                yield from (Key(method, estimator, baseline=baseline) for estimator in wanted.items)
+
+    def freezes(self, baseline: str, items: int) -> bool:
+        return self.frozen_scaling and (baseline == "constrained" or items > self.exact_up_to)
+
+    def summaries(self, responses: Responses) -> Summaries:
+        return Summaries(responses, self.precision, censoring=self.censoring, lor_score=self.lor_score)
+
+    def decided_by(self, method: str, estimator: str) -> "Plan":
+        """With another of the method's estimators deciding, and run wherever the method is."""
+        if estimator not in METHODS[method].estimator_names:
+            raise ValueError(f"{method} has no estimator {estimator}")
+        plan = replace(self, deciding_estimators={**self.deciding_estimators, method: estimator})
+        return replace(plan, wanted={name: plan._with_deciding(name, wanted) for name, wanted in self.wanted.items()})
+
+    def restricted(self, methods: Collection[str]) -> "Plan":
+        return replace(self, wanted={method: wanted for method, wanted in self.wanted.items() if method in methods})
+
+    def only_deciding(self, methods: Collection[str]) -> "Plan":
+        """Without these methods' other estimators."""
+        fewer = {
+            method: Wanted(*((self.deciding(method),) if estimators else () for estimators in wanted))
+            for method, wanted in self.wanted.items()
+            if method in methods
+        }
+        return replace(self, wanted={**self.wanted, **fewer})
+
+    def for_simulation(self) -> "Plan":
+        return replace(self, precision=SIMULATED, frozen_scaling=True)
+
+    def for_mended(self, factors: tuple[int, ...] | None = None) -> "Plan":
+        """Only the deciding tests of these factors, by methods that can represent a residual covariance."""
+        primary = _with_covariances(self.primary)
+        wanted = {primary: _usual(primary, items=False)}
         baselines = ("anchored",) if "anchored" in self.baselines and self.item_methods else ()
-        linear = "linear" in self.item_methods and not {"ccfa", "grm", "grm-logit"} & set(self.item_methods)
-        tested = ("linear" if linear else "ccfa",) * len(baselines)
-        methods = tuple(dict.fromkeys((primary, *tested)))
-        return replace(self, methods=methods, primary=primary, item_methods=tested, baselines=baselines, misfit_alpha=0)
+        if baselines:
+            tester = _with_covariances(self._ranked(self.location_deciders)[0])
+            wanted[tester] = wanted.get(tester, Wanted())._replace(items=METHODS[tester].item_estimators)
+        scope = Scope(
+            factors,
+            whole_ladder=False,
+            fit_indices=self.indices_decide,
+            base_fit=True,
+            reliability=False,
+            factors_alone=False,
+        )
+        wanted = {method: self._with_deciding(method, tests) for method, tests in wanted.items()}
+        return replace(
+            self, wanted=wanted, primary=primary, baselines=baselines, scope=scope, misfit_alpha=0, exact_up_to=0
+        )
+
+    def _ranked(self, preferred: tuple[str, ...]) -> list[str]:
+        testers = self.item_methods
+        return [method for method in dict.fromkeys(preferred + testers) if method in testers]
+
+    def _with_deciding(self, method: str, wanted: Wanted) -> Wanted:
+        return Wanted(*(names and tuple(dict.fromkeys((*names, self.deciding(method)))) for names in wanted))
 
 
-def item_methods(methods: tuple[str, ...], primary: str, ordinal: bool) -> tuple[str, ...]:
-    tests_items = {
-        "ccfa": True,
-        "grm": True,
-        "grm-logit": "grm" not in methods,
-        "lor": True,
-        "linear": not ordinal or primary == "linear",
-    }
-    return tuple(method for method in methods if tests_items.get(method))
+def item_methods(methods: Sequence[str], primary: str, ordinal: bool) -> tuple[str, ...]:
+    """Those that usually test items. One that takes ordinal answers for continuous does so only where it decides."""
+    return tuple(
+        name
+        for name in methods
+        if (method := METHODS[name]).item_estimators
+        and method.leaves_items_to not in methods
+        and (method.categorical or not ordinal or name == primary)
+    )
+
+
+def _usual(name: str, items: bool) -> Wanted:
+    method = METHODS[name]
+    return Wanted(steps=method.estimator_names if method.steps else (), items=method.item_estimators if items else ())
+
+
+def _with_covariances(method: str) -> str:
+    return method if METHODS[method].residual_covariances else METHODS[method].structural

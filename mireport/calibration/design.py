@@ -1,20 +1,19 @@
 """The samples that calibrate a study: invariant ones, and ones with each of four violations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from mireport.battery.ladder import fit_statistics
-from mireport.battery.methods import METHODS
+from mireport.battery.methods import usual_method
 from mireport.battery.plan import Plan
 from mireport.battery.run import Battery
 from mireport.battery.statistics import OfFit, Statistics, p_values
 from mireport.calibration.population import Population, population_of
 from mireport.calibration.replicate import Draw, replicate
-from mireport.models.precision import SIMULATED
 from mireport.sample.responses import Scale
 
 BIASED_SHARE = 0.2
@@ -51,22 +50,22 @@ def simulated_plan(plan: Plan, methods: tuple[str, ...] | None) -> Plan:
     """The primary ladder is always calibrated. A graded model's MLR is left out unless it was asked for."""
     named = (plan.primary, *(methods or ()))
     chosen = plan.restricted(named if methods else (*named, "ccfa", "grm", "lor", *plan.item_methods))
-    graded = frozenset({"grm", "grm-logit"} - set(named))
-    return replace(chosen, precision=SIMULATED, without_mlr=graded)
+    graded = {"grm", "grm-logit"} - set(named)
+    return chosen.only_deciding(graded).for_simulation()
 
 
 def own_population(battery: Battery, alpha: float) -> Population | None:
     """None if the scalar model has no solution. Ordinal answers are simulated as such whatever the primary method."""
-    responses = battery.fits.sample.responses
-    method = "ccfa" if responses.scale.ordinal else "linear"
+    responses = battery.fits.responses
+    method = usual_method(responses.scale.ordinal)
     ladder = battery.fits.ladder(method)
-    if ladder is None or not ladder.solutions[2].usable:
+    if ladder is None or not ladder.scalar.usable:
         return None
-    estimator, configural = ladder.estimator(METHODS[method].deciding), ladder.solutions[0]
+    estimator, configural = ladder.estimator(battery.plan.deciding(method)), ladder.configural
     fit = fit_statistics(estimator, [configural])[0]
     # Shrunk so that sampling noise alone adds no misfit.
     kept = np.sqrt(max(1 - fit[OfFit.DF] / fit[OfFit.CHISQ], 0)) if p_values(fit) < alpha else 0.0
-    return population_of(responses, estimator, ladder.solutions[2], configural, kept)
+    return population_of(responses, estimator, ladder.scalar, configural, kept)
 
 
 def simulate_study(

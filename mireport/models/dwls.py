@@ -1,5 +1,6 @@
 """Categorical CFA by diagonally weighted least squares on thresholds and polychoric correlations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from mireport.models.fitting import Objective
 from mireport.models.parameters import Layout, marked
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import Precision
+from mireport.models.sandwich import BlockMeat
 from mireport.models.structure import Structure
 
 _STACK_ELEMENTS = 60_000  # keeps a stack's matrices in the processor's cache
@@ -48,8 +50,11 @@ class Jacobian:
         return result
 
 
-class Dwls(Objective):
+class Dwls(Objective["DwlsSandwich"]):
     """Half of T = Σ (n - 1) e'We. Γ below is the statistics' correlation matrix, and D their Jacobian over the SE."""
+
+    is_likelihood = False
+    curvature_is_hessian = True
 
     def __init__(self, layout: Layout, statistics: Polychorics, precision: Precision) -> None:
         """The thresholds of a variable that has none in the layout are left out, as if they were free."""
@@ -87,9 +92,9 @@ class Dwls(Objective):
         return values, gradients
 
     def curvature(self, theta: np.ndarray) -> np.ndarray:
-        return self.tangent(theta).bread
+        return self.sandwich(theta).hessian
 
-    def tangent(self, theta: np.ndarray) -> "DwlsTangent":
+    def sandwich(self, theta: np.ndarray) -> "DwlsSandwich":
         structure = Structure(self.layout, theta)
         scale, cuts = self._standardise(structure, theta)
         means, a, b = structure.derivatives()[..., self.cuts :] * scale[:, :, None]
@@ -101,22 +106,29 @@ class Dwls(Objective):
         of_pairs = np.multiply(a.take(first, 1), b.take(second, 1), out=dense[:, self.cuts :])
         of_pairs += a.take(second, 1) * b.take(first, 1)
         of_pairs -= correlations[:, :, None] * (log_sd.take(first, 1) + log_sd.take(second, 1))
-        return DwlsTangent(self, Jacobian(scale[:, owner], dense), self.statistics.correlations - correlations)
+        return DwlsSandwich(self, Jacobian(scale[:, owner], dense), self.statistics.correlations - correlations)
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return Structure(self.layout, theta).residual_shares
+
+    def for_constraints_on(self, items: Sequence[int]) -> tuple["Dwls", np.ndarray]:
+        """The other items' thresholds fit exactly, and would only cost time."""
+        layout, kept = self.layout.with_thresholds_of(items)
+        return Dwls(layout, self.statistics, self.precision), kept
 
     @cached_property
     def gamma_squared_corner(self) -> np.ndarray:
         return self.gamma[:, : self.cuts] @ self.gamma[:, : self.cuts].mT
 
     @cached_property
-    def gamma_squared_traces(self) -> tuple[float, float]:
-        """tr Γ² of all the statistics, and of the correlations alone."""
+    def gamma_squared_trace(self) -> float:
+        return float(np.vecdot(self.gamma, self.gamma).sum(dtype=float))
+
+    @cached_property
+    def gamma_squared_trace_of_pairs(self) -> float:
+        """tr Γ² of the correlations alone."""
         pairs = self.gamma[:, self.cuts :, self.cuts :]
-        return float(np.vecdot(self.gamma, self.gamma).sum(dtype=float)), float(
-            np.vecdot(pairs, pairs).sum(dtype=float)
-        )
+        return float(np.vecdot(pairs, pairs).sum(dtype=float))
 
     @cached_property
     def independence_value(self) -> float:
@@ -129,7 +141,7 @@ class Dwls(Objective):
 
 
 @dataclass(frozen=True)
-class DwlsTangent:
+class DwlsSandwich:
     objective: Dwls
     jacobian: Jacobian  # not weighted
     residuals: np.ndarray  # (blocks, pairs): observed minus implied correlations
@@ -139,7 +151,7 @@ class DwlsTangent:
         return self.jacobian.weighted(self.objective.weights)
 
     @cached_property
-    def bread(self) -> np.ndarray:
+    def hessian(self) -> np.ndarray:
         return self.weighted.gram(self.weighted)
 
     @cached_property
@@ -148,16 +160,15 @@ class DwlsTangent:
         return gamma @ self.weighted.dense.astype(gamma.dtype, copy=False)
 
     @cached_property
-    def meat(self) -> np.ndarray:
+    def meat(self) -> BlockMeat:
         """D'ΓD."""
         cuts, through = self.objective.cuts, self._through_gamma
-        return self.weighted.around(
-            self.objective.gamma[:, :cuts, :cuts], through[:, :cuts], self.weighted.dense.mT @ through
-        )
+        corner = self.objective.gamma[:, :cuts, :cuts]
+        return BlockMeat(self.weighted.around(corner, through[:, :cuts], self.weighted.dense.mT @ through))
 
     @cached_property
-    def second_meat(self) -> np.ndarray:
+    def second_meat(self) -> BlockMeat:
         """D'Γ²D."""
         objective, through = self.objective, self._through_gamma
         side = objective.gamma[:, : objective.cuts] @ through
-        return self.weighted.around(objective.gamma_squared_corner, side, through.mT @ through)
+        return BlockMeat(self.weighted.around(objective.gamma_squared_corner, side, through.mT @ through))

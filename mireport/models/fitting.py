@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from mireport.models.inverse import Inverse, Product
+from mireport.models.inverse import Inverse
 from mireport.models.optimize import Stack, descend
 from mireport.models.parameters import Layout, Model
 from mireport.models.precision import Precision
+from mireport.models.sandwich import Product, Sandwich
 
 _ROUNDS = 12
 # Shares of an item's variance left to its residual.
@@ -19,29 +20,19 @@ _IMPROPER_SHARE = 0.005
 _HOPELESS_SHARE = 0.001
 
 
-class Tangent(Protocol):
-    """The two halves of a sandwich at one full vector, each (blocks, slots, slots)."""
-
-    @property
-    def bread(self) -> np.ndarray: ...
-
-    @property
-    def meat(self) -> np.ndarray: ...
+S = TypeVar("S", bound=Sandwich)
 
 
-@dataclass(frozen=True)
-class Sandwich:
-    bread: np.ndarray  # the observed information
-    meat: np.ndarray  # the summed outer products of the people's scores
-
-
-class Objective(ABC):
+class Objective(ABC, Generic[S]):
     """Half a chi-square, or minus a log-likelihood, as a function of full vectors. It knows no constraints."""
 
     layout: Layout
     precision: Precision
     # Whether a residual variance cannot pass zero, so that a Heywood case shows as a loading that runs away.
     bounded = True
+    is_likelihood = True
+    curvature_is_hessian = False  # so that a solution's sandwich already holds it
+    costly_curvature = False  # so that one should serve as many models as it can
 
     @abstractmethod
     def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,11 +43,19 @@ class Objective(ABC):
         """A quick stand-in for the Hessian, (blocks, slots, slots)."""
 
     @abstractmethod
-    def tangent(self, theta: np.ndarray) -> Tangent: ...
+    def sandwich(self, theta: np.ndarray) -> S: ...
 
     @abstractmethod
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         """(blocks, variables): one minus the squared standardised loading."""
+
+    def refined(self, thetas: np.ndarray) -> "Objective[S] | None":
+        """A finer approximation of this objective, if estimates (models, blocks, slots) have outgrown this one."""
+        return None
+
+    def for_constraints_on(self, items: Sequence[int]) -> tuple["Objective[S]", np.ndarray]:
+        """A cheaper objective with the same tests, where only these items are constrained; and the slots it keeps."""
+        return self, np.arange(self.layout.size)
 
     def evaluate_flat(self, points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values, gradients = self.evaluate(points.reshape(len(points), self.layout.blocks, self.layout.size))
@@ -64,8 +63,8 @@ class Objective(ABC):
 
 
 @dataclass(frozen=True)
-class Solution:
-    objective: Objective
+class Solution(Generic[S]):
+    objective: Objective[S]
     model: Model
     theta: np.ndarray  # (blocks, slots)
     value: float  # NaN unless converged
@@ -75,22 +74,26 @@ class Solution:
         return bool(np.isfinite(self.value))
 
     @property
+    def loglik(self) -> float:
+        return -self.value if self.objective.is_likelihood else np.nan
+
+    @property
     def usable(self) -> bool:
         """For a test. At a bound a statistic loses its distribution; a linear model's negative variance is no bound."""
         return self.converged and not (self.objective.bounded and self.improper_items.any())
 
     @cached_property
-    def tangent(self) -> Tangent:
-        return self.objective.tangent(self.theta)
+    def sandwich(self) -> S:
+        return self.objective.sandwich(self.theta)
 
     @cached_property
     def inverse(self) -> Inverse:
-        return Inverse(self.model, self.tangent.bread)
+        return Inverse(self.model, self.sandwich.hessian)
 
     @cached_property
     def product(self) -> Product:
-        """The inverse bread times the meat."""
-        return self.inverse.reduce(self.tangent.meat)
+        """The inverse Hessian times the meat."""
+        return self.sandwich.meat.after(self.inverse)
 
     @cached_property
     def standardised(self) -> "Solution":
@@ -123,6 +126,16 @@ def fit_models(
     """Fit each model from the same start, which has to satisfy them all and gives their fixed values."""
     stack = Stack.at(start.reshape(1, -1), objective.evaluate_flat).take([0] * len(models))
     return finish(objective, models, stack, objective.curvature(start) if curvature is None else curvature)
+
+
+def fit_refined(objective: Objective, models: Sequence[Model], start: np.ndarray) -> list[Solution]:
+    """Fit, and fit again for as long as the estimates outgrow the objective, as slopes do a quadrature's nodes."""
+    while True:
+        fitted = fit_models(objective, models, start)
+        finer = objective.refined(np.array([start, *(solution.theta for solution in fitted)]))
+        if finer is None:
+            return fitted
+        objective = finer
 
 
 def finish(

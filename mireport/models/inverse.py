@@ -71,12 +71,12 @@ class Inverse:
             result[..., slots, :] = shared
         return result
 
-    def reduce(self, middle: np.ndarray) -> "Product":
+    def reduce(self, middle: np.ndarray) -> "ArrowProduct":
         """VB for a symmetric block-diagonal B."""
         own_own, own_shared, shared_shared = self._parts(middle)
         cross = own_shared - own_own @ self._link
         shared = shared_shared - (own_shared.mT @ self._link + self._link.mT @ cross).sum(-3)
-        return Product(self._own_inverse, self._shared_inverse, own_own, cross, shared)
+        return ArrowProduct(self._own_inverse, self._shared_inverse, own_own, cross, shared)
 
     def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = matrix.take(self._own, -2)
@@ -90,7 +90,7 @@ class Inverse:
         return total
 
 
-class Product:
+class ArrowProduct:
     """The traces of VB and (VB)², from B in the coordinates in which V is block diagonal."""
 
     def __init__(

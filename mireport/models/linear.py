@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mireport.models.fitting import Objective, Sandwich
+from mireport.models.fitting import Objective
 from mireport.models.normal.likelihood import Block, Likelihood
 from mireport.models.normal.scores import paired_traces
 from mireport.models.parameters import Layout
 from mireport.models.precision import Precision
+from mireport.models.sandwich import BlockMeat, LikelihoodSandwich
 from mireport.models.structure import Structure
 
 
-class Linear(Objective):
+class Linear(Objective[LikelihoodSandwich]):
     bounded = False
 
     def __init__(self, layout: Layout, blocks: Sequence[Block], precision: Precision) -> None:
@@ -40,11 +41,12 @@ class Linear(Objective):
         information = moves.mT @ for_means @ moves + paired_traces(for_covariances, for_covariances / 2, a, b)
         return information * self.likelihood.sizes[:, None, None]
 
-    def tangent(self, theta: np.ndarray) -> Sandwich:
+    def sandwich(self, theta: np.ndarray) -> LikelihoodSandwich:
         structure = Structure(self.layout, theta)
         information, outer = self.likelihood.sandwich(structure.means, structure.covariances, structure.derivatives())
         _, in_means, in_covariances = self.likelihood.evaluate(structure.means[None], structure.covariances[None])
-        return Sandwich(information + structure.bend(in_means[0], in_covariances[0]), outer)
+        hessian = information + structure.second_derivatives(in_means[0], in_covariances[0])
+        return LikelihoodSandwich(hessian, BlockMeat(outer))
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return Structure(self.layout, theta).residual_shares

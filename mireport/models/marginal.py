@@ -9,10 +9,11 @@ from numpy.typing import DTypeLike
 from scipy.linalg import eigh
 from scipy.linalg.lapack import dpotrf
 
-from mireport.models.fitting import Objective, Sandwich
+from mireport.models.fitting import Objective
 from mireport.models.item_curves import Gradient, ItemCurves
 from mireport.models.parameters import marked
 from mireport.models.precision import Precision
+from mireport.models.sandwich import BlockMeat, LikelihoodSandwich
 
 _TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
 _FEWEST_MODELS = 10  # at a time, or the products are too thin to be fast
@@ -34,8 +35,10 @@ class _Panel:
     high: int
 
 
-class Marginal(Objective):
+class Marginal(Objective[LikelihoodSandwich]):
     """`thetas` (models, blocks, slots) are the parameters that the nodes have to serve."""
+
+    costly_curvature = True
 
     def __init__(
         self, curves: ItemCurves, answers: Sequence[np.ndarray], thetas: np.ndarray, precision: Precision
@@ -94,17 +97,17 @@ class Marginal(Objective):
         jacobian = self._jacobian(theta)
         return jacobian.mT @ information @ jacobian
 
-    def tangent(self, theta: np.ndarray) -> Sandwich:
+    def sandwich(self, theta: np.ndarray) -> LikelihoodSandwich:
         complete, lost, outer, in_standard = self._louis(theta, degree=_HIGHEST_DEGREE, with_scores=True)
         jacobian = self._jacobian(theta)
-        # What the bend of the standardisation adds, since a constrained model leaves each group with a gradient.
+        # The standardisation's second derivatives count, since a constrained model leaves each group with a gradient.
         latent = slice(self._item_slots, None)
         steps = _STEP * np.eye(self.layout.size)[latent, None, :]
-        bend = self._pull_back(theta + steps, in_standard) - self._pull_back(theta - steps, in_standard)
-        bread = jacobian.mT @ (complete - lost) @ jacobian
-        bread[:, latent] += bend.swapaxes(0, 1) / (2 * _STEP)
-        bread[:, :, latent] = bread[:, latent].mT
-        return Sandwich(bread, jacobian.mT @ outer @ jacobian)
+        second = self._pull_back(theta + steps, in_standard) - self._pull_back(theta - steps, in_standard)
+        hessian = jacobian.mT @ (complete - lost) @ jacobian
+        hessian[:, latent] += second.swapaxes(0, 1) / (2 * _STEP)
+        hessian[:, :, latent] = hessian[:, latent].mT
+        return LikelihoodSandwich(hessian, BlockMeat(jacobian.mT @ outer @ jacobian))
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return 1 / (1 + self.curves.signal(self._standardise(theta[None])[:, 0]))

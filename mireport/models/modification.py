@@ -1,25 +1,24 @@
 """Score tests of the residual covariances that a configural model leaves out."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
-from mireport.models.dwls import Dwls, DwlsTangent
-from mireport.models.estimators import Estimator
+from mireport.models.dwls import Dwls, DwlsSandwich
 from mireport.models.fitting import Solution
 from mireport.models.linear import Linear
+from mireport.models.parameters import Layout
 from mireport.models.structure import Structure
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScoreTests:
     """For each pair of items in each wave. The order is pair by pair, as in `pairs`, and wave by wave within."""
 
     pairs: np.ndarray  # (pairs, 2)
     waves: int
     score: np.ndarray  # (blocks, pairs x waves)
-    information: np.ndarray  # what is left after the model's own parameters, scaled so that it starts at 1
+    information: np.ndarray  # what is left after the model's freed parameters, scaled so that it starts at 1
     variance: np.ndarray  # of the scores
 
     def tests(self) -> tuple[np.ndarray, np.ndarray]:
@@ -34,72 +33,67 @@ class Scores:
         statistic[open_] = np.vecdot(score, np.linalg.solve(variance[:, open_], score[..., None])[..., 0]).sum(axis=0)
         return statistic, open_ * shape[0] * shape[2]
 
-    def after_freeing(self, pair: int) -> "Scores":
+    def after_freeing(self, pair: int) -> "ScoreTests":
         """To first order, without a refit."""
-        own = slice(pair * self.waves, (pair + 1) * self.waves)
-        link = np.linalg.solve(self.information[:, own, own], self.information[:, own]).mT
-        half = self.variance[:, own] - self.variance[:, own, own] @ link.mT / 2
-        return Scores(
+        freed = slice(pair * self.waves, (pair + 1) * self.waves)
+        link = np.linalg.solve(self.information[:, freed, freed], self.information[:, freed]).mT
+        half = self.variance[:, freed] - self.variance[:, freed, freed] @ link.mT / 2
+        return ScoreTests(
             self.pairs,
             self.waves,
-            self.score - (link @ self.score[:, own, None])[..., 0],
-            self.information - link @ self.information[:, own],
+            self.score - (link @ self.score[:, freed, None])[..., 0],
+            self.information - link @ self.information[:, freed],
             self.variance - np.concatenate([link, half.mT], axis=2) @ np.concatenate([half, link.mT], axis=1),
         )
 
 
-def covariance_scores(estimator: Estimator, configural: Solution) -> Scores:
-    objective, layout = configural.objective, configural.model.layout
-    pairs = np.transpose(np.triu_indices(len(layout.scale.items), 1))
-    first, second = (
-        (pairs[:, :, None] + len(layout.scale.items) * np.arange(layout.waves)).swapaxes(0, 1).reshape(2, -1)
-    )
-    own = np.flatnonzero(configural.model.own[0])
-    if isinstance(objective, Dwls):
-        parts = _of_dwls(objective, configural, first, second)
-    else:
-        parts = _of_linear(cast(Linear, objective), configural, first, second, own)
-        # The configural model's own scaling corrects for non-normality.
-        df = estimator.degrees(configural.model.n_parameters)
-        raw = 2 * (configural.value - sum(block.saturated[0] for block in cast(Linear, objective).blocks))
-        parts = (
-            *parts[:2],
-            parts[2] * np.nan_to_num(raw / estimator.chisq(configural.value, df, estimator.traces(configural)), nan=1),
-        )
-    return Scores(pairs, layout.waves, *parts)
-
-
-def _of_dwls(objective: Dwls, configural: Solution, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, ...]:
+def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich]) -> ScoreTests:
     """A residual covariance moves one statistic, so its score is that statistic's weighted residual."""
-    tangent, size = cast(DwlsTangent, configural.tangent), objective.layout.variables
-    place = first * (2 * size - first - 1) // 2 + second - first - 1
+    layout, sandwich = objective.layout, configural.sandwich
+    pairs, first, second = _candidates(layout)
+    place = first * (2 * layout.variables - first - 1) // 2 + second - first - 1  # among the correlations
     rows = objective.cuts + place
+    # With E those statistics' unit columns: D'E and VD'E, each (blocks, slots, candidates).
     across = np.concatenate(
-        [np.zeros((len(configural.theta), objective.cuts, len(rows))), tangent.weighted.dense[:, rows].mT], 1
+        [np.zeros((layout.blocks, objective.cuts, len(rows))), sandwich.weighted.dense[:, rows].mT], 1
     )
     absorbed = configural.inverse @ across
-    through = tangent.weighted.transposed_times(objective.gamma[:, :, rows]) - tangent.meat @ absorbed / 2
+    # The scores are E'(I - DVD') times the statistics, whose covariance is Γ.
+    through = sandwich.weighted.transposed_times(objective.gamma[:, :, rows]) - sandwich.meat.blocks @ absorbed / 2
     shared = absorbed.mT @ through
     seen = objective.weights[:, rows] > 0
-    return (
-        tangent.residuals[:, place] * objective.weights[:, rows],
-        seen[:, :, None] * np.eye(len(rows)) - across.mT @ absorbed,
-        objective.gamma[:, rows[:, None], rows] - shared - shared.mT,
+    return ScoreTests(
+        pairs,
+        layout.waves,
+        score=sandwich.residuals[:, place] * objective.weights[:, rows],
+        information=seen[:, :, None] * np.eye(len(rows)) - across.mT @ absorbed,
+        variance=objective.gamma[:, rows[:, None], rows] - shared - shared.mT,
     )
 
 
-def _of_linear(
-    objective: Linear, configural: Solution, first: np.ndarray, second: np.ndarray, own: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    structure, unit = Structure(objective.layout, configural.theta), np.eye(objective.layout.variables)
-    extra = np.zeros((3, len(configural.theta), len(unit), len(first)))
+def linear_score_tests(objective: Linear, configural: Solution, scaling: float) -> ScoreTests:
+    """From the expected information. `scaling` is how much more than that the scores vary."""
+    layout, free = objective.layout, np.flatnonzero(configural.model.own[0])
+    pairs, first, second = _candidates(layout)
+    structure, unit = Structure(layout, configural.theta), np.eye(layout.variables)
+    extra = np.zeros((3, layout.blocks, layout.variables, len(first)))
     extra[1], extra[2] = unit[:, first], unit[:, second]
-    derivatives = np.concatenate([structure.derivatives()[..., own], extra], axis=-1)
-    whole, size = objective.expected_information(structure.covariances, derivatives), len(own)
+    derivatives = np.concatenate([structure.derivatives()[..., free], extra], axis=-1)
+    whole, size = objective.expected_information(structure.covariances, derivatives), len(free)
     scale = 1 / np.sqrt(np.einsum("bii->bi", whole)[:, size:])
+    # The Schur complement of the model's parameters, (blocks, candidates, candidates).
     left = whole[:, size:, size:] - whole[:, size:, :size] @ np.linalg.solve(
         whole[:, :size, :size], whole[:, :size, size:]
     )
     left *= scale[:, :, None] * scale[:, None, :]
-    in_covariances = objective.likelihood.evaluate(structure.means[None], structure.covariances[None])[2][0]
-    return -2 * in_covariances[:, first, second] * scale, left, left
+    _, _, (in_covariances,) = objective.likelihood.evaluate(structure.means[None], structure.covariances[None])
+    score = -2 * in_covariances[:, first, second] * scale
+    return ScoreTests(pairs, layout.waves, score, information=left, variance=left * scaling)
+
+
+def _candidates(layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All pairs of items (pairs, 2), and the two variables of each pair in each wave (pairs x waves,)."""
+    items = len(layout.scale.items)
+    pairs = np.transpose(np.triu_indices(items, 1))
+    first, second = (pairs[:, :, None] + items * np.arange(layout.waves)).swapaxes(0, 1).reshape(2, -1)
+    return pairs, first, second

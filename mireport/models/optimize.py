@@ -67,10 +67,9 @@ def descend(
 
         length = _line_search(stack, rows, step, gain, evaluate, noise)
         moved, change = -length[:, None] * step, stack.gradients[rows] - gradient
-        bend = np.vecdot(moved, change)
-        history.append(
-            (moved, change, np.divide(1, bend, out=np.zeros_like(bend), where=bend > 1e-3 * length**2 * gain))
-        )
+        curvature = np.vecdot(moved, change)
+        weight = np.divide(1, curvature, out=np.zeros_like(curvature), where=curvature > 1e-3 * length**2 * gain)
+        history.append((moved, change, weight))
         going = length > 0
 
 

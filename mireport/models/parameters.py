@@ -15,6 +15,9 @@ import numpy as np
 from mireport.sample.responses import Responses, Scale
 
 LATENT_KINDS = ("mean", "variance")
+# Of item parameters, the location first.
+GRADED_KINDS = ("threshold", "loading")
+LINEAR_KINDS = ("intercept", "loading", "residual")
 
 
 def marked(places: Iterable[int], size: int) -> np.ndarray:

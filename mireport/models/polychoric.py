@@ -120,10 +120,10 @@ class Polychorics:
             rate = _exp(exponent) / (2 * np.pi)
             floored = np.maximum(cells, _FLOOR)
             score = _to_cells(rate) / floored
-            bend = _to_cells(rate * (self._product + 2 * sine * exponent)) / (floored * cosine)
-            slope, outer, bend = (np.einsum("abn,abn->n", counts, term) for term in (score, score * score, bend))
+            second = _to_cells(rate * (self._product + 2 * sine * exponent)) / (floored * cosine)
+            slope, outer, second = (np.einsum("abn,abn->n", counts, term) for term in (score, score * score, second))
             low, high = np.where(slope > 0, angle, low), np.where(slope < 0, angle, high)
-            step = slope / np.maximum(np.maximum(outer - bend, 0.2 * outer), 1e-12)
+            step = slope / np.maximum(np.maximum(outer - second, 0.2 * outer), 1e-12)
             room = 0.5 * (np.pi / 2 - np.sign(step) * angle)
             target = angle + np.sign(step) * np.minimum(np.abs(step), np.minimum(room, 0.4))
             target = np.clip(np.where((target < low) | (target > high), (low + high) / 2, target), -_LIMIT, _LIMIT)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Precision:
     dtype: DTypeLike  # of the large matrix products; all else is float64
     tolerance: float  # on g'Vg, twice the gain left in half the chi-square
@@ -22,5 +22,9 @@ class Precision:
         return self.dtype if people <= 10_000 else np.float64
 
 
-REPORTED = Precision(np.float64, 1e-7, 1e-3, 1e-6, 1.0, 6.0, 1e-4, 2e-6)
-SIMULATED = Precision(np.float32, 1e-3, 1e-2, 2e-3, 1.2, 5.0, 2e-3, 5e-5)
+REPORTED = Precision(
+    dtype=np.float64, tolerance=1e-7, refit_tolerance=1e-3, noise=1e-6, spacing=1.0, reach=6.0, leak=1e-4, series=2e-6
+)
+SIMULATED = Precision(
+    dtype=np.float32, tolerance=1e-3, refit_tolerance=1e-2, noise=2e-3, spacing=1.2, reach=5.0, leak=2e-3, series=5e-5
+)

@@ -13,6 +13,7 @@ from mireport.models.fitting import Solution, finish
 from mireport.models.inverse import Inverse, invert_definite, trace_of_product
 from mireport.models.optimize import Stack, descend
 from mireport.models.parameters import Model, Role
+from mireport.models.sandwich import Meat
 
 
 class State(IntEnum):
@@ -74,17 +75,18 @@ class Refits:
         theta = self._points[item, state].reshape(self._base.theta.shape)
         return Solution(self._base.objective, self._model(item, state), theta, float(self.values[item, state]))
 
-    def frozen_traces(self, second_meat: np.ndarray | None) -> np.ndarray:
-        """(items, states, 3): the change in each model's traces if the tangent stays the base model's."""
-        spread = self._c @ self._meat[:, None]
-        through = self._meat_times_z
-        cross = (through.mT @ self._times(self._inverse, through))[:, None]
-        traces = np.zeros((*spread.shape[:2], 3))
-        traces[..., 0] = np.einsum("...ii", spread)
-        traces[..., 1] = 2 * trace_of_product(self._c, cross) + trace_of_product(spread, spread)
-        if second_meat is not None:
-            traces[..., 2] = trace_of_product(self._c, (self._z.mT @ self._times(second_meat, self._z))[:, None])
-        return traces
+    def change_in_trace(self) -> np.ndarray:
+        """(items, states): in tr VB from the base model's, if the sandwich stays the same. That is tr CZ'BZ."""
+        return np.einsum("...ii", self._c_times_meat)
+
+    def change_in_trace_of_square(self) -> np.ndarray:
+        """Likewise in tr (VB)²: 2 tr CZ'BVBZ + tr (CZ'BZ)²."""
+        cross = (self._meat_times_z.mT @ self._times(self._inverse, self._meat_times_z))[:, None]
+        return 2 * trace_of_product(self._c, cross) + trace_of_product(self._c_times_meat, self._c_times_meat)
+
+    def change_in_trace_with(self, meat: Meat) -> np.ndarray:
+        """As `change_in_trace`, for another B."""
+        return trace_of_product(self._c, (self._z.mT @ self._times(meat, self._z))[:, None])
 
     def frozen_weights(self, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """(items, comparisons, n, n): matrices with the eigenvalues of (V_free - V_null) B between pairs of states."""
@@ -92,13 +94,17 @@ class Refits:
 
     @cached_property
     def _meat_times_z(self) -> np.ndarray:
-        return self._times(self._base.tangent.meat, self._z)
+        return self._times(self._base.sandwich.meat, self._z)
 
     @cached_property
     def _meat(self) -> np.ndarray:
         return self._z.mT @ self._meat_times_z
 
-    def _times(self, matrix: np.ndarray | Inverse, columns: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _c_times_meat(self) -> np.ndarray:
+        return self._c @ self._meat[:, None]
+
+    def _times(self, matrix: np.ndarray | Inverse | Meat, columns: np.ndarray) -> np.ndarray:
         product = matrix @ columns.swapaxes(0, 1).reshape(*self._base.theta.shape, -1)
         return np.ascontiguousarray(product.reshape(columns.shape[1], len(columns), -1).swapaxes(0, 1))
 

@@ -65,7 +65,7 @@ class Structure:
             gradient[..., slots["residual"]] = np.einsum("...ii->...i", in_covariances)
         return gradient
 
-    def bend(self, in_means: np.ndarray, in_covariances: np.ndarray) -> np.ndarray:
+    def second_derivatives(self, in_means: np.ndarray, in_covariances: np.ndarray) -> np.ndarray:
         """(..., slots, slots): what the moments' second derivatives add to a Hessian. Each involves a loading."""
         layout, slots = self._layout, self._layout.slots
         own, through, (first, second) = layout.membership, 2 * in_covariances @ self._pattern, layout.factor_pairs

@@ -7,11 +7,11 @@ import pytest
 
 from benchmarks.populations import correlated_factors, report_on
 from mireport.battery.ladder import climb
-from mireport.battery.methods import ladder_models
 from mireport.battery.plan import Plan
+from mireport.battery.restrictions import loadings_first
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import Key, OfTest
-from mireport.models.precision import REPORTED, SIMULATED
+from mireport.models.precision import REPORTED
 
 
 def test_ccfa_and_grm_recover_the_same_generating_parameters():
@@ -40,7 +40,7 @@ def test_quadrature_adapts_to_the_slopes(method, loadings):
     """Beside weaker items, the very steep one would be a Heywood case in a third of samples."""
     population = correlated_factors(loadings, [400] * 2, [0, 0.3]).with_thresholds_shifted(1, [1], 0.4)
     sample = population.draw(np.random.default_rng(2))
-    plan = Plan((method,), method, (method,), ("constrained",), misfit_alpha=0, without_mlr=frozenset({method}))
+    plan = Plan.of([method], method, [method], baselines=("constrained",), misfit_alpha=0).only_deciding([method])
     finest = replace(REPORTED, spacing=0.45, reach=8.0, leak=1e-9, refit_tolerance=1e-5)
     ours, exact = (run_battery(sample, replace(plan, precision=precision)) for precision in (REPORTED, finest))
     for table in ("steps", "items"):
@@ -59,8 +59,8 @@ def test_simulated_samples_get_nearly_the_reported_statistics(categories):
         np.random.default_rng(3)
     )
     methods = ("ccfa", "grm", "lor") if categories else ("linear",)
-    plan = Plan(methods, methods[0], methods, anchors=tuple(range(6)))
-    reported, quick = (run_battery(sample, replace(plan, precision=own)).statistics for own in (REPORTED, SIMULATED))
+    plan = Plan.of(methods, methods[0], methods, anchors=tuple(range(6)))
+    reported, quick = (run_battery(sample, each).statistics for each in (plan, plan.for_simulation()))
     for key, tests in reported.steps.items():
         np.testing.assert_allclose(quick.steps[key][:, 0], tests[:, 0], atol=0.02, rtol=0.005, equal_nan=False)
     for key, tests in reported.items.items():
@@ -82,9 +82,9 @@ def test_a_factors_steps_leave_the_other_factors_free():
     assert steps.p["F2"] < 1e-10 and steps.p["F1"] > 0.001
 
     # The same models with every threshold in the fit.
-    battery = run_battery(sample, Plan(("ccfa",), "ccfa", ()))
-    ladder, estimator = battery.fits.ladder("ccfa"), battery.fits.base[0]
-    tests = climb(estimator, ladder.fit(ladder_models(ladder.objective.layout, (4, 5, 6, 7))))[1]
+    battery = run_battery(sample, Plan.of(["ccfa"], "ccfa"))
+    ladder, estimator = battery.fits.ladder("ccfa"), battery.fits.base.estimator
+    tests = climb(estimator, ladder.fit(loadings_first(ladder.objective.layout, (4, 5, 6, 7)))).tests
     np.testing.assert_allclose(battery.statistics.steps[Key("ccfa", "WLSMV", 1)], tests, atol=1e-3)
 
 

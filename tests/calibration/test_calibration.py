@@ -18,7 +18,7 @@ SAMPLE = (
     .with_thresholds_shifted(1, [2], 0.6)
     .draw(np.random.default_rng(1))
 )
-LADDER = Plan(("ccfa",), "ccfa", (), ())
+LADDER = Plan.of(["ccfa"], "ccfa", baselines=())
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import erfcx, ndtr
 
 from benchmarks.populations import correlated_factors
-from mireport.battery.methods import hold
+from mireport.battery.restrictions import hold
 from mireport.models.inverse import Inverse
 from mireport.models.item_curves import _mills_ratio
 from mireport.models.parameters import Layout

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.populations import correlated_factors
+from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
-from mireport.battery.sample import Sample
 from mireport.battery.statistics import Key
 from mireport.models.normal.scores import ScoreProducts
 from mireport.models.precision import REPORTED
@@ -32,8 +32,7 @@ def draw(paired, seed, people, missing):
 def objective_off_its_optimum(method, paired, seed, people=150, missing=0.08):
     responses, rng = draw(paired, seed, people, missing)
     scale = replace(responses.scale, covariances=((0, 4),))
-    factor = None if (method, paired) in JOINT else 1
-    objective, start = Sample(responses, Plan((method,), method, ())).objective(method, scale, factor)
+    objective, start = METHODS[method].problem(Plan.of([method], method).summaries(responses), scale, factor=1)
     return objective, start + rng.normal(0, 0.03, start.shape)
 
 
@@ -56,25 +55,25 @@ def test_gradient(method, paired, seed):
 def test_observed_information(method, paired, missing):
     objective, theta = objective_off_its_optimum(method, paired, 3, missing=missing)
     numerical = quotients(lambda thetas: objective.evaluate(thetas)[1], theta).reshape(*theta.shape, *theta.shape)
-    bread = objective.tangent(theta).bread
-    np.testing.assert_allclose(bread, np.einsum("bibj->bij", numerical), atol=2e-5 * np.abs(bread).max())
+    hessian = objective.sandwich(theta).hessian
+    np.testing.assert_allclose(hessian, np.einsum("bibj->bij", numerical), atol=2e-5 * np.abs(hessian).max())
 
 
 @pytest.mark.parametrize(("method", "paired"), JOINT[:4])
 def test_jacobian_of_the_polychoric_model(method, paired):
     objective, theta = objective_off_its_optimum(method, paired, 4)
-    tangent = objective.tangent(theta)
-    numerical = quotients(lambda thetas: np.array([-objective.tangent(one).residuals for one in thetas]), theta)
-    numerical = np.einsum("bsbp->bps", numerical.reshape(*theta.shape, *tangent.residuals.shape))
-    whole = tangent.jacobian.transposed_times(np.tile(np.eye(objective.weights.shape[1]), (len(theta), 1, 1))).mT
+    sandwich = objective.sandwich(theta)
+    numerical = quotients(lambda thetas: np.array([-objective.sandwich(one).residuals for one in thetas]), theta)
+    numerical = np.einsum("bsbp->bps", numerical.reshape(*theta.shape, *sandwich.residuals.shape))
+    whole = sandwich.jacobian.transposed_times(np.tile(np.eye(objective.weights.shape[1]), (len(theta), 1, 1))).mT
     np.testing.assert_allclose(whole[:, objective.cuts :], numerical, atol=1e-8)
 
     # Where the model fits exactly, D'WD is the Hessian: that covers the thresholds' rows.
-    objective.statistics.matrices -= objective.statistics.square(tangent.residuals)
+    objective.statistics.matrices -= objective.statistics.square(sandwich.residuals)
     objective._thresholds = objective._standardise(Structure(objective.layout, theta), theta)[1]
     hessian = quotients(lambda thetas: objective.evaluate(thetas)[1], theta).reshape(*theta.shape, *theta.shape)
     people = objective.statistics.sizes[:, None, None]
-    np.testing.assert_allclose(tangent.bread * (people - 1) / people, np.einsum("bibj->bij", hessian), atol=1e-5)
+    np.testing.assert_allclose(sandwich.hessian * (people - 1) / people, np.einsum("bibj->bij", hessian), atol=1e-5)
 
 
 def test_regression_gradient_and_curvature():
@@ -86,12 +85,12 @@ def test_regression_gradient_and_curvature():
     points = np.tile([-1.0, 0.1, 1.2, 0.2, 0.9, 0, 0], (2, 3)) + rng.normal(0, 0.05, (2, 21))
     steps = STEP * np.eye(21)
     ahead, behind = ([regressions.evaluate(points + sign * step, rows) for step in steps] for sign in (1, -1))
-    slopes, bends = (
+    slopes, second = (
         np.array([(a[part] - b[part]) / (2 * STEP) for a, b in zip(ahead, behind, strict=True)]) for part in (0, 1)
     )
     np.testing.assert_allclose(regressions.evaluate(points, rows)[1], slopes.T, atol=1e-6)
     np.testing.assert_allclose(
-        regressions._curvature(points)[0], np.einsum("gigj->gij", bends[:, 0].reshape(3, 7, 3, 7)), atol=1e-6
+        regressions._curvature(points)[0], np.einsum("gigj->gij", second[:, 0].reshape(3, 7, 3, 7)), atol=1e-6
     )
 
 
@@ -110,7 +109,7 @@ def test_linear_meat_is_the_products_of_each_person_s_scores(people, missing):
         return values
 
     scores = quotients(logliks, theta[:1])
-    np.testing.assert_allclose(objective.tangent(theta).meat[0], scores @ scores.T, rtol=1e-6, atol=1e-5)
+    np.testing.assert_allclose(objective.sandwich(theta).meat.blocks[0], scores @ scores.T, rtol=1e-6, atol=1e-5)
 
 
 def test_fourth_moments_serve_nearly_collinear_items(monkeypatch):
@@ -120,7 +119,7 @@ def test_fourth_moments_serve_nearly_collinear_items(monkeypatch):
         answers[:, 1] = answers[:, 0] + answers[:, 1] / 200
 
     def steps():
-        plan = Plan(("linear",), "linear", (), baselines=(), misfit_alpha=0)
+        plan = Plan.of(["linear"], "linear", baselines=(), misfit_alpha=0)
         return run_battery(sample, plan).statistics.steps[Key("linear", "MLR")][:, 0]
 
     def by_person(products, factors, offsets):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,12 @@ from mireport.models.optimize import Stack, descend
 
 _ROWS = 1000  # transposed at a time, which keeps them in the processor's cache
 _SATURATED_ROUNDS = 60
+
+
+class Saturated(NamedTuple):
+    value: float  # minus the log-likelihood; NaN if that has no maximum
+    means: np.ndarray
+    covariances: np.ndarray
 
 
 class Block:
@@ -43,8 +50,7 @@ class Block:
         self.constant = self.answered.sum() * np.log(2 * np.pi) / 2
 
     @cached_property
-    def saturated(self) -> tuple[float, np.ndarray, np.ndarray]:
-        """The value, means and covariances of the saturated model; the value is NaN if it has no maximum."""
+    def saturated(self) -> Saturated:
         size, likelihood = self.variables, Likelihood([self])
 
         def evaluate(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +72,7 @@ class Block:
             if not len(stack.unfinished):
                 break
         value = stack.values[0] if stack.converged[0] else np.nan
-        return float(value), stack.points[0, :size], stack.points[0, size:].reshape(size, size)
+        return Saturated(float(value), stack.points[0, :size], stack.points[0, size:].reshape(size, size))
 
     def completed(self, rng: np.random.Generator) -> np.ndarray:
         """The rows in some order, each missing answer drawn from its distribution under the saturated model."""

@@ -1,0 +1,134 @@
+"""What every estimator offers. V is the inverse Hessian within a model, and B the sandwich's meat."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mireport.models import indices
+from mireport.models.fitting import Objective, Solution
+from mireport.models.modification import ScoreTests
+from mireport.models.refits import Refits
+from mireport.models.sandwich import Traces
+
+_ROUNDING = 0.05  # a nested model may seem to fit better by this much chi-square; more is a failed fit
+
+
+class Difference(NamedTuple):
+    statistic: float
+    skew_df: float = np.nan  # of a chi-square as skewed as the statistic, where that is known
+    note: str | None = None
+
+
+class Scaled(NamedTuple):
+    """Many differences at once."""
+
+    statistic: np.ndarray
+    skew_df: np.ndarray | float = np.nan
+
+
+class Baseline(NamedTuple):
+    """The model without covariances, against which CFI and TLI are taken."""
+
+    chisq: float = np.nan
+    df: float = np.nan
+
+
+def raw_difference(null_value: ArrayLike, free_value: ArrayLike) -> np.ndarray:
+    difference = 2 * np.subtract(null_value, free_value)
+    return np.where(difference > -_ROUNDING, np.maximum(difference, 0), np.nan)
+
+
+class Estimator(ABC):
+    """A model's own fit needs a saturated model to be judged against. Without one it is NaN, as here."""
+
+    name: ClassVar[str]
+    robust: ClassVar[bool]  # its statistics are scaled by the sandwich
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+
+    @abstractmethod
+    def difference(self, null: Solution, free: Solution) -> Difference:
+        """The test of a model against a freer one."""
+
+    @abstractmethod
+    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> Scaled:
+        """`raw` (...) is a sum of χ²(1) variables times the eigenvalues of `weights` (..., n, n)."""
+
+    @abstractmethod
+    def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
+        """The estimates' sampling covariance times columns (blocks, slots, n).
+
+        `within_blocks` leaves out what clusters that span groups add between the blocks.
+        """
+
+    def traces(self, solution: Solution) -> Traces:
+        return Traces()
+
+    def frozen_traces(self, base: Solution, refits: Refits) -> Traces:
+        """(items, states): those of the item models, if the sandwich stays the base model's."""
+        return Traces()
+
+    def degrees(self, n_parameters: ArrayLike) -> np.ndarray:
+        return np.full(np.shape(n_parameters), np.nan)
+
+    def chisq(self, value: ArrayLike, df: ArrayLike, traces: Traces) -> np.ndarray:
+        return np.full(np.shape(value), np.nan)
+
+    def fit(self, value: ArrayLike, n_parameters: ArrayLike, traces: Traces) -> np.ndarray:
+        """(..., 4): chi-square, df, RMSEA and CFI."""
+        df = self.degrees(n_parameters)
+        chisq = self.chisq(value, df, traces)
+        rmsea = indices.rmsea(chisq, df, self.people_per_group)
+        return np.stack([chisq, df, rmsea, indices.cfi(chisq, df, *self.baseline)], axis=-1)
+
+    def rmsea_interval(self, solution: Solution, chisq: float, df: float) -> tuple[float, float]:
+        return indices.rmsea_interval(chisq, df, self.people_per_group)
+
+    def srmr(self, solution: Solution) -> float:
+        return np.nan
+
+    def residual_correlations(self, solution: Solution) -> np.ndarray:
+        """(blocks, variables, variables): observed minus implied; NaN where there is no observed one."""
+        layout = self.objective.layout
+        return np.full((layout.blocks, layout.variables, layout.variables), np.nan)
+
+    def score_tests(self, configural: Solution) -> ScoreTests | None:
+        """Of the residual covariances that the model leaves out; None if the objective cannot hold any."""
+        return None
+
+    @property
+    def people_per_group(self) -> float:
+        """The N of RMSEA."""
+        return np.nan
+
+    @property
+    def baseline(self) -> Baseline:
+        return Baseline()
+
+
+def sandwich_times(solution: Solution, columns: np.ndarray, within_blocks: bool) -> np.ndarray:
+    """VBV times columns (blocks, slots, n)."""
+    meat = solution.sandwich.meat
+    return solution.inverse @ ((meat.blocks if within_blocks else meat) @ (solution.inverse @ columns))
+
+
+def unit_columns(shape: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
+    """(blocks, slots, positions): a 1 at each of these positions of the flattened vector."""
+    columns = np.zeros((shape[0] * shape[1], len(positions)))
+    columns[positions, np.arange(len(positions))] = 1
+    return columns.reshape(*shape, -1)
+
+
+def covariance_at(estimator: Estimator, solution: Solution, positions: np.ndarray) -> np.ndarray:
+    """The sampling covariance of the estimates at these positions of the flattened vector."""
+    columns = estimator.covariance(solution, unit_columns(solution.theta.shape, positions))
+    return columns.reshape(-1, len(positions))[positions]
+
+
+def block_covariances(estimator: Estimator, configural: Solution) -> np.ndarray:
+    """(blocks, slots, slots): each block's sampling covariance, in a model in which the blocks share no parameter."""
+    blocks, slots = configural.theta.shape
+    return estimator.covariance(configural, np.tile(np.eye(slots), (blocks, 1, 1)), within_blocks=True)
