@@ -7,11 +7,20 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mireport.data.reading.cells import BLANKS, THOUSANDS
 from mireport.report.grouping import JOINT_METHODS, Grouping
 from mireport.report.record import Record
 from mireport.report.templating import sandbox
 from mireport.results import Results
 
+_HAVEN_READERS = {
+    "sav": "read_sav",
+    "zsav": "read_sav",
+    "por": "read_por",
+    "dta": "read_dta",
+    "sas7bdat": "read_sas",
+    "xpt": "read_xpt",
+}
 _ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF-8", "shift_jis": "SHIFT_JIS"}
 
 
@@ -22,15 +31,20 @@ def lavaan_script(results: Results, groupings: Sequence[Grouping]) -> str | None
         return None
     reading = results.data["reading"]
     codings = {coding["grouping"]: coding for coding in reading["groupings"]}
+    analyses = [_analysis(g, codings[g.name]) for g in fitted]
     jinja = sandbox(None, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
     jinja.filters["r"] = r_value
     stand_in = "data.csv" if reading["format"] == "dataframe" else f"data.{reading['format']}"
     return jinja.get_template("lavaan.R.j2").render(
-        reading=reading,
+        reading={"merged": None, "keep": None} | reading,
+        haven=_HAVEN_READERS,
+        blanks=sorted(BLANKS),
+        thousands=THOUSANDS["," if reading["decimal"] == "," else "."],
+        continuous=any("number(" in column["call"] for one in analyses for column in one["columns"]),
         file=Record(results).data_file or stand_in,
         encoding=_iconv_name(reading["encoding"] or "utf_8"),
         listwise=results.spec["analysis"]["missing"] == "listwise",
-        analyses=[_analysis(g, codings[g.name]) for g in fitted],
+        analyses=analyses,
     )
 
 
@@ -44,7 +58,10 @@ def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
             columns.append({"name": name, "call": _coding_call(g, item, source)})
     pairs = g.results.spec["scale"]["residual_covariances"]
     return {
-        "g": g,
+        "method": g.method,
+        "estimator": g.estimator,
+        "groups": list(g.groups),
+        "timed": g.timed,
         "coding": coding,
         "columns": columns,
         "factors": {f"f{place}": [symbols[item] for item in f.item_names] for place, f in enumerate(g.factors, 1)},

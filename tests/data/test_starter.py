@@ -105,3 +105,51 @@ def test_points_to_the_schema_and_replaces_no_spec(tmp_path):
     assert "scale" in json.loads(schema.read_bytes())["properties"]
     with pytest.raises(InputError, match="exists already"):
         started(tmp_path, FRAME)
+
+
+@pytest.mark.parametrize("name", ["Q{}_Calm", "q{}Calm", "S1_Q{}.Calm", "Q{}_Calm_r"])
+def test_number_in_the_middle_of_the_name(tmp_path, name):
+    names = [name.format(number) for number in (4, 6, 8, 10, 12)]
+    path = started(tmp_path, FRAME.rename(columns=dict(zip(ITEMS, names, strict=True))))
+    assert load_spec(path).scale.factors == {"Calm": names} and "EDIT" not in path.read_text("utf-8")
+
+
+def test_each_item_with_a_word_of_its_own(tmp_path):
+    names = ["Q1_Calm", "Q2_Tense", "Q3_Sad", "Q4_Glad", "Q5_Mad"]
+    path = started(tmp_path, FRAME.rename(columns=dict(zip(ITEMS, names, strict=True))))
+    assert load_spec(path).scale.factors == {"Q": names}
+
+
+def shuffled(names):
+    return {name: FRAME["q1"].sample(frac=1, random_state=seed).to_numpy() for seed, name in enumerate(names)}
+
+
+@pytest.mark.parametrize(
+    "names", [["v1", "v2", "v3", "v4"], ["bg_pets", "bg_cars", "bg_rooms"], ["pets", "cars", "rooms"]]
+)
+def test_unrelated_columns_are_marked_or_left_out(tmp_path, names):
+    assert "EDIT" in started(tmp_path, FRAME.drop(columns=ITEMS).assign(**shuffled(names))).read_text("utf-8")
+    (tmp_path / "both").mkdir()
+    assert load_spec(started(tmp_path / "both", FRAME.assign(**shuffled(names)))).items == ITEMS
+
+
+def test_one_unrelated_column_is_named(tmp_path):
+    text = started(tmp_path, FRAME.assign(**shuffled(["q6"]))).read_text("utf-8")
+    assert "EDIT" in text and "others: q6." in text
+
+
+@pytest.mark.parametrize("frame", [FRAME, FRAME.drop(columns="id"), in_words(FRAME), FRAME[ITEMS] + 0.123])
+def test_no_header(tmp_path, frame):
+    frame.to_csv(tmp_path / "data.csv", index=False, header=False, na_rep=".")
+    with pytest.raises(InputError, match="no header"):
+        write_starter(tmp_path / "data.csv", tmp_path)
+
+
+def test_items_headed_by_their_numbers(tmp_path):
+    assert load_spec(started(tmp_path, FRAME.rename(columns=lambda name: name.removeprefix("q")))).items == [*"12345"]
+
+
+def test_rare_group_value_is_not_written(tmp_path):
+    frame = FRAME.copy()
+    frame.loc[0, "group"] = "my own words"
+    assert "own words" not in started(tmp_path, frame).read_text("utf-8")

@@ -1,12 +1,19 @@
 import csv
+import re
 import shutil
 import subprocess
+from datetime import date, datetime, time
 
+import openpyxl
+import pyreadstat
 import pytest
 
 import mireport
 from mireport.report.grouping import groupings_of
 from mireport.report.lavaan import lavaan_script, r_value
+from tests.data.samples import ITEMS, long_study
+from tests.data.test_read import FILES, FRAME
+from tests.data.test_stored_formats import WRITERS, patched
 
 needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
 SAVE = (
@@ -72,6 +79,85 @@ def test_r_reads_an_untidy_file(simulate, tmp_path):
     )
     assert groupings_of(results)[0].merged_items == ["a"]
     assert_r_gives_our_ladder(results, tmp_path, str(path))
+
+
+def analysed(path, data=None, **keys):
+    design = {} if "time" in keys else {"groups": {"column": "group"}}
+    return mireport.run(
+        {
+            "data": {"path": str(path), **(data or {})},
+            "scale": {"factors": {"F": ITEMS}},
+            "analysis": {"methods": ["linear"], "baselines": []},
+            "partial": "none",
+            "calibration": {"replications": 0},
+        }
+        | design
+        | keys
+    )
+
+
+def assert_r_agrees(path, folder, **keys):
+    assert_r_gives_our_ladder(analysed(path, **keys), folder, str(path))
+
+
+@needs_r
+@pytest.mark.parametrize(
+    "groups",
+    [
+        (True, False),
+        (date(2024, 3, 4), datetime(2024, 3, 4, 10, 30)),
+        (time(9), time(14, 30)),
+        (1 / 3, 100000),
+        ("\u00a0A ", "B\u3000"),
+    ],
+)
+def test_r_reads_merged_and_typed_cells(tmp_path, groups):
+    FRAME.to_excel(path := tmp_path / "data.xlsx", index=False, startrow=2, startcol=1)
+    book = openpyxl.load_workbook(path)
+    book.active["C4"], book.active["C134"] = groups
+    for cells in ("C4:C133", "C134:C243"):
+        book.active.merge_cells(cells)
+    book.save(path)
+    assert_r_agrees(path, tmp_path)
+
+
+@needs_r
+@pytest.mark.parametrize("column", ["group", "logical", "day", "moment", "big", "latin"])
+def test_r_reads_its_own_columns(tmp_path, column):
+    assert_r_agrees(FILES / ("one.RData" if column == "group" else "columns.rds"), tmp_path, groups={"column": column})
+
+
+@needs_r
+@pytest.mark.parametrize("extension", WRITERS)
+@pytest.mark.parametrize("encoding", ["cp1251", None])
+def test_r_reads_old_code_pages(tmp_path, extension, encoding):
+    WRITERS[extension](FRAME.replace({"A": "~~~~"}), path := tmp_path / f"data.{extension}")
+    assert_r_agrees(patched(path, b"~~~~", "Жены".encode("cp1251")), tmp_path, data={"encoding": encoding})
+
+
+@needs_r
+def test_r_reads_dates_as_waves(tmp_path):
+    pyreadstat.write_sav(long_study(waves=(date(2024, 3, 4), date(2025, 3, 4))), path := tmp_path / "data.sav")
+    assert_r_agrees(path, tmp_path, time={"column": "wave", "id": "person"})
+
+
+@needs_r
+def test_r_reads_numbers_and_quotation_marks_as_typed(tmp_path):
+    frame = FRAME.assign(**{item: (FRAME[item] - 2) * 900 + FRAME["id"] / 4 for item in ITEMS}, note="5@ tall")
+    text = frame.to_csv(index=False, sep=";", float_format="{:,.2f}".format).translate(str.maketrans(",.-@", '.,−"'))
+    (path := tmp_path / "data.csv").write_text(text, "utf-8")
+    assert_r_agrees(path, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "ods", "sav", "rds"])
+@pytest.mark.parametrize("key", ["format", "header_row", "sheet", "delimiter", "encoding", "decimal", "merged"])
+def test_stored_values_never_become_code(study, monkeypatch, kind, key):
+    results, code = study("invariant"), 'x")\nPAYLOAD("'
+    reading = results.data["reading"] | {"format": kind, "header_row": 1, key: [code] if key == "merged" else code}
+    monkeypatch.setitem(results.data, "reading", reading)
+    script = lavaan_script(results, groupings_of(results))
+    outside_strings = re.sub(r"""'[^'\n]*'|"(?:[^"\\\n]|\\.)*\"""", "", script)
+    assert "payload" not in outside_strings.lower() and "ceq.simple" not in script
 
 
 def test_no_script_where_lavaan_has_no_such_model(study):

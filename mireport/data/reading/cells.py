@@ -13,11 +13,11 @@ import pandas as pd
 BLANKS = frozenset({"", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", "#n/a", "#null!"})
 
 _SAME_SIGNS = str.maketrans({"−": "-", "’": "'", "‘": "'", "“": '"', "”": '"', "\u200b": "", "\ufeff": ""})
-_THOUSANDS = {".": "[,'’ \u00a0\u202f]", ",": "[.'’ \u00a0\u202f]"}
+THOUSANDS = {".": "[,'’ \u00a0\u202f]", ",": "[.'’ \u00a0\u202f]"}
 _NUMBER = {
     mark: rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{thousands}[0-9]{{3}})+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
     r"(?:[eE][-+]?[0-9]{1,2})?"
-    for mark, thousands in _THOUSANDS.items()
+    for mark, thousands in THOUSANDS.items()
 }
 _CODE = r"(?P<code>[-+]?[0-9]+)"
 _WORDS = r"(?P<words>[^\W\d_].*?)"
@@ -78,7 +78,7 @@ def numbers(texts: Sequence[str] | np.ndarray, decimal: str) -> np.ndarray:
     if series.str.contains("[０-９]").any():
         series = series.str.normalize("NFKC")
     valid = series.str.fullmatch(_NUMBER[decimal]).to_numpy(bool)
-    plain = series[valid].str.replace(_THOUSANDS[decimal] + r"|^\+", "", regex=True).str.replace(decimal, ".")
+    plain = series[valid].str.replace(THOUSANDS[decimal] + r"|^\+", "", regex=True).str.replace(decimal, ".")
     parsed = np.full(len(series), np.nan)
     parsed[valid] = plain.astype("float64[pyarrow]").to_numpy(float)
     return parsed

@@ -169,7 +169,7 @@ def _doubt(family: Family) -> str | None:
     weak = f" Little related to the others: {listing(family.loose)}." if family.loose else ""
     if not family.named_alike:
         return f"These columns have similar answers, but no name in common. Keep only the items of your scale.{weak}"
-    return f"Check that all belong.{weak}" if weak else None
+    return f"Check that these are one scale, not several.{weak}" if weak else None
 
 
 def _scale(table: Table, found: Guess, active: Sequence[Family]) -> Iterator[str]:
