@@ -36,7 +36,7 @@ def lavaan_script(results: Results, groupings: Sequence[Grouping]) -> str | None
     jinja.filters["r"] = r_value
     stand_in = "data.csv" if reading["format"] == "dataframe" else f"data.{reading['format']}"
     return jinja.get_template("lavaan.R.j2").render(
-        reading={"merged": None, "keep": None} | reading,
+        reading={"merged": None, "keep": None, "one_row_per": None} | reading,
         haven=_HAVEN_READERS,
         blanks=sorted(BLANKS),
         thousands=THOUSANDS["," if reading["decimal"] == "," else "."],

@@ -9,6 +9,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+from mireport.data.reading.read import read_table
 from mireport.spec import limits
 from tests.data.samples import ITEMS, WORDS, assert_holds, in_words, notices, prepared, refusal, responses, study
 
@@ -245,3 +246,10 @@ def test_too_many_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ROWS", 100)
     assert "more than 100 rows" in refusal(saved(tmp_path, TEXT))
     assert "more than 100 rows" in refusal(FRAME)
+
+
+def test_columns_of_people_and_occasions_are_read_wherever_they_stand(tmp_path):
+    others = [f"x{number}" for number in range(30)]
+    frame = FRAME.assign(**dict.fromkeys([*others[:15], "couple", "survey_year", *others[15:]], 1))
+    names = [column.name for column in read_table(saved(tmp_path, frame.to_csv()), ["group", *ITEMS]).columns]
+    assert {"id", "couple", "survey_year"} <= set(names) and "x20" not in names

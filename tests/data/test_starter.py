@@ -153,3 +153,12 @@ def test_rare_group_value_is_not_written(tmp_path):
     frame = FRAME.copy()
     frame.loc[0, "group"] = "my own words"
     assert "own words" not in started(tmp_path, frame).read_text("utf-8")
+
+
+@pytest.mark.parametrize("frame", [FRAME, in_words(FRAME)])
+@pytest.mark.parametrize("text", ["I'd rather not say, since ward 7", "only in ward 7"])
+def test_rare_text_among_the_answers_is_counted(tmp_path, frame, text):
+    frame = frame.astype(object)
+    frame.loc[0, ITEMS] = text
+    written = started(tmp_path, frame).read_text("utf-8")
+    assert "ward" not in written and "EDIT: the items hold 1 text" in written

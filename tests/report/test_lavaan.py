@@ -5,6 +5,7 @@ import subprocess
 from datetime import date, datetime, time
 
 import openpyxl
+import pandas as pd
 import pyreadstat
 import pytest
 
@@ -149,8 +150,20 @@ def test_r_reads_numbers_and_quotation_marks_as_typed(tmp_path):
     assert_r_agrees(path, tmp_path)
 
 
+@needs_r
+@pytest.mark.parametrize("extension", ["csv", "xlsx", "sav"])
+def test_r_keeps_the_same_rows(tmp_path, extension):
+    frame = FRAME.assign(consent=FRAME["id"] % 7 > 0, wave=FRAME["id"] % 5 / 2, id=FRAME["id"].mask(FRAME["id"] < 9))
+    frame, path = pd.concat([frame, frame[30:]]), tmp_path / f"data.{extension}"
+    {"csv": pd.DataFrame.to_csv, "xlsx": pd.DataFrame.to_excel, "sav": pyreadstat.write_sav}[extension](frame, path)
+    keep = {"consent": [1 if extension == "sav" else "yes"], "wave": [0, 0.5, 1, 2]}
+    assert_r_agrees(path, tmp_path, data={"keep": keep, "one_row_per": ["id"]})
+
+
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "ods", "sav", "rds"])
-@pytest.mark.parametrize("key", ["format", "header_row", "sheet", "delimiter", "encoding", "decimal", "merged"])
+@pytest.mark.parametrize(
+    "key", ["format", "header_row", "sheet", "delimiter", "encoding", "decimal", "merged", "one_row_per"]
+)
 def test_stored_values_never_become_code(study, monkeypatch, kind, key):
     results, code = study("invariant"), 'x")\nPAYLOAD("'
     reading = results.data["reading"] | {"format": kind, "header_row": 1, key: [code] if key == "merged" else code}

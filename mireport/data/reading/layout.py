@@ -16,6 +16,11 @@ from mireport.spec.phrases import counted, listing, quoted
 HEAD_ROWS = 100  # the header is looked for in these
 _QUESTION_ROWS = 3
 _PERSON = re.compile(r"id$|^id|^(person|participant|subject|subj|respondent|patient|record|case|code|pp)", re.I)
+_WHO = re.compile(
+    r"id$|^id|person|particip|subj|respond|patient|record|case|code|^pp|coupl|dyad|pair|twin|partner", re.I
+)
+_WHEN = re.compile(r"role|wave|time|year|visit|occasion|session|round|imp|_mi_", re.I)
+_SPARE_COLUMNS = 16
 
 Row = Sequence[Any]
 
@@ -25,9 +30,17 @@ def may_identify(name: str, place: int) -> bool:
 
 
 def places_to_read(names: Sequence[str], wanted: Collection[str]) -> list[int]:
-    """All columns, or the wanted ones and any that may identify a person."""
+    """All columns, or the wanted ones and the few others likeliest to show that rows repeat a person or pair."""
+    if not wanted:
+        return list(range(len(names)))
     keys = {folded(name) for name in wanted}
-    return [place for place, name in enumerate(names) if not keys or folded(name) in keys or may_identify(name, place)]
+    used = [place for place, name in enumerate(names) if folded(name) in keys]
+    unused = [place for place, name in enumerate(names) if folded(name) not in keys]
+    people, occasions = ([place for place in unused if words.search(names[place].strip())] for words in (_WHO, _WHEN))
+    likeliest = dict.fromkeys(
+        [*unused[:2], *people[:7], *occasions[:5], *unused[:6], *unused[-4:], *people, *occasions]
+    )
+    return sorted(used + list(likeliest)[:_SPARE_COLUMNS])
 
 
 def find_header(head: Sequence[Row], wanted: Collection[str]) -> tuple[int, int]:
@@ -80,7 +93,7 @@ def gather(
         *([f"the header repeated on row {listing(repeats, 5)}"] if repeats else []),
     ]
     notices = (Notice("layout", f"Skipped in {name}: {listing(skipped)}."),) if skipped else ()
-    return without_question_rows(Table(name, names, columns, np.array(numbers), layout, notices))
+    return without_question_rows(Table(name, names, columns, np.array(numbers), layout, notices), wanted)
 
 
 def _names_all(row: Row, needed: set[str]) -> bool:
@@ -97,10 +110,10 @@ def _check_same_places(name: str, number: int, header: Row, row: Row, needed: se
             )
 
 
-def without_question_rows(table: Table) -> Table:
+def without_question_rows(table: Table, wanted: Collection[str]) -> Table:
     """Qualtrics and others put the questions, and their internal names, in rows of their own under the header."""
-    count = 0
-    while count < min(_QUESTION_ROWS, len(table) - 1) and _is_question_row(table, count):
+    count, used = 0, table.asked_for(wanted)
+    while count < min(_QUESTION_ROWS, len(table) - 1) and _is_question_row(used, count):
         count += 1
     if not count:
         return table
@@ -108,8 +121,8 @@ def without_question_rows(table: Table) -> Table:
     for column in table.columns:
         question = tidy(_cell(column, 0))
         label = question if question and '"ImportId"' not in question else None
-        used, codes = np.unique(np.append(column.codes[count:], -1), return_inverse=True)
-        columns.append(replace(column, values=column.values[used[1:]], codes=codes[:-1] - 1, label=label))
+        given, codes = np.unique(np.append(column.codes[count:], -1), return_inverse=True)
+        columns.append(replace(column, values=column.values[given[1:]], codes=codes[:-1] - 1, label=label))
     message = f"Skipped in {table.name}: {counted(count, 'row')} under the header with questions in place of answers."
     return replace(
         table,
@@ -120,9 +133,9 @@ def without_question_rows(table: Table) -> Table:
     )
 
 
-def _is_question_row(table: Table, row: int) -> bool:
+def _is_question_row(columns: Sequence[Column], row: int) -> bool:
     """Its cells are words, and unlike answers they never come again."""
-    filled = [(column, _cell(column, row)) for column in table.columns if folded(_cell(column, row)) not in BLANKS]
+    filled = [(column, _cell(column, row)) for column in columns if folded(_cell(column, row)) not in BLANKS]
     words = [
         text
         for column, text in filled
@@ -131,7 +144,7 @@ def _is_question_row(table: Table, row: int) -> bool:
     numbered = sum(code_and_words(text) is not None for text in words)
     # "1. I worry" is a question if every cell differs; "1 - Never" would be an answer.
     distinct = len(set(words)) == len(words) or not numbered
-    return len(words) == len(filled) >= max(3, len(table.columns) / 2) and len(set(words)) > 1 and distinct
+    return len(words) == len(filled) >= max(3, len(columns) / 2) and len(set(words)) > 1 and distinct
 
 
 def _cell(column: Column, row: int) -> str:

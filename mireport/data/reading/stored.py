@@ -42,7 +42,7 @@ def read_frame(frame: pd.DataFrame, wanted: Collection[str], name: str = "DataFr
         frame = frame.reset_index(levels)
     names = [as_text(column) for column in frame.columns]
     columns = [Column.of(names[place], frame.iloc[:, place]) for place in places_to_read(names, wanted)]
-    return without_question_rows(stored_table(name, names, columns, len(frame), kind))
+    return without_question_rows(stored_table(name, names, columns, len(frame), kind), wanted)
 
 
 def labelled(column: Column, label: Any, value_labels: Mapping[Any, str], missing: Sequence[Any]) -> Column:

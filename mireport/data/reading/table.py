@@ -1,6 +1,6 @@
 """A data file's columns, in the same form whatever the format."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -99,6 +99,11 @@ class Table:
         """The columns of this name; failing that, those that differ from it only in case or spaces."""
         exact = [column for column in self.columns if column.name.strip() == name.strip()]
         return exact or [column for column in self.columns if folded(column.name) == folded(name)]
+
+    def asked_for(self, wanted: Collection[str]) -> list[Column]:
+        """The columns with these names, or with none given all."""
+        keys = set(map(folded, wanted))
+        return [column for column in self.columns if not keys or folded(column.name) in keys]
 
     def rows_text(self, rows: Sequence[int] | np.ndarray) -> str:
         """'lines 4, 9 and 12'."""

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.reading.table import Table
 from mireport.errors import Notice
 from mireport.spec.phrases import quoted
-
-FEWEST_TO_QUOTE = 5  # a rarer value may be one person's own words
 
 
 @dataclass
@@ -42,7 +41,7 @@ def with_encoding_notice(table: Table, wanted: Collection[str], assumed: Collect
 
 def _texts(table: Table, wanted: Collection[str]) -> Iterator[tuple[str, bool]]:
     """Each text of the wanted columns, and whether it may be quoted."""
-    for column in [column for name in wanted for column in table.named(name)] if wanted else table.columns:
+    for column in table.asked_for(wanted):
         yield from ((text, True) for text in (column.name, column.label or "", *column.value_labels.values()))
         if not column.typed_as_numbers:
             yield from zip(column.values, (column.counts() >= FEWEST_TO_QUOTE).tolist(), strict=True)

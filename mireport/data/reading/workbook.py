@@ -8,7 +8,7 @@ from typing import Any
 from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from mireport.data.reading.cells import as_text, folded
-from mireport.data.reading.layout import HEAD_ROWS, find_header, gather, places_to_read
+from mireport.data.reading.layout import HEAD_ROWS, find_header, gather
 from mireport.data.reading.table import Table
 from mireport.errors import InputError, Notice
 from mireport.spec.phrases import listing, quoted, suggestion
@@ -30,7 +30,7 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Tab
     grid = grids[chosen]
     place, _ = find_header(grid[:HEAD_ROWS], wanted)
     layout: dict[str, Any] = {"format": path.suffix.lower()[1:], "sheet": chosen, "header_row": place + 1}
-    places = places_to_read([as_text(cell) for cell in grid[place]], wanted)
+    places = [at for at, cell in enumerate(grid[place]) if folded(as_text(cell)) in map(folded, wanted)]
     if merged := [[top + 1, bottom + 1, column + 1] for top, bottom, column in read[chosen][1] if column in places]:
         layout["merged"] = merged
     table = gather(path.name, grid[place], enumerate(grid[place + 1 :], place + 2), wanted, layout)

@@ -12,6 +12,7 @@ from mireport.data.coding.objections import stray_values
 from mireport.data.coding.scores import Scores, Scoring, find_decimal
 from mireport.data.coding.strays import ORDINAL_UP_TO, is_usual_code
 from mireport.data.coding.vocabulary import likely_order, means_no_answer, occasion_order
+from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.grouping.membership import Membership, classify
 from mireport.data.grouping.waves import TIME_NAME, returning_ids
 from mireport.data.reading.cells import as_text, folded, key, natural, tidy
@@ -24,6 +25,7 @@ from mireport.spec.schema import Groups
 _ALL = slice(None)
 _FEW = ORDINAL_UP_TO + 4  # distinct values, with room for missing codes
 _MIN_SIZE = Groups.model_fields["min_size"].default
+_LONGEST_CODE = 2  # characters, as in DK or 5+
 _WEAKEST_ITEM = 0.15  # its correlation with the sum of the others
 _STEMS = [
     re.compile(pattern, re.I | re.S)
@@ -63,6 +65,7 @@ class Family:
     missing_codes: tuple[str, ...]
     reverse: tuple[str, ...]
     loose: tuple[str, ...]  # the items that do not clearly correlate with the others
+    rare_texts: int  # in neither `words` nor `missing_codes`, as they may be someone's own words
     named_alike: bool = True
 
     @property
@@ -171,12 +174,13 @@ def _alike(items: Sequence[str], sets: dict[str, frozenset[str]]) -> list[str]:
 def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], continuous: bool) -> Family:
     columns = [one for item in items for one in by_item[item]]
     worded = 2 * sum(one.worded for one in columns) > len(columns)
-    codes = sorted(set(_missing_codes(columns, worded)), key=natural)
+    private = _rare_texts(columns)
+    codes = sorted({code for code in _missing_codes(columns, worded) if folded(code) not in private}, key=natural)
+    not_answers = private | set(map(folded, codes))
     # One word among numbers, as in "Never, 2, 3, 4, Always", is enough to need the answers listed.
-    listed = not continuous and any(tidy(one.text(at)) not in codes for one in columns for at in one.unread)
-    given = {
-        folded(text): text for one in columns if listed for at in one.given if (text := tidy(one.text(at))) not in codes
-    }
+    listed = not continuous and any(folded(one.text(at)) not in not_answers for one in columns for at in one.unread)
+    texts = (tidy(one.text(at)) for one in columns if listed for at in one.given)
+    given = {folded(text): text for text in texts if folded(text) not in not_answers}
     order = likely_order(given.values()) if given else None
     scoring = Scoring(missing_codes=codes, categories=order or ())
     first = [by_item[item][0] for item in items]
@@ -197,8 +201,26 @@ def _family(name: str, items: Sequence[str], by_item: dict[str, list[Scores]], c
         ordered=order is not None,
         missing_codes=tuple(codes),
         reverse=tuple(items[place] for place in correlations.turned(range(len(items)), items)),
+        rare_texts=len(private),
         loose=tuple(items[place] for place in _loose(correlations, answers)),
     )
+
+
+def _rare_texts(columns: Sequence[Scores]) -> set[str]:
+    """Folded. Labels, ordered levels, short codes and the stock words of answer scales are nobody's own."""
+    rows: dict[str, set[int]] = defaultdict(set)
+    for one in columns:
+        for at in one.unread:
+            rows[folded(one.text(at))].update(np.flatnonzero(one.column.codes == at)[:FEWEST_TO_QUOTE].tolist())
+    named = {folded(label) for one in columns for label in one.column.value_labels.values()}
+    named |= {folded(level) for one in columns if one.column.ordered for level in one.column.levels}
+    rare = {text for text, people in rows.items() if len(people) < FEWEST_TO_QUOTE and text not in named}
+    return {text for text in rare if len(text) > _LONGEST_CODE and not _is_stock_answer(text)}
+
+
+def _is_stock_answer(text: str) -> bool:
+    """Any one text with a number in it has an order, so those do not count."""
+    return not re.search("[0-9]", text) and likely_order([text]) is not None
 
 
 def _loose(correlations: Correlations, answers: np.ndarray) -> list[int]:

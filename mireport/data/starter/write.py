@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mireport.data.coding.vocabulary import means_no_answer
+from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.grouping.membership import Membership
 from mireport.data.reading.cells import is_number, key, natural, tidy
 from mireport.data.reading.read import read_table
 from mireport.data.reading.table import Table
-from mireport.data.reading.text import FEWEST_TO_QUOTE
 from mireport.data.starter.guess import Family, Guess, guess
 from mireport.errors import InputError
 from mireport.files import replace_file
 from mireport.spec.consistency import FEWEST_ITEMS
-from mireport.spec.phrases import listing
+from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import json_schema
 
 SCHEMA_FILE = "mireport.schema.json"
@@ -197,6 +197,9 @@ def _scale(table: Table, found: Guess, active: Sequence[Family]) -> Iterator[str
             yield from _list(name, family.items, "    ")
         else:
             yield from _list(name, family.items, "    # ")
+    if rare := sum(family.rare_texts for family in active):
+        edit = f"EDIT: the items hold {counted(rare, 'text')} that few people gave. `mireport check` shows each."
+        yield from _comment(edit, "  ")
     if words := active[0].words:
         if active[0].ordered:
             yield "  # The answers from lowest to highest. Check the order."
