@@ -11,7 +11,7 @@ from mireport.data.reading.cells import BLANKS, THOUSANDS
 from mireport.report.grouping import JOINT_METHODS, Grouping
 from mireport.report.record import Record
 from mireport.report.templating import sandbox
-from mireport.results import Results
+from mireport.results import StoredResults
 
 _HAVEN_READERS = {
     "sav": "read_sav",
@@ -24,7 +24,7 @@ _HAVEN_READERS = {
 _ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF-8", "shift_jis": "SHIFT_JIS"}
 
 
-def lavaan_script(results: Results, groupings: Sequence[Grouping]) -> str | None:
+def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str | None:
     """None where lavaan cannot fit the primary method."""
     fitted = [g for g in groupings if g.method in JOINT_METHODS and g.rows("fits", **g.primary)]
     if not fitted:
