@@ -13,6 +13,7 @@ import mireport
 from mireport.report.grouping import groupings_of
 from mireport.report.lavaan import lavaan_script, r_value
 from tests.data.samples import ITEMS, long_study
+from tests.data.samples import study as simulated
 from tests.data.test_read import FILES, FRAME
 from tests.data.test_stored_formats import WRITERS, patched
 
@@ -56,11 +57,11 @@ def test_r_gives_our_ladder(case, tmp_path, name, method):
 
 
 @needs_r
-def test_r_reads_an_untidy_file(simulate, tmp_path):
+def test_r_reads_an_untidy_file(tmp_path):
     """A title line, semicolons, another encoding, worded answers, a merged category and names that are R code."""
     items = ["a", 'b") ; stop("x', "c\\d", "é `e`", "f # g"]
-    clean = simulate(items, groups=("Männer", "Frauen")).spec["data"]["path"]
-    rows = list(csv.reader(open(clean, encoding="utf-8").read().splitlines()))  # noqa: SIM115
+    clean = simulated([("Männer", 300), ("Frauen", 300)]).dropna()[[*ITEMS, "group"]]
+    rows = [[*items, "group"], *([*(f"{answer:g}" for answer in row[:-1]), row[-1]] for row in clean.to_numpy())]
     words = {"1": "nie", "2": "selten", "3": "öfter", "4": "oft", "5": "immer"}
     for row in rows[1:]:
         row[0] = "4" if row[0] == "5" and row[-1] == "Frauen" else row[0]

@@ -50,7 +50,7 @@ def _cells(book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[tup
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # OpenDocument
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), None
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = [row if {CellError, bool}.isdisjoint(map(type, row)) else list(map(_as_in_csv, row)) for row in rows]
     spans = [
         (top, min(bottom, len(grid) - 1), left)
