@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from mireport.sample.responses import merge_unused
+from mireport.sample.people import People, SurveyDesign
+from mireport.sample.responses import Responses, Scale, merge_unused
 
 
 @pytest.mark.parametrize(
@@ -30,3 +33,42 @@ def test_every_group_uses_every_merged_category():
         categories = merge_unused(used)
         assert set(np.diff(categories)) <= {0, 1}
         assert all(used[categories == category].any(axis=0).all() for category in categories)
+
+
+def survey():
+    """Eight people in four of five clusters. Their answer to the last item is their number, and so is their weight."""
+    numbers = np.arange(1.0, 9)
+    answers = np.column_stack([np.where(numbers % 3 == 0, np.nan, 1), numbers])
+    everyone = People(answers, SurveyDesign(numbers, np.arange(8) // 2, np.array([0, 0, 1, 1, 1])))
+    groups = [everyone.take(np.array([6, 4, 2, 0])), everyone.take(numbers % 2 == 0)]
+    return Responses.of_people(Scale(("a", "b"), ("A", "B"), (0, 1)), ("odd", "even"), groups, False)
+
+
+def test_people_keep_their_design_when_sorted_regrouped_and_selected():
+    everyone = People.together(survey().people)
+    assert everyone.answers[:, 1].tolist() == everyone.weights.tolist() == [7, 5, 3, 1, 2, 4, 6, 8]
+    odd = survey().of_factor(0).people[0].design
+    assert (odd.weights.tolist(), odd.cluster.tolist(), odd.stratum.tolist()) == ([7, 5, 1], [3, 2, 0], [1, 1, 0])
+    assert len(odd.stratum_of_cluster) == 5
+
+
+def test_answers_cannot_be_selected_apart_from_their_design():
+    responses = survey()
+    with pytest.raises(ValueError, match="3 rows of answers have a design of 4 people"):
+        replace(responses, answers=tuple(answers[1:] for answers in responses.answers)).of_factor(0)
+
+
+def test_count_total_weight_and_df_differ():
+    responses = survey().of_factor(0)
+    assert (responses.sizes.tolist(), responses.total_weights.tolist(), responses.design_df) == ([3, 3], [13, 14], 2)
+    plain = replace(responses, designs=())
+    assert (plain.total_weights.tolist(), plain.design_df) == ([3, 3], 5)
+
+
+def test_the_fingerprint_covers_each_part_of_the_design():
+    responses = survey()
+    changes = [{"weights": np.ones(4)}, {"cluster": np.zeros(4, int)}, {"stratum_of_cluster": np.arange(5) % 2}]
+    others = [replace(responses, designs=tuple(replace(d, **change) for d in responses.designs)) for change in changes]
+    others += [replace(responses, designs=()), replace(responses, answers=responses.answers[::-1])]
+    assert responses.fingerprint == survey().fingerprint
+    assert len({each.fingerprint for each in (responses, *others)}) == 6

@@ -21,10 +21,10 @@ def unfit_groups(responses: Responses, plan: Plan) -> list[str]:
 
 def fit_alone(responses: Responses, plan: Plan, group: int) -> Estimate | None:
     """Every factor has mean 0 and variance 1. Categories stay merged as for all groups, so that estimates line up."""
-    method, answers = METHODS[plan.structural], responses.answers[group]
-    if method.categorical:
-        answers = np.where(np.isnan(answers), np.nan, responses.categories.codes[group])
-    alone = Responses(responses.scale, (responses.groups[group],), (answers[~np.isnan(answers).all(axis=1)],))
+    people = responses.people[group]
+    if METHODS[plan.structural].categorical:
+        people = people.with_answers(np.where(np.isnan(people.answers), np.nan, responses.categories.codes[group]))
+    alone = Responses.of_people(responses.scale, (responses.groups[group],), [people.take(people.answering)], False)
     return fit_configural(alone, plan)
 
 

@@ -12,6 +12,7 @@ from mireport.models.item_curves import Censored, Graded
 from mireport.models.linear import Linear
 from mireport.models.marginal import Marginal
 from mireport.models.parameters import GRADED_KINDS, Layout, shared_layout
+from mireport.sample.people import People
 from mireport.sample.responses import Responses, Scale
 
 _LOGIT = 1.75  # logistic over normal-ogive parameters
@@ -32,12 +33,14 @@ class Part(NamedTuple):
 
 def polychoric(summaries: Summaries, part: Part) -> Problem:
     layout = Layout.of(summaries.responses, part.kinds, part.scale)
-    return Problem(Dwls(layout, summaries.polychorics, summaries.precision), summaries.ordinal_start.vector(layout))
+    objective = Dwls(layout, summaries.responses.block_people, summaries.polychorics, summaries.precision)
+    return Problem(objective, summaries.ordinal_start.vector(layout))
 
 
 def normal(summaries: Summaries, part: Part) -> Problem:
     layout = Layout.of(summaries.responses, part.kinds, part.scale)
-    return Problem(Linear(layout, summaries.moments, summaries.precision), summaries.linear_start.vector(layout))
+    objective = Linear(layout, summaries.responses.block_people, summaries.moments, summaries.precision)
+    return Problem(objective, summaries.linear_start.vector(layout))
 
 
 def graded(summaries: Summaries, part: Part, *, logistic: bool) -> Problem:
@@ -45,19 +48,19 @@ def graded(summaries: Summaries, part: Part, *, logistic: bool) -> Problem:
     start = summaries.ordinal_start.of_factor(part.factor, members)
     layout = _factor_layout(responses, part, len(responses.groups))
     theta = start.stretched(_LOGIT if logistic else 1).vector(layout)
-    codes = [group[:, members] for group in responses.categories.codes]
-    answered = [group[(group >= 0).any(axis=1)] for group in codes]
+    codes = [group.of_items(members) for group in responses.coded_people]
+    answered = [group.take(group.answering) for group in codes]
     return Problem(Marginal(Graded(layout, logistic), answered, theta[None], summaries.precision), theta)
 
 
 def censored(summaries: Summaries, part: Part) -> Problem:
     responses = summaries.responses
     start = summaries.linear_start.of_factor(part.factor, part.scale.members(part.factor))
-    layout, answers = _factor_layout(responses, part, len(responses.groups)), responses.of_factor(part.factor).answers
-    everyone = np.concatenate(answers)
+    layout, people = _factor_layout(responses, part, len(responses.groups)), responses.of_factor(part.factor).people
+    everyone = People.together(people).answers
     curves = Censored(layout, everyone, floor=summaries.censoring != "ceiling", ceiling=summaries.censoring != "floor")
     theta = curves.uncensor(everyone, start.vector(layout))
-    return Problem(Marginal(curves, answers, theta[None], summaries.precision), theta)
+    return Problem(Marginal(curves, people, theta[None], summaries.precision), theta)
 
 
 def pooled_graded(summaries: Summaries, factor: int) -> Problem:
@@ -65,7 +68,7 @@ def pooled_graded(summaries: Summaries, factor: int) -> Problem:
     responses, members = summaries.responses, summaries.responses.scale.members(factor)
     start = summaries.ordinal_start.of_factor(factor, members).pooled(responses.sizes)
     layout = _factor_layout(responses, Part(responses.scale, GRADED_KINDS, factor), groups=1)
-    theta, codes = start.stretched(_LOGIT).vector(layout), np.concatenate(responses.categories.codes)[:, members]
+    theta, codes = start.stretched(_LOGIT).vector(layout), People.together(responses.coded_people).of_items(members)
     return Problem(Marginal(Graded(layout, logistic=True), [codes], theta[None], summaries.precision), theta)
 
 

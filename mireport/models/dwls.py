@@ -12,6 +12,7 @@ from mireport.models.polychoric import Polychorics
 from mireport.models.precision import Precision
 from mireport.models.sandwich import BlockMeat
 from mireport.models.structure import Structure
+from mireport.sample.people import People
 
 _STACK_ELEMENTS = 60_000  # keeps a stack's matrices in the processor's cache
 
@@ -56,17 +57,17 @@ class Dwls(Objective["DwlsSandwich"]):
     is_likelihood = False
     curvature_is_hessian = True
 
-    def __init__(self, layout: Layout, statistics: Polychorics, precision: Precision) -> None:
+    def __init__(self, layout: Layout, people: Sequence[People], statistics: Polychorics, precision: Precision) -> None:
         """The thresholds of a variable that has none in the layout are left out, as if they were free."""
-        self.layout, self.statistics, self.precision = layout, statistics, precision
+        self.layout, self.people, self.statistics, self.precision = layout, people, statistics, precision
         self.weights, self.gamma = statistics.sampling
         fitted = marked(layout.location_variable, layout.variables)[statistics.threshold_variable]
         self._thresholds, self.cuts = statistics.thresholds[:, fitted], len(layout.location_variable)
+        self._kept = kept = np.flatnonzero(np.append(fitted, np.ones(statistics.correlations.shape[1], bool)))
         if not fitted.all():
-            kept = np.flatnonzero(np.append(fitted, np.ones(statistics.correlations.shape[1], bool)))
             self.weights, self.gamma = self.weights[:, kept], self.gamma.take(kept, 1).take(kept, 2)
         self.moments = int(np.count_nonzero(self.weights))
-        fit_weights = self.weights**2 * (1 - 1 / statistics.sizes[:, None])
+        fit_weights = self.weights**2 * (1 - 1 / statistics.counts[:, None])  # df over count
         self._cut_weights = fit_weights[:, : self.cuts]
         self._pair_weights = statistics.square(fit_weights[:, self.cuts :])
 
@@ -108,13 +109,22 @@ class Dwls(Objective["DwlsSandwich"]):
         of_pairs -= correlations[:, :, None] * (log_sd.take(first, 1) + log_sd.take(second, 1))
         return DwlsSandwich(self, Jacobian(scale[:, owner], dense), self.statistics.correlations - correlations)
 
+    def scores(self, theta: np.ndarray) -> list[np.ndarray]:
+        """D' times a person's influence on the statistics. They sum to 0, as the influences are centred."""
+        jacobian = self.sandwich(theta).weighted.weighted(self.weights)
+        parts: list[list[np.ndarray]] = [[] for _ in theta]
+        for block, influence in self.statistics.influences():
+            of_block = Jacobian(jacobian.diagonal[[block]], jacobian.dense[[block]])
+            parts[block].append(of_block.transposed_times(influence[None, self._kept])[0].T)
+        return [np.vstack(part) for part in parts]
+
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return Structure(self.layout, theta).residual_shares
 
     def for_constraints_on(self, items: Sequence[int]) -> tuple["Dwls", np.ndarray]:
         """The other items' thresholds fit exactly, and would only cost time."""
         layout, kept = self.layout.with_thresholds_of(items)
-        return Dwls(layout, self.statistics, self.precision), kept
+        return Dwls(layout, self.people, self.statistics, self.precision), kept
 
     @cached_property
     def gamma_squared_corner(self) -> np.ndarray:

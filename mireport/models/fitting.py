@@ -13,6 +13,7 @@ from mireport.models.optimize import Stack, descend
 from mireport.models.parameters import Layout, Model
 from mireport.models.precision import Precision
 from mireport.models.sandwich import Product, Sandwich
+from mireport.sample.people import People
 
 _ROUNDS = 12
 # Shares of an item's variance left to its residual.
@@ -27,6 +28,7 @@ class Objective(ABC, Generic[S]):
     """Half a chi-square, or minus a log-likelihood, as a function of full vectors. It knows no constraints."""
 
     layout: Layout
+    people: Sequence[People]  # per block, those whom it counts
     precision: Precision
     # Whether a residual variance cannot pass zero, so that a Heywood case shows as a loading that runs away.
     bounded = True
@@ -44,6 +46,10 @@ class Objective(ABC, Generic[S]):
 
     @abstractmethod
     def sandwich(self, theta: np.ndarray) -> S: ...
+
+    @abstractmethod
+    def scores(self, theta: np.ndarray) -> list[np.ndarray]:
+        """Per block (its `people`, slots), unweighted. The sandwich's meat sums their products, by a faster way."""
 
     @abstractmethod
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:

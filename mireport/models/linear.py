@@ -11,17 +11,18 @@ from mireport.models.parameters import Layout
 from mireport.models.precision import Precision
 from mireport.models.sandwich import BlockMeat, LikelihoodSandwich
 from mireport.models.structure import Structure
+from mireport.sample.people import People
 
 
 class Linear(Objective[LikelihoodSandwich]):
     bounded = False
 
-    def __init__(self, layout: Layout, blocks: Sequence[Block], precision: Precision) -> None:
-        self.layout, self.blocks, self.precision = layout, blocks, precision
+    def __init__(self, layout: Layout, people: Sequence[People], blocks: Sequence[Block], precision: Precision) -> None:
+        self.layout, self.people, self.blocks, self.precision = layout, people, blocks, precision
         self.likelihood = Likelihood(blocks)
         self.moments = int(np.triu([block.observed for block in blocks]).sum()) + len(blocks) * layout.variables
         self.complete = not any(block.gaps for block in blocks)
-        self._answered_shares = np.array([block.answered / block.size for block in blocks])
+        self._answered_shares = np.array([block.answered / block.weight for block in blocks])
 
     def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         structure = Structure(self.layout, thetas)
@@ -39,7 +40,7 @@ class Linear(Objective[LikelihoodSandwich]):
         precision = np.linalg.inv(covariances)
         for_means, for_covariances = (precision * (shares * shares.mT) ** power for power in (0.5, 0.25))
         information = moves.mT @ for_means @ moves + paired_traces(for_covariances, for_covariances / 2, a, b)
-        return information * self.likelihood.sizes[:, None, None]
+        return information * self.likelihood.weights[:, None, None]
 
     def sandwich(self, theta: np.ndarray) -> LikelihoodSandwich:
         structure = Structure(self.layout, theta)
@@ -47,6 +48,11 @@ class Linear(Objective[LikelihoodSandwich]):
         _, in_means, in_covariances = self.likelihood.evaluate(structure.means[None], structure.covariances[None])
         hessian = information + structure.second_derivatives(in_means[0], in_covariances[0])
         return LikelihoodSandwich(hessian, BlockMeat(outer))
+
+    def scores(self, theta: np.ndarray) -> list[np.ndarray]:
+        structure = Structure(self.layout, theta)
+        moments = zip(structure.means, structure.covariances, structure.derivatives().swapaxes(0, 1), strict=True)
+        return [block.scores(*implied) for block, implied in zip(self.blocks, moments, strict=True)]
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return Structure(self.layout, theta).residual_shares

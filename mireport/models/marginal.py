@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import eigh
 from scipy.linalg.lapack import dpotrf
+from scipy.special import softmax
 
 from mireport.models.fitting import Objective
 from mireport.models.item_curves import Gradient, ItemCurves
 from mireport.models.parameters import marked
 from mireport.models.precision import Precision
 from mireport.models.sandwich import BlockMeat, LikelihoodSandwich
+from mireport.sample.people import People
 
 _TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
 _FEWEST_MODELS = 10  # at a time, or the products are too thin to be fast
@@ -29,10 +32,19 @@ class _Panel:
 
     block: int
     features: np.ndarray  # (patterns, features + 2); the last two add the prior and take off a base log-likelihood
-    people: np.ndarray  # who gave each pattern of answers
+    weights: np.ndarray  # (patterns,): the total of those who gave each pattern of answers
     base: float
     low: int
     high: int
+
+
+class _Louis(NamedTuple):
+    """The observed information is the complete less the lost (Louis, 1982). All are in the standardised slots."""
+
+    complete: np.ndarray  # (blocks, item slots, item slots)
+    lost: np.ndarray
+    score_products: np.ndarray
+    gradient: np.ndarray  # (blocks, item slots)
 
 
 class Marginal(Objective[LikelihoodSandwich]):
@@ -40,12 +52,10 @@ class Marginal(Objective[LikelihoodSandwich]):
 
     costly_curvature = True
 
-    def __init__(
-        self, curves: ItemCurves, answers: Sequence[np.ndarray], thetas: np.ndarray, precision: Precision
-    ) -> None:
-        self.layout, self.curves, self.precision, self._answers = curves.layout, curves, precision, answers
+    def __init__(self, curves: ItemCurves, people: Sequence[People], thetas: np.ndarray, precision: Precision) -> None:
+        self.layout, self.curves, self.precision, self.people = curves.layout, curves, precision, people
         layout = self.layout
-        self._dtype = precision.dtype_for(max(map(len, answers)))
+        self._dtype = precision.dtype_for(max(map(len, people)))
         self._width = len(curves.feature_item)
         self._item_slots = layout.slots["mean"].start
         self._slot_item = layout.owner[: self._item_slots]
@@ -53,6 +63,8 @@ class Marginal(Objective[LikelihoodSandwich]):
         features = np.bincount(curves.feature_item)
         self._by_item = np.full((len(features), features.max()), -1)
         self._by_item[np.arange(features.max()) < features[:, None]] = np.argsort(curves.feature_item, kind="stable")
+
+        self._rank = np.tril(self._slot_item[:, None] == self._slot_item, -1).sum(axis=1)  # among its item's slots
 
         self._spacing = self._spacing_for(self._standardise(thetas)).min()
         side = np.ceil(precision.reach / self._spacing)
@@ -66,7 +78,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         thetas = thetas[np.isfinite(self._spacing_for(self._standardise(thetas)))]
         if self._spacing_for(self._standardise(thetas)).min() > 0.85 * self._spacing:
             return None
-        return Marginal(self.curves, self._answers, thetas, self.precision)
+        return Marginal(self.curves, self.people, thetas, self.precision)
 
     def evaluate(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         standard = self._standardise(thetas)
@@ -81,8 +93,8 @@ class Marginal(Objective[LikelihoodSandwich]):
             table, gradient = self._tabulate(standard[:, part], self._dtype)
             counts, loglik = np.zeros((*table.shape[:-1], self._width), self._dtype), np.zeros(len(part))
             for panel in self._panels:
-                posterior, own = self._posterior(panel, table)
-                loglik += own
+                posterior, of_panel = self._posterior(panel, table)
+                loglik += of_panel
                 sums = posterior.reshape(-1, len(panel.features)) @ panel.features[:, : self._width]
                 counts[panel.block, panel.low : panel.high] += sums.reshape(len(posterior), len(part), -1)
             values[part], in_standard[:, part] = -loglik, -gradient(counts)
@@ -93,7 +105,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         # At a group's own optimum, what is kept of the complete information is at least one less the reliability.
         # Away from it that share can reach zero, and steps would have no bound.
         least = 0.5 / (1 + self.curves.signal(self._standardise(theta[None])[:, 0]).sum(axis=-1))
-        information = np.array([_floored(*own) for own in zip(complete - lost, complete, least, strict=True)])
+        information = np.array([_floored(*block) for block in zip(complete - lost, complete, least, strict=True)])
         jacobian = self._jacobian(theta)
         return jacobian.mT @ information @ jacobian
 
@@ -109,6 +121,20 @@ class Marginal(Objective[LikelihoodSandwich]):
         hessian[:, :, latent] = hessian[:, latent].mT
         return LikelihoodSandwich(hessian, BlockMeat(jacobian.mT @ outer @ jacobian))
 
+    def scores(self, theta: np.ndarray) -> list[np.ndarray]:
+        """The posterior mean of a person's scores at the nodes (Fisher's identity)."""
+        (table, slopes, _), scores = self._slopes(theta), []
+        for block, jacobian in enumerate(self._jacobian(theta)):
+            parts = []
+            for answers in np.array_split(self.people[block].answers, 1 + len(self.people[block]) // 2000):
+                features = self.curves.features(answers, float)  # (people, features)
+                joint = features @ table[block, :, 0, : self._width].T + self._log_prior
+                by_feature = np.tensordot(softmax(joint, axis=1), slopes[block], 1)  # (people, ranks, items, features)
+                by_rank = np.einsum("nrjf,njf->nrj", by_feature, features[:, self._by_item])
+                parts.append(by_rank[:, self._rank, self._slot_item] / self.curves.units @ jacobian)
+            scores.append(np.vstack(parts))
+        return scores
+
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return 1 / (1 + self.curves.signal(self._standardise(theta[None])[:, 0]))
 
@@ -121,7 +147,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         extra = np.exp(table[:, ~held]).T
         membership = (self.curves.feature_item[~held] == others[:, None]).astype(self._dtype)
         scores = []
-        for answers in np.array_split(self._answers[block], 1 + len(self._answers[block]) // 10_000):
+        for answers in np.array_split(self.people[block].answers, 1 + len(self.people[block]) // 10_000):
             features = self.curves.features(answers, self._dtype).T
             joint = (table * held) @ features + log_prior
             joint = np.exp((joint - joint.max(axis=0)).clip(-50, 0))
@@ -168,7 +194,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         return table, gradient
 
     def _arrange(self, block: int, table: np.ndarray) -> list[_Panel]:
-        answers = self._answers[block]
+        answers = self.people[block].answers
         features = np.ones((len(answers), self._width + 2), self._dtype)
         features[:, : self._width] = self.curves.features(answers, self._dtype)
         joint = table[:, :-1] @ features[:, :-1].T
@@ -181,16 +207,16 @@ class Marginal(Objective[LikelihoodSandwich]):
         # Equal patterns are now neighbours. A short scale has few.
         ranked = np.ascontiguousarray(answers.T).take(order, axis=1)
         firsts = np.flatnonzero(np.append(True, (ranked[:, 1:] != ranked[:, :-1]).any(axis=0)))
-        people, kept = (np.append(firsts[1:], len(order)) - firsts).astype(self._dtype), order[firsts]
+        weights, kept = (np.append(firsts[1:], len(order)) - firsts).astype(self._dtype), order[firsts]
         features, posterior, panels = features.take(kept, axis=0), posterior.take(kept, axis=1), []
         # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
         count = int(np.ceil(len(kept) / min(max(smallest, 200), 1500)))
-        for own in (slice(len(kept) * at // count, len(kept) * (at + 1) // count) for at in range(count)):
-            used = np.flatnonzero(posterior[:, own] @ people[own] > self.precision.leak / 4)
+        for rows in (slice(len(kept) * at // count, len(kept) * (at + 1) // count) for at in range(count)):
+            used = np.flatnonzero(posterior[:, rows] @ weights[rows] > self.precision.leak / 4)
             low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
-            base = -features[own, -1].astype(float) @ people[own]
-            panels.append(_Panel(block, features[own], people[own], base, low, high))
+            base = -features[rows, -1].astype(float) @ weights[rows]
+            panels.append(_Panel(block, features[rows], weights[rows], base, low, high))
         return panels
 
     def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -201,42 +227,48 @@ class Marginal(Objective[LikelihoodSandwich]):
             joint.clip(-60, np.inf, out=joint)  # denormal numbers are slow; so is np.maximum
             posterior = np.exp(joint, out=joint).reshape(panel.high - panel.low, models, -1)
             mass = posterior.sum(axis=0)
-            posterior *= panel.people / mass
+            posterior *= panel.weights / mass
             below, above = (posterior[:: len(posterior) - 1].sum(axis=2) > self.precision.leak).any(axis=1).tolist()
             low, high = max(panel.low - 2 * below, 0), min(panel.high + 2 * above, len(self.nodes))
             if (low, high) == (panel.low, panel.high):
-                loglik = (np.log(mass) @ panel.people).astype(float)  # of changes from the base, so small
+                loglik = (np.log(mass) @ panel.weights).astype(float)  # of changes from the base, so small
                 loglik[mass.min(axis=1) < 1e-20] = -np.inf  # all of a person's nodes were clipped
                 return posterior, panel.base + loglik
             panel.low, panel.high = low, high
 
-    def _louis(self, theta: np.ndarray, degree: int, with_scores: bool) -> tuple[np.ndarray, ...]:
-        """In the standardised slots: the complete and the lost information (Louis, 1982), score products, gradient.
+    def _slopes(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, Gradient]:
+        """The table, its derivatives in `curves.units` (blocks, nodes, ranks, items, an item's features), its gradient.
 
-        A person's posterior covariance of the scores is projected on their posterior's orthonormal polynomials, up to
-        `degree` or until they add nothing. Items do not interact at a node, so one difference quotient serves the
-        k-th parameter of every item. Within a panel, single precision is ample for the scores.
+        Items do not interact at a node, so one difference quotient serves the k-th parameter of every item. The
+        table's models are `theta` and then those steps.
         """
-        items, slots = self.layout.variables, np.arange(self._item_slots)
-        rank = np.tril(self._slot_item[:, None] == self._slot_item, -1).sum(axis=1)  # among its item's slots
-        steps = np.zeros((rank.max() + 2, len(slots)))
-        steps[rank + 1, slots] = _STEP * self.curves.units
+        steps = np.zeros((self._rank.max() + 2, self._item_slots))
+        steps[self._rank + 1, np.arange(self._item_slots)] = _STEP * self.curves.units
         table, gradient = self._tabulate(self._standardise(theta[None]) + steps, float)
         slopes = (table[:, :, 1:] - table[:, :, :1]).take(self._by_item, -1) * ((self._by_item >= 0) / _STEP)
+        return table, slopes, gradient
+
+    def _louis(self, theta: np.ndarray, degree: int, with_scores: bool) -> _Louis:
+        """A person's posterior covariance of the scores is projected on their posterior's orthonormal polynomials.
+
+        Those go up to `degree`, or until they add nothing. Within a panel, single precision is ample for the scores.
+        """
+        items, rank = self.layout.variables, self._rank
+        table, slopes, gradient = self._slopes(theta)
         slopes, table = slopes.astype(np.float32), table[:, :, :1].astype(self._dtype)
 
         counts = np.zeros((self.layout.blocks, len(self.nodes), 1, self._width))
-        sums = np.zeros((2, self.layout.blocks, *[(len(steps) - 1) * items] * 2))  # by rank, then by item
+        sums = np.zeros((2, self.layout.blocks, *[(rank.max() + 1) * items] * 2))  # by rank, then by item
         for panel in self._panels:
             posterior = self._posterior(panel, table)[0][:, 0]
             window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
             counts[panel.block, window, 0] += posterior @ features
-            polynomials = _polynomial_weights(posterior / panel.people, self.nodes[window].astype(self._dtype), degree)
-            own_slopes = slopes[panel.block, window].reshape(len(posterior), -1).T
-            chosen = (panel.features.T * np.sqrt(panel.people)).astype(np.float32, order="C").take(self._by_item, 0)
+            polynomials = _polynomial_weights(posterior / panel.weights, self.nodes[window].astype(self._dtype), degree)
+            in_window = slopes[panel.block, window].reshape(len(posterior), -1).T
+            chosen = (panel.features.T * np.sqrt(panel.weights)).astype(np.float32, order="C").take(self._by_item, 0)
             total = 0.0
             for power, weights in islice(enumerate(polynomials), 0 if with_scores else 1, None):
-                by_feature = (own_slopes @ weights.astype(np.float32, copy=False)).reshape(-1, *chosen.shape)
+                by_feature = (in_window @ weights.astype(np.float32, copy=False)).reshape(-1, *chosen.shape)
                 scores = np.einsum("rjfn,jfn->rjn", by_feature, chosen).reshape(-1, len(features))
                 products = scores @ scores.T
                 sums[min(power, 1), panel.block] += products
@@ -250,7 +282,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         change = (gradients[:, 1:] - gradients[:, :1])[:, rank] / (_STEP * self.curves.units[:, None])
         complete = change * (self._slot_item[:, None] == self._slot_item)
         units = np.outer(self.curves.units, self.curves.units)
-        return (complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0]
+        return _Louis((complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0])
 
 
 def _floored(information: np.ndarray, complete: np.ndarray, least: float) -> np.ndarray:
@@ -264,7 +296,7 @@ def _floored(information: np.ndarray, complete: np.ndarray, least: float) -> np.
 
 def _polynomial_weights(posterior: np.ndarray, nodes: np.ndarray, degree: int) -> Iterator[np.ndarray]:
     """Each person's posterior (nodes, people) times its orthonormal polynomials, by the three-term recurrence."""
-    weights, current, previous, norm = posterior, np.ones_like(posterior), 0 * posterior, 0.0
+    weights, current, previous, norm = posterior, np.ones_like(posterior), np.zeros_like(posterior), 0.0
     yield weights
     for _ in range(degree):
         following = (nodes[:, None] - nodes @ (weights * current)) * current - norm * previous

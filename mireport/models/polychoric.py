@@ -4,7 +4,7 @@ The estimates are Olsson's (1979) two-step ones, and their covariance is Muthén
 Tables have the shape (categories, categories, blocks x pairs), so that every operation runs along the long axis.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -27,7 +27,8 @@ class Polychorics:
 
     def __init__(self, codes: Sequence[np.ndarray], categories: np.ndarray, precision: Precision) -> None:
         self._codes, self._precision = codes, precision
-        self.sizes = np.array([len(block) for block in codes])
+        self.counts = np.array([len(block) for block in codes])  # of people, per block
+        self.df = self.counts - 1  # what a block's squared residuals are multiplied by
         self.variables, self._width = len(categories), int(categories.max())
         self.pairs = np.triu_indices(self.variables, 1)
         self._real = np.arange(self._width - 1) < categories[:, None] - 1
@@ -40,7 +41,7 @@ class Polychorics:
         self.thresholds, self.threshold_variable = self._cuts[:, self._real], np.nonzero(self._real)[0]
 
         first, second = self.pairs
-        self._counts = tables.transpose(2, 4, 0, 1, 3)[..., first, second].reshape(self._width, self._width, -1)
+        self._tables = tables.transpose(2, 4, 0, 1, 3)[..., first, second].reshape(self._width, self._width, -1)
         self._row_cuts, self._column_cuts = (self._per_pair(self._cuts, side) for side in self.pairs)
         row_shares, column_shares = (self._per_pair(margins / self._answered, side) for side in self.pairs)
         self._independent = row_shares[:, None] * column_shares
@@ -48,9 +49,9 @@ class Polychorics:
         self._half_squares = (self._row_cuts[:, None] ** 2 + self._column_cuts**2) / 2
 
         binary = np.tile((categories[first] == 2) & (categories[second] == 2), len(codes))
-        self._angle, self._cells = self._maximise(_fill_empty_cell(self._counts, binary), row_shares, column_shares)
+        self._angle, self._cells = self._maximise(_fill_empty_cell(self._tables, binary), row_shares, column_shares)
         self.correlations = np.sin(self._angle).reshape(len(codes), -1)
-        self.observed = self._counts.sum((0, 1)).reshape(len(codes), -1) > 1  # else nobody saw both items
+        self.observed = self._tables.sum((0, 1)).reshape(len(codes), -1) > 1  # else nobody saw both items
 
     @cached_property
     def matrices(self) -> np.ndarray:
@@ -67,27 +68,30 @@ class Polychorics:
 
         A statistic without information gets 0 in both.
         """
-        side = self._width + 1
-        of_cut, of_cell = self._influences()
-        variable_of, pairs = self.threshold_variable, len(self.pairs[0])
-        size = len(variable_of) + pairs
-        offsets = np.append(np.arange(len(variable_of)) * side, len(variable_of) * side + np.arange(pairs) * side**2)
-        dtype = self._precision.dtype
+        size, dtype = len(self.threshold_variable) + len(self.pairs[0]), self._precision.dtype
         covariance = np.zeros((len(self._codes), size, size), dtype)
-        for block, codes in enumerate(self._codes):
-            cells = of_cell[..., block * pairs : (block + 1) * pairs].transpose(2, 0, 1)
-            table = np.append(of_cut[block, self._real], cells).astype(covariance.dtype)
-            for chunk in np.array_split(codes, 1 + len(codes) * size // _CHUNK):
-                answers = np.ascontiguousarray(chunk.T) % np.int16(side)
-                cell = np.concatenate([answers[variable_of], (answers * np.int16(side))[self.pairs[0]]])
-                cell[len(variable_of) :] += answers[self.pairs[1]]
-                influence = table.take(cell + offsets[:, None])
-                covariance[block] += influence @ influence.T
+        for block, influence in self.influences():
+            covariance[block] += influence @ influence.T
         variance = np.einsum("bii->bi", covariance).astype(float)
         weights = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
         covariance *= weights.astype(dtype)[:, :, None]
         covariance *= weights.astype(dtype)[:, None, :]
         return weights, covariance
+
+    def influences(self) -> Iterator[tuple[int, np.ndarray]]:
+        """The block, and its people's influence on each statistic (statistics, people); in order, some at a time."""
+        side = self._width + 1
+        of_cut, of_cell = self._influence_tables()
+        variable_of, pairs = self.threshold_variable, len(self.pairs[0])
+        offsets = np.append(np.arange(len(variable_of)) * side, len(variable_of) * side + np.arange(pairs) * side**2)
+        for block, codes in enumerate(self._codes):
+            cells = of_cell[..., block * pairs : (block + 1) * pairs].transpose(2, 0, 1)
+            table = np.append(of_cut[block, self._real], cells).astype(self._precision.dtype)
+            for chunk in np.array_split(codes, 1 + len(codes) * len(offsets) // _CHUNK):
+                answers = np.ascontiguousarray(chunk.T) % np.int16(side)
+                cell = np.concatenate([answers[variable_of], (answers * np.int16(side))[self.pairs[0]]])
+                cell[len(variable_of) :] += answers[self.pairs[1]]
+                yield block, table.take(cell + offsets[:, None])
 
     def _cross_table(self, codes: np.ndarray) -> np.ndarray:
         columns = self.variables * self._width
@@ -146,7 +150,7 @@ class Polychorics:
             total += weight * _exp(self._product * sine - self._half_squares * secant)
         return _to_cells(total * ((end - start) / (2 * np.pi)))
 
-    def _influences(self) -> tuple[np.ndarray, np.ndarray]:
+    def _influence_tables(self) -> tuple[np.ndarray, np.ndarray]:
         """One person's influence on a threshold by their answer, and on a correlation by their cell.
 
         The last category stands for no answer.
@@ -160,18 +164,18 @@ class Polychorics:
         sine, cosine = np.sin(self._angle), np.cos(self._angle)
         density = _exp((self._product * sine - self._half_squares) / cosine**2) / (2 * np.pi * cosine)
         score = _to_cells(density) / self._cells
-        weighted = self._counts * score / self._cells
+        weighted = self._tables * score / self._cells
         of_cell = np.zeros((width + 1, width + 1, len(sine)))
         of_cell[:-1, :-1] = score
-        for variables, own, other, table, target in (
+        for variables, cuts, other, table, target in (
             (self.pairs[0], self._row_cuts, self._column_cuts, weighted, of_cell),
             (self.pairs[1], self._column_cuts, self._row_cuts, weighted.swapaxes(0, 1), of_cell.swapaxes(0, 1)),
         ):
-            across = np.diff(ndtr((other - sine * own[:, None]) / cosine), axis=1, prepend=0, append=1)
+            across = np.diff(ndtr((other - sine * cuts[:, None]) / cosine), axis=1, prepend=0, append=1)
             # The summed products of the correlation's score with each threshold's.
-            products = normal_density(own) * np.einsum("abn,abn->an", across, table[:-1] - table[1:])
+            products = normal_density(cuts) * np.einsum("abn,abn->an", across, table[:-1] - table[1:])
             target -= np.einsum("kn,nka->an", products, of_cut[:, variables].reshape(-1, width - 1, width + 1))[:, None]
-        information = np.einsum("abn,abn->n", self._counts, score * score)
+        information = np.einsum("abn,abn->n", self._tables, score * score)
         usable = self.observed.ravel() & (information > 1e-12)
         return of_cut, of_cell * np.divide(1, information, out=np.zeros_like(information), where=usable)
 

@@ -59,8 +59,8 @@ class Regressions:
         x = np.where(usable, scores, 0)
         x = (x - x.sum(axis=1, keepdims=True) / people) * usable
         x /= np.sqrt(np.vecdot(x, x)[:, None] / people)
-        order = np.argsort(segment, axis=1, kind="stable") + rows * segment.shape[1]
-        self._x = x.astype(precision.dtype_for(len(group_of) // self._groups)).take(order)
+        self._order = np.argsort(segment, axis=1, kind="stable") + rows * segment.shape[1]
+        self._x = x.astype(precision.dtype_for(len(group_of) // self._groups)).take(self._order)
 
         self._models = _models(self._groups, width)
         layout = self._models[0].layout
@@ -107,6 +107,22 @@ class Regressions:
         gradients = (below_sum - counts - narrow) @ self._upper + (counts - above_sum + narrow) @ self._lower
         gradients[..., self._slope] = moment.sum(axis=2)
         return values, gradients.reshape(points.shape)
+
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        """(regressions, people, slots): the gradient of each person's log-likelihood, in their group's slots."""
+        x, below, above, width = self._probabilities(points, np.arange(len(points)))
+        regression, segment = np.divmod(
+            np.repeat(np.arange(self._lengths.size), self._lengths.ravel()), len(self._lengths.T)
+        )
+        usable = segment < self._groups * self._width
+        group, category = np.divmod(segment * usable, self._width)
+        narrow = 1 / np.expm1(width[regression, group, category])
+        ranked = (1 - below + narrow)[:, None] * self._upper[category]
+        ranked -= (1 - above + narrow)[:, None] * self._lower[category]
+        ranked[:, self._slope] = x * (below - above)
+        scores = np.zeros_like(ranked)
+        scores[self._order.ravel()[usable]] = ranked[usable]
+        return scores.reshape(*self._order.shape, -1)
 
     def _probabilities(self, points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         """Per person x, P(Y <= y) and P(Y >= y); per category the distance between its bounds."""

@@ -1,9 +1,13 @@
 """Answers by group, as every model sees them."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+from mireport.sample.people import People, SurveyDesign
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,63 @@ class Responses:
     groups: tuple[str, ...]  # the reference group, or first wave, comes first
     answers: tuple[np.ndarray, ...]  # per group (people, items) floats, reverse keys applied; NaN for no answer
     paired: bool = False  # the groups are waves: row i is the same person in each, all NaN where they were absent
+    designs: tuple[SurveyDesign | None, ...] = ()  # per group, if there is a survey design; the same in every wave
+
+    @classmethod
+    def of_people(cls, scale: Scale, groups: tuple[str, ...], people: Sequence[People], paired: bool) -> "Responses":
+        designs = tuple(group.design for group in people)
+        return cls(scale, groups, tuple(group.answers for group in people), paired, designs if any(designs) else ())
+
+    @cached_property
+    def people(self) -> tuple[People, ...]:
+        """Per group."""
+        designs = self.designs or (None,) * len(self.answers)
+        return tuple(People(answers, design) for answers, design in zip(self.answers, designs, strict=True))
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """The people in each group who gave at least one answer."""
+        """Per group, the count of people who gave at least one answer."""
         # Only a row that lacks its first answer can lack them all, and searching every row is slow.
         empty = [np.isnan(answers[np.isnan(answers[:, 0])]).all(axis=1).sum() for answers in self.answers]
         return np.array([len(answers) for answers in self.answers]) - empty
 
     @property
+    def total_weights(self) -> np.ndarray:
+        """Per group, the summed weights of those people."""
+        return np.array([group.weights @ group.answering for group in self.people])
+
+    @property
+    def design_df(self) -> int:
+        """Independent units less strata: the df of a variance. Only those that hold any of these people count."""
+        everyone = self.people[0] if self.paired else People.together(self.people)
+        if everyone.design is None or everyone.design.cluster is None:
+            return len(everyone) - 1
+        strata = everyone.design.stratum
+        return len(np.unique(everyone.design.cluster)) - (1 if strata is None else len(np.unique(strata)))
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything that a model could see."""
+        digest = hashlib.sha256(repr((self.scale, self.groups, self.paired)).encode())
+        for group in self.people:
+            for array in (group.answers, *(vars(group.design).values() if group.design else ())):
+                digest.update(repr(None if array is None else (array.shape, array.dtype.str)).encode())
+                digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    @property
+    def block_people(self) -> tuple[People, ...]:
+        """The rows of `blocks`, as people."""
+        return (self.people[0].with_answers(np.hstack(self.answers)),) if self.paired else self.people
+
+    @property
+    def coded_people(self) -> tuple[People, ...]:
+        """Per group, with their answers as `categories.codes`."""
+        return tuple(group.with_answers(codes) for group, codes in zip(self.people, self.categories.codes, strict=True))
+
+    @property
     def blocks(self) -> tuple[np.ndarray, ...]:
-        """The independent samples: the groups, or all the waves side by side."""
+        """The answers that share a covariance matrix: each group's, or all the waves' side by side."""
         return (np.hstack(self.answers),) if self.paired else self.answers
 
     @cached_property
@@ -90,11 +140,11 @@ class Responses:
 
     def of_factor(self, factor: int) -> "Responses":
         """This factor's items, and the people who answered any of them."""
-        answers = [group[:, self.scale.members(factor)] for group in self.answers]
-        answered = [~np.isnan(group).all(axis=1) for group in answers]
-        answered = [np.any(answered, axis=0)] * len(answers) if self.paired else answered
-        kept = tuple(group[rows] for group, rows in zip(answers, answered, strict=True))
-        return replace(self, scale=self.scale.of_factor(factor), answers=kept)
+        people = [group.of_items(self.scale.members(factor)) for group in self.people]
+        answered = [group.answering for group in people]
+        answered = [np.any(answered, axis=0)] * len(people) if self.paired else answered
+        kept = [group.take(rows) for group, rows in zip(people, answered, strict=True)]
+        return Responses.of_people(self.scale.of_factor(factor), self.groups, kept, self.paired)
 
 
 def merge_unused(used: np.ndarray) -> np.ndarray:

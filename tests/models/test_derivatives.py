@@ -72,7 +72,7 @@ def test_jacobian_of_the_polychoric_model(method, paired):
     objective.statistics.matrices -= objective.statistics.square(sandwich.residuals)
     objective._thresholds = objective._standardise(Structure(objective.layout, theta), theta)[1]
     hessian = quotients(lambda thetas: objective.evaluate(thetas)[1], theta).reshape(*theta.shape, *theta.shape)
-    people = objective.statistics.sizes[:, None, None]
+    people = objective.statistics.counts[:, None, None]
     np.testing.assert_allclose(sandwich.hessian * (people - 1) / people, np.einsum("bibj->bij", hessian), atol=1e-5)
 
 

@@ -60,7 +60,9 @@ def in_item_units(
     finite = np.isfinite(np.hstack([slopes, cuts, sampling.reshape(group_count, -1)])).all(axis=1)
     usable = finite & (variances > 0).all(axis=1) & slopes.any(axis=1)
     if not usable.all():
-        raise ValueError(f"group {np.argmin(usable)} lacks finite estimates, positive variances or any loading")
+        raise np.linalg.LinAlgError(
+            f"group {np.argmin(usable)} lacks finite estimates, positive variances or any loading"
+        )
 
     if units is None:
         spread = np.median(counts[:, None] * variances[:, item_count:], axis=0)

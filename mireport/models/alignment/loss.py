@@ -135,7 +135,7 @@ class Loss(ABC):
         try:
             inverse = np.linalg.inv(bordered)[: len(x), : len(x)]
         except np.linalg.LinAlgError:
-            raise ValueError("the estimates do not determine an aligned solution") from None
+            raise np.linalg.LinAlgError("the estimates do not determine an aligned solution") from None
         return -np.tensordot(inverse, mixed, axes=1)
 
 

@@ -41,7 +41,7 @@ class _AgainstSaturated(Estimator):
             sd = np.sqrt(np.diagonal(observed.covariances))
             errors = ((observed.covariances - covariances) / np.outer(sd, sd))[np.triu(block.observed)]
             values.append(np.sqrt(np.mean(np.append(errors, (observed.means - means) / sd) ** 2)))
-        return float(np.average(values, weights=[block.size for block in blocks]))
+        return float(np.average(values, weights=[block.weight for block in blocks]))
 
     def score_tests(self, configural: Solution) -> ScoreTests:
         """The configural model's own scaling corrects for non-normality."""
@@ -51,7 +51,7 @@ class _AgainstSaturated(Estimator):
 
     @cached_property
     def people_per_group(self) -> float:
-        return float(np.mean([block.size for block in self.objective.blocks]))
+        return float(np.mean([block.count for block in self.objective.blocks]))
 
     @cached_property
     def baseline(self) -> Baseline:

@@ -104,14 +104,14 @@ class Wlsmv(Estimator):
         statistics = self.objective.statistics
         squares = (solution.sandwich.residuals * statistics.observed) ** 2
         values = np.sqrt(squares.sum(axis=1) / (statistics.observed.sum(axis=1) + statistics.variables))
-        return float(np.average(values, weights=statistics.sizes))
+        return float(np.average(values, weights=statistics.counts))
 
     def score_tests(self, configural: Solution[DwlsSandwich]) -> ScoreTests:
         return dwls_score_tests(self.objective, configural)
 
     @cached_property
     def people_per_group(self) -> float:
-        return float(self.objective.statistics.sizes.mean() - 1)
+        return float(self.objective.statistics.df.mean())
 
     @cached_property
     def baseline(self) -> Baseline:

@@ -15,6 +15,7 @@ ELEMENTS = 2_000_000  # of the largest temporary array
 class Gaps:
     """People who lack the same number of answers, sorted by which."""
 
+    rows: np.ndarray  # (people,): their places in the block
     answers: np.ndarray  # (people, variables), 0 where missing
     patterns: np.ndarray  # (patterns, missing): the variables lacking
     counts: np.ndarray  # of people per pattern
@@ -32,6 +33,12 @@ class Gaps:
         residuals[:, *cells] -= np.einsum("mnij,mnj->mni", unknown[:, self.pattern_of], pull)
         return residuals, unknown
 
+    def inverses_and_pulls(self, means: np.ndarray, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For one model: each pattern's P (patterns, variables, variables), and z = P(y - μ) (people, variables)."""
+        (residuals,), (unknown,) = self.complete(means[None], precision[None])
+        lacking = precision[self.patterns]
+        return precision - lacking.mT @ unknown @ lacking, residuals @ precision
+
 
 def find_gaps(answers: np.ndarray, lacking: np.ndarray) -> Iterator[Gaps]:
     """`lacking` counts each person's missing answers."""
@@ -42,7 +49,7 @@ def find_gaps(answers: np.ndarray, lacking: np.ndarray) -> Iterator[Gaps]:
         for part in np.array_split(order, 1 + len(order) * answers.shape[1] ** 2 // ELEMENTS):
             firsts = np.flatnonzero(np.diff(absent[part], axis=0, prepend=-1).any(axis=1))
             counts = np.diff(firsts, append=len(part))
-            yield Gaps(np.nan_to_num(answers[people[part]]), absent[part][firsts], counts)
+            yield Gaps(people[part], np.nan_to_num(answers[people[part]]), absent[part][firsts], counts)
 
 
 def sandwich_of_gaps(
@@ -55,9 +62,7 @@ def sandwich_of_gaps(
     outer, products = np.zeros((a.shape[1], a.shape[1])), np.zeros((len(vech), len(vech)))
     cube, summed = np.zeros((len(means),) * 3), np.zeros_like(precision)
     for gaps in all_gaps:
-        residuals, unknown = gaps.complete(means[None], precision[None])
-        rows, counts = precision[gaps.patterns], gaps.counts
-        inverses, pulls = precision - rows.mT @ unknown[0] @ rows, residuals[0] @ precision
+        (inverses, pulls), counts = gaps.inverses_and_pulls(means, precision), gaps.counts
         firsts, halves = np.cumsum(counts) - counts, inverses[:, *upper]
         spread = np.add.reduceat(pulls[:, upper[0]] * pulls[:, upper[1]], firsts)
         products += halves.T @ (spread - counts[:, None] * halves / 2)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mireport.models.normal.gaps import ELEMENTS, find_gaps, sandwich_of_gaps
-from mireport.models.normal.scores import ScoreProducts, paired_traces, score_factors
+from mireport.models.normal.scores import ScoreProducts, paired_traces, score_factors, scores_of
 from mireport.models.optimize import Stack, descend
 
 _ROWS = 1000  # transposed at a time, which keeps them in the processor's cache
@@ -24,15 +24,17 @@ class Block:
     """One independent sample's answers (people, variables), NaN where missing."""
 
     def __init__(self, answers: np.ndarray) -> None:
-        self.size, self.variables = answers.shape
-        lacking = np.bincount(np.flatnonzero(np.isnan(answers)) // self.variables, minlength=self.size)
+        self.count, self.variables = answers.shape
+        self.weight = float(self.count)  # the total that sums over people are divided or multiplied by
+        lacking = np.bincount(np.flatnonzero(np.isnan(answers)) // self.variables, minlength=self.count)
+        self._whole_rows = np.flatnonzero(lacking == 0)
         # The complete rows as columns, centred, above a row of ones.
         complete = answers[lacking == 0] if lacking.any() else answers
-        self.whole, self.whole_size = np.empty((self.variables + 1, len(complete))), len(complete)
+        self.whole, self.whole_weight = np.empty((self.variables + 1, len(complete))), len(complete)
         centred, self.whole[-1] = self.whole[:-1], 1
         for rows in (slice(first, first + _ROWS) for first in range(0, len(complete), _ROWS)):
             centred[:, rows] = complete[rows].T
-        self.whole_mean = centred.sum(axis=1) / max(self.whole_size, 1)
+        self.whole_mean = centred.sum(axis=1) / max(self.whole_weight, 1)
         centred -= self.whole_mean[:, None]
         self.whole_scatter = centred @ centred.T
         self.score_products = ScoreProducts(self.whole, self.whole_scatter)
@@ -41,11 +43,11 @@ class Block:
         # Each mean and covariance from all who answered it: the others are added to the complete rows.
         rest = answers[np.flatnonzero(lacking)] - self.whole_mean
         present = ~np.isnan(rest)
-        together = self.whole_size + present.T.astype(float) @ present
+        together = self.whole_weight + present.T.astype(float) @ present
         self.answered, self.observed = together.diagonal(), together > 0
         shift = np.where(present, rest, 0).sum(axis=0) / self.answered
         self.means, self._rest = self.whole_mean + shift, np.where(present, rest - shift, 0)
-        scatter = self.whole_scatter + self.whole_size * shift[:, None] * shift + self._rest.T @ self._rest
+        scatter = self.whole_scatter + self.whole_weight * shift[:, None] * shift + self._rest.T @ self._rest
         self.pairwise = scatter / np.maximum(together, 1)
         self.constant = self.answered.sum() * np.log(2 * np.pi) / 2
 
@@ -63,7 +65,7 @@ class Block:
             """EM's step, which L-BFGS then lengthens where answers are missing."""
             spread = stack.points[0, size:].reshape(size, size)
             step = spread @ gradients[0, size:].reshape(size, size) @ spread
-            return np.append(spread @ gradients[0, :size], step + step.T)[None] / self.size
+            return np.append(spread @ gradients[0, :size], step + step.T)[None] / self.weight
 
         covariances = np.diag(np.diagonal(self.pairwise)) if self.gaps else self.pairwise
         stack = Stack.at(np.append(self.means, covariances)[None], evaluate)
@@ -73,6 +75,19 @@ class Block:
                 break
         value = stack.values[0] if stack.converged[0] else np.nan
         return Saturated(float(value), stack.points[0, :size], stack.points[0, size:].reshape(size, size))
+
+    def scores(self, means: np.ndarray, covariances: np.ndarray, derivatives: np.ndarray) -> np.ndarray:
+        """(people, slots): the gradient of each person's log-likelihood, in the order of the answers."""
+        (_, a, b), precision, factors = derivatives, np.linalg.inv(covariances), score_factors(derivatives)
+        scores = np.empty((self.count, a.shape[1]))
+        pulls = precision @ (self.whole[:-1] + (self.whole_mean - means)[:, None])
+        offsets = (a * (precision @ b)).sum(axis=0)[:, None]
+        scores[self._whole_rows] = scores_of(factors, offsets, np.vstack([pulls, self.whole[-1]])).T
+        for gaps in self.gaps:
+            inverses, pulls = gaps.inverses_and_pulls(means, precision)
+            offsets = (a * (inverses @ b)).sum(axis=1)[gaps.pattern_of].T
+            scores[gaps.rows] = scores_of(factors, offsets, np.vstack([pulls.T, np.ones(len(pulls))])).T
+        return scores
 
     def completed(self, rng: np.random.Generator) -> np.ndarray:
         """The rows in some order, each missing answer drawn from its distribution under the saturated model."""
@@ -115,8 +130,8 @@ class Likelihood:
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         self._blocks = blocks
-        self.sizes = np.array([block.size for block in blocks], float)
-        self._whole_sizes = np.array([[block.whole_size] for block in blocks], float)
+        self.weights = np.array([block.weight for block in blocks], float)
+        self._whole_weights = np.array([[block.whole_weight] for block in blocks], float)
         self._whole_means = np.array([block.whole_mean for block in blocks])
         self._whole_scatters = np.array([block.whole_scatter for block in blocks])
         self._constant = sum(block.constant for block in blocks)
@@ -132,7 +147,7 @@ class Likelihood:
         half_log_det, possible = _half_log_det(covariances)
         precision = np.linalg.inv(np.where(possible[:, None, None, None], covariances, np.eye(means.shape[-1])))
         total, scatter = self._whole_sums(means)
-        value = self._constant + half_log_det @ self.sizes
+        value = self._constant + half_log_det @ self.weights
         for block, gaps in self._gaps:
             residuals, unknown = gaps.complete(means[:, block], precision[:, block])
             total[:, block] += residuals.sum(axis=1)
@@ -142,7 +157,7 @@ class Likelihood:
             # The second term takes back what the unknown part adds to tr(K scatter).
             value -= (np.linalg.slogdet(unknown)[1] + gaps.patterns.shape[1]) @ gaps.counts / 2
         value += np.einsum("mbij,mbij->m", precision, scatter) / 2
-        in_covariances = (self.sizes[:, None, None] * precision - precision @ scatter @ precision) / 2
+        in_covariances = (self.weights[:, None, None] * precision - precision @ scatter @ precision) / 2
         return np.where(possible, value, np.inf), -(precision @ total[..., None])[..., 0], in_covariances
 
     def sandwich(self, means: np.ndarray, covariances: np.ndarray, derivatives: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -152,7 +167,7 @@ class Likelihood:
         """
         moves, a, b = derivatives
         precision, (total, scatter) = np.linalg.inv(covariances), self._whole_sums(means)
-        pull, summed = total[:, None] @ precision, self._whole_sizes[:, None] * precision
+        pull, summed = total[:, None] @ precision, self._whole_weights[:, None] * precision
         information = paired_traces(precision, precision @ scatter @ precision - summed / 2, a, b)
         across = moves.mT @ (precision @ (a * (pull @ b) + b * (pull @ a)) + summed @ moves / 2)
         information += across + across.mT
@@ -173,7 +188,7 @@ class Likelihood:
     def _whole_sums(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the complete rows' residuals, and of their products."""
         shift = self._whole_means - means
-        total = self._whole_sizes * shift
+        total = self._whole_weights * shift
         return total, self._whole_scatters + total[..., :, None] * shift[..., None, :]
 
 

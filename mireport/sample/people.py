@@ -1,0 +1,78 @@
+"""People: rows of answers that keep their weight, cluster and stratum through every selection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+Rows = np.ndarray | slice  # places, a mask or a slice
+
+
+@dataclass(frozen=True)
+class SurveyDesign:
+    """How people were sampled. Clusters are numbered from 0 over all groups and waves, as they may span them."""
+
+    weights: np.ndarray  # (people,)
+    cluster: np.ndarray | None = None  # (people,); None if people were drawn one by one, without strata
+    # (all the survey's clusters,). No selection shortens it: a subpopulation's variance rests on the whole design.
+    stratum_of_cluster: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.cluster is None and self.stratum_of_cluster is not None:
+            raise ValueError("strata need clusters; without any, each person is one")
+        if self.cluster is not None and self.cluster.shape != self.weights.shape:
+            raise ValueError("each person needs a weight and a cluster")
+
+    @property
+    def stratum(self) -> np.ndarray | None:
+        """(people,)."""
+        return None if self.stratum_of_cluster is None else self.stratum_of_cluster[self.cluster]
+
+    def take(self, rows: Rows) -> "SurveyDesign":
+        return replace(self, weights=self.weights[rows], cluster=None if self.cluster is None else self.cluster[rows])
+
+
+@dataclass(frozen=True)
+class People:
+    """`take` is the only way to select, sort or regroup them."""
+
+    answers: np.ndarray  # (people, items); NaN for no answer, or among category codes -1
+    design: SurveyDesign | None = None  # None: independent, and of equal weight
+
+    def __post_init__(self) -> None:
+        if self.design and len(self.design.weights) != len(self.answers):
+            raise ValueError(f"{len(self.answers)} rows of answers have a design of {len(self.design.weights)} people")
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.design.weights if self.design else np.ones(len(self))
+
+    @property
+    def answering(self) -> np.ndarray:
+        """(people,): whether each gave any answer."""
+        return (self.answers >= 0 if self.answers.dtype.kind == "i" else ~np.isnan(self.answers)).any(axis=1)
+
+    def take(self, rows: Rows) -> "People":
+        return People(self.answers[rows], self.design.take(rows) if self.design else None)
+
+    def with_answers(self, answers: np.ndarray) -> "People":
+        """The same people in the same order: recoded, or with other items."""
+        return People(answers, self.design)
+
+    def of_items(self, items: Sequence[int]) -> "People":
+        return self.with_answers(self.answers[:, list(items)])
+
+    @classmethod
+    def together(cls, groups: Sequence["People"]) -> "People":
+        """Groups of one survey, one after the other."""
+        answers, designs = np.concatenate([group.answers for group in groups]), [group.design for group in groups]
+        if not (present := [design for design in designs if design]):
+            return cls(answers)
+        clusters = [design.cluster for design in present if design.cluster is not None]
+        weights = np.concatenate([design.weights for design in present])
+        return cls(
+            answers, replace(present[0], weights=weights, cluster=np.concatenate(clusters) if clusters else None)
+        )
