@@ -1,12 +1,14 @@
 """The command as a process of its own."""
 
 import gc
+import signal
 import sys
 
 
 def program() -> int:
     # Imports and the report make many lasting objects and few cycles. Searching them takes a quarter of a short run.
     gc.set_threshold(100_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as on Ctrl-C: stop the workers and tidy up
     from mireport.cli.app import main
 
     status = main()

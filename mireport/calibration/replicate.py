@@ -1,20 +1,18 @@
 """Running the battery on many simulated samples, with the same result for any number of processes."""
 
-import signal
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from threadpoolctl import ThreadpoolController
 
 from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import Statistics
 from mireport.calibration.population import Population
+from mireport.calibration.workers import in_workers
 
 _BATCH_CELLS = 80_000  # answers simulated per task: enough to hide its overhead, few enough to show progress
 
@@ -34,23 +32,9 @@ def replicate(draws: Sequence[Draw], plan: Plan, seed: int, jobs: int | None) ->
     cells = sum(missing.size for missing in draws[0].population.missing)
     size = int(np.clip(_BATCH_CELLS // cells, 1, 1 + len(draws) // 16))
     tasks = (delayed(_run)(draws[first : first + size], plan, seed) for first in range(0, len(draws), size))
-    with _interrupts_ignored():
-        batches = Parallel(n_jobs=jobs or -1, return_as="generator", batch_size=1, max_nbytes=None)(tasks)
-    for batch in batches:
-        yield from batch
-
-
-@contextmanager
-def _interrupts_ignored() -> Iterator[None]:
-    """Workers started meanwhile inherit this. Ctrl-C then reaches this process alone, which stops them quietly."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with in_workers(tasks, jobs) as batches:
+        for batch in batches:
+            yield from batch
 
 
 @cache

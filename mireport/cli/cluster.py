@@ -13,7 +13,7 @@ def cluster(address: str | None) -> Iterator[None]:
         yield
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise OSError("--scheduler needs Dask. Install mireport with its `dask` extra.") from None
     from joblib import parallel_config
@@ -22,5 +22,8 @@ def cluster(address: str | None) -> Iterator[None]:
         client = Client(address, timeout=_PATIENCE)
     except (OSError, ValueError) as error:
         raise OSError(f"No Dask scheduler answers at {address} ({error}). Check --scheduler.") from error
-    with client, parallel_config("dask"):
-        yield
+    try:
+        with client, parallel_config("dask"):
+            yield
+    except KilledWorker as error:
+        raise ChildProcessError("The cluster's workers were killed, as happens when memory runs out.") from error
