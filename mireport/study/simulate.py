@@ -6,11 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import cast
 
-from mireport.battery.methods import METHODS
+from mireport.battery.methods import usual_primary
 from mireport.battery.plan import Plan, item_methods
 from mireport.battery.statistics import Statistics
 from mireport.calibration.replicate import Draw, replicate
-from mireport.models.precision import SIMULATED
 from mireport.study.conditions import Condition
 from mireport.study.schema import Study
 from mireport.study.store import Store
@@ -20,21 +19,19 @@ _SAVE_EVERY = 10  # seconds: the most that a crash or a power cut loses
 
 def plan_of(study: Study) -> Plan:
     analysis = study.analysis
-    ladders = [method for method in analysis.methods if METHODS[method].steps]
-    primary = analysis.primary or ("ccfa" if "ccfa" in ladders or not ladders else ladders[0])
+    primary = analysis.primary or usual_primary(analysis.methods, ordinal=True)
     methods = tuple(dict.fromkeys([*analysis.methods, primary]))
-    return Plan(
-        methods=methods,
-        primary=primary,
-        item_methods=item_methods(methods, primary, ordinal=True),
+    plan = Plan.of(
+        methods,
+        primary,
+        item_methods(methods, primary, ordinal=True),
         baselines=tuple(analysis.baselines),
         anchors=tuple(sorted(number - 1 for number in analysis.anchors)) if analysis.anchors else None,
         lor_score=analysis.lor_score,
         censoring=analysis.censoring,
         misfit_alpha=study.criteria.alpha,
-        without_mlr=frozenset(() if analysis.graded_mlr else ("grm", "grm-logit")),
-        precision=SIMULATED,
     )
+    return plan.only_deciding(() if analysis.graded_mlr else ("grm", "grm-logit")).for_simulation()
 
 
 class Simulation:

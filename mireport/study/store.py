@@ -5,7 +5,6 @@ import io
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -27,11 +26,7 @@ class Store:
     """
 
     def __init__(self, root: Path, condition: Condition, plan: Plan, seed: int) -> None:
-        # A set's order changes between processes.
-        settings = replace(plan, without_mlr=frozenset()), sorted(plan.without_mlr)
-        self._folder = (
-            root / hashlib.sha256(repr((condition.key, settings, seed, versions())).encode()).hexdigest()[:24]
-        )
+        self._folder = root / hashlib.sha256(repr((condition.key, plan, seed, versions())).encode()).hexdigest()[:24]
 
     def load(self, most: int) -> list[Statistics]:
         """The first replications, up to a file that is missing or damaged. The rest are drawn again, the same."""
