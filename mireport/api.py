@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mireport.files import replace_file
 from mireport.results import COLUMNS, StoredResults
 
 if TYPE_CHECKING:
@@ -15,12 +14,13 @@ if TYPE_CHECKING:
 class Results(StoredResults):
     """Each table is a DataFrame attribute, such as `results.tests`, and a list of records in `tables`."""
 
-    def write(self, directory: str | Path, formats: Iterable[str] | None = None) -> list[Path]:
+    def write(
+        self, directory: str | Path, formats: Iterable[str] | None = None, *, templates: str | Path | None = None
+    ) -> list[Path]:
         """Write results.json and the report, by default in the spec's formats. Returns the files written."""
-        from mireport.report.write import write_report
+        from mireport.report.write import write_results
 
-        stored = replace_file(Path(directory) / "results.json", self.to_json())
-        return [stored, *write_report(self, Path(directory), formats)]
+        return write_results(self, directory, formats, templates=templates)
 
     def __getattr__(self, table: str) -> "pd.DataFrame":
         if table not in COLUMNS:

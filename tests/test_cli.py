@@ -73,7 +73,7 @@ def test_mistakes_in_keys_and_columns_come_together(mireport):
 
 def test_render_leaves_the_stored_results_as_they_are(mireport):
     mireport("run spec.yaml --out out")
-    later = json.dumps(stored("out") | {"added_later": []})
+    later = json.dumps(stored("out"), indent=1)
     Path("out/results.json").write_text(later)
     mireport("render out --format html")
     assert Path("out/report.html").exists() and Path("out/results.json").read_text() == later
@@ -81,7 +81,7 @@ def test_render_leaves_the_stored_results_as_they_are(mireport):
 
 def test_json_then_render_without_the_data(mireport):
     assert str(Path("reports/spec/results.json")) in mireport("run spec.yaml")
-    assert os.listdir("reports/spec") == ["results.json"]
+    assert sorted(os.listdir("reports/spec")) == [".mireport.json", "results.json"]
     Path("data.csv").unlink()
     mireport("render reports/spec/results.json --out again --format html")
     assert "[red]A" in Path("again/report.html").read_text("utf-8") and stored("again") == stored("reports/spec")

@@ -126,12 +126,15 @@ def render(
     results: Annotated[Path, typer.Argument(metavar="RESULTS.json", help="Stored results, or their folder.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: beside them.")] = None,
     formats: Formats = None,
+    templates: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Your own templates. Those that the results name are not used.")
+    ] = None,
 ) -> None:
     """Write the report again from stored results, without the data."""
     with exit_status():
         from mireport.cli.commands import parse_formats, render_results
 
-        status = render_results(results, out, parse_formats(formats))
+        status = render_results(results, out, parse_formats(formats), templates)
     raise typer.Exit(status)
 
 
@@ -159,10 +162,14 @@ def simulate(
 
 
 @app.command()
-def schema(study: Annotated[bool, typer.Option("--study", help="That of a study, for simulate.")] = False) -> None:
+def schema(
+    study: Annotated[bool, typer.Option("--study", help="That of a study, for simulate.")] = False,
+    results: Annotated[bool, typer.Option("--results", help="That of results.json.")] = False,
+) -> None:
     """Print the spec's JSON Schema, for editors."""
     with exit_status():
+        from mireport.results.schema import results_schema
         from mireport.spec.schema import json_schema
         from mireport.study.schema import Study
 
-        say(json_schema(Study) if study else json_schema())
+        say(results_schema() if results else json_schema(Study) if study else json_schema())

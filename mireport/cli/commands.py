@@ -2,22 +2,28 @@
 
 import os
 import shlex
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
+from mireport.api import Results
+from mireport.cli.folders import DEFAULT_FOLDER, claim, default_folders, folder_names, say_changes
 from mireport.cli.terminal import FAILED, UNUSABLE, describe_failure, progress_bar, say, warn
+from mireport.data.disclosure import for_files
 from mireport.errors import InputError
-from mireport.results import Results
+from mireport.folder.identity import Identity, Origin
+from mireport.folder.names import RESULTS
+from mireport.folder.output import Changes, open_output, refuse_mixing
 from mireport.spec import limits
 from mireport.spec.fields import Document
 from mireport.spec.load import SpecError, load_spec, locate, with_replications
 from mireport.spec.phrases import listing, quoted
 from mireport.spec.schema import Format, Report, Spec
 
-DEFAULT_FOLDER = Path("reports")
+if TYPE_CHECKING:
+    from mireport.report.contents import Contents
+
 _TO_SHORTEN = (
     "To shorten it, stop with Ctrl-C and lower --replications (0 skips it), raise --jobs, "
     "or name fewer methods in calibration.methods."
@@ -42,26 +48,34 @@ def parse_formats(given: Sequence[str] | None) -> list[str] | None:
 
 def run_specs(paths: Sequence[Path], out: Path | None, options: Options) -> int:
     """One spec that fails does not stop the others."""
-    folders = _folder_names(paths)
-    if len(paths) == 1:
-        return _run(paths[0], out or DEFAULT_FOLDER / folders[0], options)[0]
-    from mireport.report.write import write_index
+    from mireport.report.index import Entry, check_index, refresh_index, write_index
 
+    if len(paths) == 1:
+        status, folder, _ = _run(paths[0], out or default_folders(DEFAULT_FOLDER, paths[0]), options)
+        refresh_index(folder)
+        return status
     out = out or DEFAULT_FOLDER
-    check_writable(out)
-    entries: list[tuple[str, Results | str]] = []
+    check_index(out)
+    entries: list[Entry] = []
     statuses = []
-    for path, folder in zip(paths, folders, strict=True):
-        say(f"== {path}")
-        outcome: Results | str
-        try:
-            status, outcome = _run(path, out / folder, options)
-        except Exception as error:
-            status, outcome = describe_failure(error)
-            warn(f"Error: {outcome}")
-        entries.append((folder, outcome))
-        statuses.append(status)
-        say()
+    try:
+        for path, name in zip(paths, folder_names(paths), strict=True):
+            say(f"== {path}")
+            outcome: Results | str
+            try:
+                status, folder, outcome = _run(path, default_folders(out, path, name), options)
+                name = folder.name
+            except Exception as error:
+                status, outcome = describe_failure(error)
+                warn(f"Error: {outcome}")
+                outcome = for_files(error) if isinstance(error, InputError) else outcome
+            entries.append((name, outcome))
+            statuses.append(status)
+            say()
+    except KeyboardInterrupt:
+        for name in (name for name, outcome in entries if not isinstance(outcome, str)):
+            refresh_index(out / name)
+        raise
     say(f"Wrote {write_index(out, entries)}")
     if failed := [path for path, status in zip(paths, statuses, strict=True) if status]:
         warn(f"Not all was written for {len(failed)} of {len(paths)} specs: {listing(failed)}.")
@@ -80,11 +94,30 @@ def check_spec(path: Path) -> None:
     say(f"\nReady for: mireport run {shlex.quote(str(path))}")
 
 
-def render_results(path: Path, out: Path | None, formats: list[str] | None) -> int:
-    path = path / "results.json" if path.is_dir() else path
-    results, folder = Results.read(path), out or path.parent
-    # Written again, stored results would lose any field that a later version added.
-    return _write(results, folder, formats, store=folder.resolve() != path.parent.resolve())
+def render_results(path: Path, out: Path | None, formats: list[str] | None, templates: Path | None = None) -> int:
+    from mireport.report.contents import report_contents
+    from mireport.report.index import refresh_index
+    from mireport.report.write import store
+
+    if templates and not templates.is_dir():
+        raise InputError(f"--templates: the folder {templates} does not exist. Check its name.")
+    path = path / RESULTS if path.is_dir() else path
+    results, folder, origin = Results.read(path), out or path.parent, Origin(inputs=(path,))
+    beside = folder.resolve() == path.parent.resolve()
+    at_home = beside and path.name == RESULTS
+    if beside and not at_home and (folder / RESULTS).exists():
+        raise InputError(f"{folder} belongs to its {RESULTS}. Choose another folder (--out) for {path.name}.")
+    # Stored results do not say where their data lay, so their own place stands for that.
+    study = None if at_home else Identity.of(folder, Origin(data=path), results.spec, results.data)
+    numbers = {} if beside else {RESULTS: results.to_json()}
+    with open_output(folder, study, origin) as output:
+        report = report_contents(results, formats, templates)
+        verdict = _verdict(results)
+        if numbers and not report.failed and not output.holds(RESULTS, numbers[RESULTS]):
+            refuse_mixing(output, numbers | report.files)
+        changes = store(output, numbers, report, remove_stale=False)
+    refresh_index(folder)
+    return _conclude(verdict, report, changes, folder)
 
 
 def say_next_steps(written: Sequence[Path]) -> None:
@@ -93,18 +126,8 @@ def say_next_steps(written: Sequence[Path]) -> None:
     say(f"Wrote {listing(written)}. Read the spec, then:\n  mireport check {spec}\n  mireport run {spec}")
 
 
-def check_writable(folder: Path) -> None:
-    """Before the work, not after it."""
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.exists(path))
-    if not nearest.is_dir():
-        raise OSError(f"{nearest} is a file, so {folder} cannot be a folder. Choose another --out.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise OSError(f"There is no permission to write in {nearest}. Choose another --out.")
-
-
-def check_output(spec: Document, report: Report, formats: Sequence[str], folder: Path) -> None:
+def check_output(spec: Document, report: Report, formats: Sequence[str]) -> None:
     _check_branding(spec, report, formats)
-    check_writable(folder)
     if "pdf" in formats:
         from mireport.report.pdf import pango_problem
 
@@ -112,35 +135,40 @@ def check_output(spec: Document, report: Report, formats: Sequence[str], folder:
             warn(f"Warning: {problem}")
 
 
-def _run(path: Path, folder: Path, options: Options) -> tuple[int, Results]:
+def _run(path: Path, folders: Path | Iterable[Path], options: Options) -> tuple[int, Path, Results | str]:
+    from mireport.pipeline import run
+    from mireport.report.contents import report_contents
+    from mireport.report.write import expected_files, store
+
     spec = with_replications(_load(path), options.replications)
     formats = options.formats or list(spec.report.formats)
-    check_output(spec, spec.report, formats, folder)
-    from mireport.pipeline import run
+    check_output(spec, spec.report, formats)
+    with claim(folders, spec) as output:
+        folder = output.folder
+        output.check([RESULTS, *expected_files(folder, spec.report.model_dump(), formats)])
+        with progress_bar("Calibration", _TO_SHORTEN) as progress:
+            results = run(spec, jobs=options.jobs, progress=progress, previous=folder)
+        report = report_contents(results, formats)
+        verdict = _verdict(results)
+        changes = store(output, {RESULTS: results.to_json()}, report, remove_stale=True)
+    return _conclude(verdict, report, changes, folder), folder, results if changes.written else report.problems[0]
 
-    with progress_bar("Calibration", _TO_SHORTEN) as progress:
-        results = run(spec, jobs=options.jobs, progress=progress, previous=folder)
-    return _write(results, folder, formats), results
 
-
-def _write(results: Results, folder: Path, formats: Sequence[str] | None, store: bool = True) -> int:
+def _verdict(results: Results) -> str:
     from mireport.report.summary import verdict_text
-    from mireport.report.write import ReportError, write_report
 
-    try:
-        written, problem = results.write(folder, formats) if store else write_report(results, folder, formats), None
-    except ReportError as error:
-        written, problem = [folder / "results.json"] * store + error.written, error
-    say(verdict_text(results) + "\n")
-    inner = Counter(path.parent for path in written if path.parent != folder)
-    for line in [
-        *(path for path in written if path.parent == folder),
-        *(f"{n} files in {sub}" for sub, n in inner.items()),
-    ]:
-        say(f"Wrote {line}")
-    if problem:
-        warn(f"Error: {problem}")
-    return FAILED if problem else 0
+    with results.blaming_the_file():
+        return verdict_text(results)
+
+
+def _conclude(verdict: str, report: "Contents", changes: Changes, folder: Path) -> int:
+    from mireport.report.write import unfinished
+
+    say(verdict + "\n")
+    say_changes(changes, folder)
+    if report.problems:
+        warn(f"Error: {unfinished(report, changes, folder)}")
+    return FAILED if report.problems else 0
 
 
 def _load(path: Path) -> Spec:
@@ -180,18 +208,3 @@ def _check_branding(spec: Document, report: Report, formats: Sequence[str]) -> N
     ]
     if problems:
         raise InputError(*problems)
-
-
-def _folder_names(paths: Sequence[Path]) -> list[str]:
-    """By the spec's name; with its folder's in front where names repeat, as with a/spec.yaml and b/spec.yaml."""
-    stems = Counter(path.stem.casefold() for path in paths)
-    names: dict[str, str] = {}
-    for path in paths:
-        base = path.stem if stems[path.stem.casefold()] == 1 else f"{path.resolve().parent.name}-{path.stem}"
-        name = base = base.strip(".") or "spec"
-        number = 1
-        while name.casefold() in names:
-            number += 1
-            name = f"{base}-{number}"
-        names[name.casefold()] = name
-    return list(names.values())

@@ -3,16 +3,18 @@
 from pathlib import Path
 
 from mireport.cli.cluster import cluster
-from mireport.cli.commands import DEFAULT_FOLDER, Options, check_output
+from mireport.cli.commands import Options, check_output
+from mireport.cli.folders import DEFAULT_FOLDER, claim, default_folders, say_changes
 from mireport.cli.terminal import FAILED, progress_bar, say, warn
-from mireport.files import replace_file
-from mireport.report.write import ReportError
+from mireport.folder.names import RATES, STUDY
+from mireport.report.write import expected_files, store
 from mireport.spec.phrases import counted
 from mireport.study.conditions import conditions_of
 from mireport.study.load import load_study
 from mireport.study.rates import rates_of
-from mireport.study.report.write import summary_text, write_study_report
+from mireport.study.report.write import study_contents, summary_text
 from mireport.study.results import StudyResults
+from mireport.study.schema import Study
 from mireport.study.simulate import Simulation
 from mireport.versions import versions
 
@@ -22,37 +24,32 @@ _TO_SHORTEN = (
 
 
 def simulate_study(path: Path, out: Path | None, options: Options, scheduler: str | None) -> int:
-    study, folder = load_study(path, options.replications), out or DEFAULT_FOLDER / (path.stem.strip(".") or "study")
+    study = load_study(path, options.replications)
     formats = options.formats or list(study.report.formats)
-    check_output(study, study.report, formats, folder)
+    check_output(study, study.report, formats)
+    with claim(out or default_folders(DEFAULT_FOLDER, path), study) as output:
+        folder = output.folder
+        output.check([RATES, STUDY, *expected_files(folder, study.report.model_dump(), formats, script=False)])
+        results = _simulate(study, folder / "replications", options.jobs, scheduler)
+        report, summary = study_contents(results, formats), summary_text(results)
+        changes = store(output, {RATES: results.to_csv(), STUDY: results.to_json()}, report, remove_stale=True)
+    say(summary + "\n")
+    say_changes(changes, folder)
+    if report.problems:
+        warn("Error: " + "\n".join([*report.problems, "Then run the same command again: the replications are stored."]))
+    return FAILED if report.problems else 0
 
+
+def _simulate(study: Study, folder: Path, jobs: int | None, scheduler: str | None) -> StudyResults:
     conditions = conditions_of(study)
-    simulation = Simulation(study, conditions, folder / "replications")
+    simulation = Simulation(study, conditions, folder)
     size = f"{counted(len(conditions), 'condition')}, {counted(study.replications, 'replication')} each."
     stored = sum(simulation.stored)
     say(f"{size} Reusing {counted(stored, 'stored replication')}." if stored else size)
     with cluster(scheduler), progress_bar("The study", _TO_SHORTEN) as progress:
-        simulation.complete(options.jobs, progress)
+        simulation.complete(jobs, progress)
     rates = {
         condition: rates_of(condition, statistics, simulation.plan, study.criteria)
         for condition, statistics in zip(conditions, simulation.stacks(), strict=True)
     }
-    return _write(StudyResults(study, simulation.plan, rates, versions()), folder, formats)
-
-
-def _write(results: StudyResults, folder: Path, formats: list[str]) -> int:
-    written = [
-        replace_file(folder / "rates.csv", results.to_csv()),
-        replace_file(folder / "study.json", results.to_json()),
-    ]
-    problem = None
-    try:
-        written += write_study_report(results, folder, formats)
-    except ReportError as error:
-        written, problem = written + error.written, error
-    say(summary_text(results) + "\n")
-    for path in dict.fromkeys(path if path.parent == folder else path.parent for path in written):
-        say(f"Wrote {path}")
-    if problem:
-        warn(f"Error: {problem}\nThen run the same command again: the replications are stored.")
-    return FAILED if problem else 0
+    return StudyResults(study, simulation.plan, rates, versions())

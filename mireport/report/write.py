@@ -1,27 +1,17 @@
 """Writing reports to a folder."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from jinja2 import TemplateError, TemplateSyntaxError
-
-from mireport.errors import InputError
-from mireport.files import replace_file
-from mireport.report import figures, pdf, tables
-from mireport.report.document import Document, build_document
-from mireport.report.grid import Grid
-from mireport.report.grouping import groupings_of
-from mireport.report.latex import to_latex
-from mireport.report.lavaan import lavaan_script
-from mireport.report.look import Look
-from mireport.report.record import Record
-from mireport.report.short_names import short_names, with_short_names
-from mireport.report.spreadsheet import to_csv
-from mireport.results import Results
-
-FORMATS = ("html", "pdf", "docx", "tex", "json")
-SCRIPT_NAME = "lavaan.R"
+from mireport.folder.identity import Identity, Origin
+from mireport.folder.names import RESULTS, SCRIPT, report_files
+from mireport.folder.output import Changes, Output, open_output
+from mireport.report.contents import Contents, document_contents, documents_among, report_contents
+from mireport.report.document import Document
+from mireport.report.index import refresh_index
+from mireport.results import StoredResults
 
 
 class ReportError(Exception):
@@ -32,106 +22,59 @@ class ReportError(Exception):
         self.written = list(written)
 
 
-def write_report(results: Results, directory: str | Path, formats: Iterable[str] | None = None) -> list[Path]:
-    """Write the report in `formats`, by default the spec's. Returns the files written."""
-    directory, settings = Path(directory), results.spec["report"]
-    wanted = _documents_among(settings["formats"] if formats is None else formats)
-    if not wanted:
-        return []
-    look, record = Look.of_results(results), Record(results)
-    script = lavaan_script(results, groupings_of(results))
-    context = {
-        "results": results,
-        "record": record,
-        "groupings": groupings_of(with_short_names(record.blinded)),
-        "short_names": short_names(results),
-        "script": script,
-        "script_name": SCRIPT_NAME,
-        "tables": tables,
-        "figures": figures,
-    }
-    written = [replace_file(directory / SCRIPT_NAME, script)] if script else []
-    try:
-        document = build_or_explain("report.html.j2", context, look)
-        written += write_exhibits(document, directory, tables=settings["tables"], figures=settings["figures"])
-        written += write_document(document, directory, wanted)
-    except ReportError as error:
-        command = shlex.join(["mireport", "render", str(directory / "results.json"), "--out", str(directory)])
-        message = f"{error}\nThen run: {command} --format {','.join(wanted)}"
-        raise ReportError(message, list(dict.fromkeys(written + error.written))) from error
-    return list(dict.fromkeys(written))  # LaTeX shares its figure files with `report.figures`
+def write_results(
+    results: StoredResults,
+    directory: str | Path,
+    formats: Iterable[str] | None = None,
+    *,
+    templates: str | Path | None = None,
+) -> list[Path]:
+    """Write results.json and the report in `formats`, by default the spec's. Returns the files written.
+
+    The files of other results are removed; other formats of these results stay.
+    """
+    folder, origin, stored = Path(directory), Origin.of(results.origin), results.to_json()
+    with open_output(folder, Identity.of(folder, origin, results.spec, results.data), origin) as output:
+        contents = report_contents(results, formats, Path(templates) if templates else None)
+        changes = store(output, {RESULTS: stored}, contents, remove_stale=not output.holds(RESULTS, stored))
+    refresh_index(folder)
+    if contents.problems:
+        raise ReportError(unfinished(contents, changes, folder), changes.written)
+    return changes.written
 
 
 def write_document(
     document: Document, directory: str | Path, formats: Iterable[str], stem: str = "report"
 ) -> list[Path]:
     """Write any document as `STEM.html`, `.pdf`, `.docx` and `.tex`."""
-    wanted, problems = _documents_among(formats), list(document.look.problems)
-    if "pdf" in wanted and (problem := pdf.pango_problem()):
-        wanted.remove("pdf")
-        problems.append(problem)
-    written = [replace_file(Path(directory, name), content) for name, content in _files(document, wanted, stem)]
-    if problems:
-        raise ReportError("\n".join(problems), written)
+    contents = document_contents(document, formats, stem)
+    with open_output(Path(directory), None, Origin(), part=f"document:{stem}") as output:
+        written = output.replace(contents.files, remove_stale=False).written
+    if contents.problems:
+        raise ReportError("\n".join(contents.problems), written)
     return written
 
 
-def write_exhibits(document: Document, directory: Path, tables: bool, figures: bool) -> list[Path]:
-    """Each table as CSV, and each figure as SVG, PDF and PNG."""
-    files: dict[str, bytes] = {}
-    for exhibit in document.content.xpath(".//figure[.//table]") if tables else ():
-        files[f"tables/{document.file_stem(exhibit)}.csv"] = to_csv(Grid.of(exhibit.find(".//table")))
-    for name, sheet in document.sheets.items() if figures else ():
-        files |= {f"figures/{name}.{kind}": sheet.export(kind) for kind in ("svg", "pdf", "png")}
-    return [replace_file(directory / name, content) for name, content in files.items()]
+def expected_files(folder: Path, settings: Mapping[str, Any], formats: Iterable[str], script: bool = True) -> list[str]:
+    """The names in the folder that a report may take. `settings` is a spec's `report` section."""
+    names = report_files(folder, documents_among(formats), settings["tables"], settings["figures"])
+    return [SCRIPT, *names] if script and names else names
 
 
-def write_index(directory: str | Path, entries: Sequence[tuple[str, Results | str]]) -> Path:
-    """One page of verdicts for several reports. An entry is a subfolder's name, and its results or what went wrong."""
-    studies = []
-    for folder, outcome in entries:
-        names = [f"report.{kind}" for kind in FORMATS] + ["results.json"]
-        studies.append(
-            {"folder": folder, "error": outcome}
-            if isinstance(outcome, str)
-            else {
-                "folder": folder,
-                "error": None,
-                "record": Record(outcome),
-                "groupings": groupings_of(Record(outcome).blinded),
-                "files": [name for name in names if (Path(directory) / folder / name).is_file()],
-            }
-        )
-    document = build_document("index.html.j2", {"studies": studies, "tables": tables}, Look())
-    return replace_file(Path(directory) / "index.html", document.html())
+def store(output: Output, numbers: Mapping[str, bytes | str], report: Contents, remove_stale: bool) -> Changes:
+    """Numbers whose report could not be made are saved only where that costs no earlier report."""
+    if report.failed and any(name not in numbers for name in output.present()):
+        return Changes([], [], [], None)
+    return output.replace({**numbers, **report.files}, remove_stale)
 
 
-def _documents_among(formats: Iterable[str]) -> list[str]:
-    wanted = list(formats)
-    if unknown := [kind for kind in wanted if kind not in FORMATS]:
-        raise InputError(f"{unknown[0]!r} is not a report format. Choose from {', '.join(FORMATS)}.")
-    return [kind for kind in FORMATS if kind in wanted and kind != "json"]
-
-
-def build_or_explain(template: str, context: dict[str, object], look: Look) -> Document:
-    """A mistake in a lab's template is the user's to mend, and gets a message in place of a traceback."""
-    try:
-        return build_document(template, context, look)
-    except TemplateError as error:
-        if look.templates is None:
-            raise
-        place = f"{error.filename}, line {error.lineno}" if isinstance(error, TemplateSyntaxError) else look.templates
-        raise ReportError(f"Mend the template in {place}: {type(error).__name__}: {error.message}") from error
-
-
-def _files(document: Document, formats: list[str], stem: str) -> Iterator[tuple[str, str | bytes]]:
-    if "html" in formats:
-        yield f"{stem}.html", document.html()
-    if "pdf" in formats:
-        yield f"{stem}.pdf", pdf.to_pdf(document)
-    if "docx" in formats:
-        from mireport.report.word import to_docx  # python-docx takes 0.1 s to import
-
-        yield f"{stem}.docx", to_docx(document)
-    if "tex" in formats:
-        yield from to_latex(document, stem).items()
+def unfinished(report: Contents, changes: Changes, folder: Path) -> str:
+    """What is missing, and how to get it."""
+    render = ["mireport", "render", str(folder / RESULTS), "--out", str(folder), "--format", ",".join(report.formats)]
+    command = shlex.join(render + (["--templates", str(report.templates)] if report.templates else []))
+    if not changes.written:
+        advice = f"Then try again. Nothing in {folder} was changed."
+    else:  # results hold their logo, so rendering cannot bring one that was missing
+        complete = all(f"report.{kind}" in report.files for kind in report.formats)
+        advice = "Then run the spec again." if complete else f"Then run: {command}"
+    return "\n".join([*report.problems, advice])

@@ -12,7 +12,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import mireport
-from mireport.report.write import write_report
+from mireport.report.write import write_results
 
 CASES = Path(__file__).parents[1] / "reference" / "cases"
 
@@ -91,7 +91,7 @@ def page(tmp_path_factory):
 
     def render(results):
         folder = tmp_path_factory.mktemp("page")
-        write_report(results, folder, ["html"])
+        write_results(results, folder, ["html"])
         return lxml.html.parse(folder / "report.html").getroot()
 
     return render

@@ -18,9 +18,10 @@ from PIL import Image
 from mireport import InputError, Results, Spec
 from mireport.report import pdf
 from mireport.report.document import build_document
+from mireport.report.index import write_index
 from mireport.report.latex import escape
 from mireport.report.look import Look
-from mireport.report.write import ReportError, write_document, write_index, write_report
+from mireport.report.write import ReportError, write_document, write_results
 from mireport.results import rows_by_table
 from mireport.results.records.sample import NoticeRecord
 
@@ -49,7 +50,7 @@ def awkward(simulate, tmp_path_factory):
     """A report whose every label means something in one of the formats."""
     folder = tmp_path_factory.mktemp("awkward")
     results = simulate(ITEMS, ("@young", "_old--'\"`"), shifted=[2], factor="<i>", title=TITLE, report={"tables": True})
-    write_report(results, folder, ["html", "docx", "tex"])
+    write_results(results, folder, ["html", "docx", "tex"])
     return folder
 
 
@@ -110,7 +111,7 @@ def test_pdflatex_compiles_awkward_labels_as_text(awkward):
 
 @needs("xelatex")
 def test_xelatex_compiles_other_alphabets(simulate, tmp_path):
-    write_report(simulate(groups=("Россия", "Ελλάδα")), tmp_path, ["tex"])
+    write_results(simulate(groups=("Россия", "Ελλάδα")), tmp_path, ["tex"])
     assert "xelatex, twice" in (tmp_path / "report.tex").read_text(encoding="utf-8").splitlines()[0]
     assert "Россия" in compile_latex("xelatex", tmp_path)
 
@@ -188,7 +189,7 @@ def contents(folder):
 
 
 def test_a_lab_changes_every_format(study, lab, tmp_path):
-    write_report(run_with(study("failed"), **lab, paper="letter"), tmp_path, ["html", "pdf", "docx", "tex"])
+    write_results(run_with(study("failed"), **lab, paper="letter"), tmp_path, ["html", "pdf", "docx", "tex"])
     for content in [*contents(tmp_path), pdf_text(tmp_path / "report.pdf")]:
         assert all(part in content for part in ("Preregistered for group.", "First Author", "Measurement Lab"))
         assert "We tested" not in content and "private-folder" not in content
@@ -201,7 +202,7 @@ def test_anonymous(study, lab, tmp_path):
     notice = NoticeRecord(code="encoding", message="private-name.csv is not in UTF-8.", prominent=True, stage="data")
     results = replace(study("failed"), tables=study("failed").tables | {"notices": rows_by_table([notice])["notices"]})
     results = run_with(results, **lab, anonymous=True, tables=True, figures=True)
-    written = write_report(results, tmp_path, ["html", "pdf", "docx", "tex"])
+    written = write_results(results, tmp_path, ["html", "pdf", "docx", "tex"])
     described = [str(pypdf.PdfReader(path).metadata) + pdf_text(path) for path in written if path.suffix == ".pdf"]
     for content in [*contents(tmp_path), *described, *(path.read_bytes().decode("latin-1") for path in written)]:
         for secret in ("First Author", "Measurement Lab", "crest", "private-", tmp_path.name, "image/png;"):
@@ -225,11 +226,11 @@ def test_rendering_reads_no_file_that_a_template_names(tmp_path):
 
 def test_a_missing_logo_or_a_broken_template_is_explained(study, lab, tmp_path):
     with pytest.raises(ReportError, match=r"logo .*gone\.png is left out") as raised:
-        write_report(run_with(study("failed"), logo=str(tmp_path / "gone.png")), tmp_path, ["html"])
+        write_results(run_with(study("failed"), logo=str(tmp_path / "gone.png")), tmp_path, ["html"])
     assert tmp_path / "report.html" in raised.value.written
     (tmp_path / "templates/report.html.j2").write_text("\n{% block %}")
     with pytest.raises(ReportError, match=r"report\.html\.j2, line 2"):
-        write_report(run_with(study("failed"), **lab), tmp_path, ["html"])
+        write_results(run_with(study("failed"), **lab), tmp_path, ["html"])
 
 
 def test_without_pango_the_rest_is_written(study, tmp_path, monkeypatch, capsys):
@@ -238,16 +239,16 @@ def test_without_pango_the_rest_is_written(study, tmp_path, monkeypatch, capsys)
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
     assert "brew install pango" in pdf.pango_problem()
     with pytest.raises(ReportError, match=r"(?s)Pango.*mireport render .*results\.json") as raised:
-        write_report(study("failed"), tmp_path / "out", ["pdf", "html"])
+        write_results(study("failed"), tmp_path / "out", ["pdf", "html"])
     assert sorted(raised.value.written) == sorted((tmp_path / "out").iterdir())
     assert [path.name for path in raised.value.written] == ["lavaan.R", "report.html"]
     assert capsys.readouterr().out == ""
 
 
 def test_json_writes_no_report_and_an_unknown_format_is_refused(study, tmp_path):
-    assert write_report(study("failed"), tmp_path, ["json"]) == []
+    assert write_results(study("failed"), tmp_path, ["json"]) == [tmp_path / "results.json"]
     with pytest.raises(InputError, match="'doc' is not a report format"):
-        write_report(study("failed"), tmp_path, ["doc"])
+        write_results(study("failed"), tmp_path, ["doc"])
     assert not list(tmp_path.iterdir())
 
 

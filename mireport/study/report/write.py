@@ -1,30 +1,27 @@
-"""Writing a study's report, and its opening lines for a terminal."""
+"""A study's report, and its opening lines for a terminal."""
 
 import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import lxml.html
 
+from mireport.report.contents import Contents, documents_among, template_contents
 from mireport.report.document import collapse_spaces, environment
 from mireport.report.look import Look
 from mireport.report.record import as_yaml
 from mireport.report.text import printable
-from mireport.report.write import build_or_explain, write_document, write_exhibits
 from mireport.study.rates import CONVERGENCE
 from mireport.study.report import figures, labels, tables
 from mireport.study.results import StudyResults
 from mireport.study.sample_size import needs_of, reliable
 
 
-def write_study_report(results: StudyResults, directory: Path, formats: Sequence[str]) -> list[Path]:
-    if set(formats) <= {"json"}:
-        return []
-    settings = results.study.report
-    document = build_or_explain("study/report.html.j2", _context(results), Look.of(settings.model_dump(mode="json")))
-    exhibits = write_exhibits(document, directory, tables=settings.tables, figures=settings.figures)
-    return write_document(document, directory, formats) + exhibits
+def study_contents(results: StudyResults, formats: Sequence[str]) -> Contents:
+    if not documents_among(formats):
+        return Contents()
+    settings = results.study.report.model_dump(mode="json")
+    return template_contents("study/report.html.j2", _context(results), Look.of(settings), settings, formats)
 
 
 def summary_text(results: StudyResults) -> str:
