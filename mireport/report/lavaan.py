@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mireport.data.reading.cells import BLANKS, THOUSANDS
-from mireport.report.grouping import JOINT_METHODS, Grouping
+from mireport.report.grouping import Grouping
 from mireport.report.record import Record
 from mireport.report.templating import sandbox
 from mireport.results import StoredResults
@@ -26,7 +26,7 @@ _ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF
 
 def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str | None:
     """None where lavaan cannot fit the primary method."""
-    fitted = [g for g in groupings if g.method in JOINT_METHODS and g.rows("fits", **g.primary)]
+    fitted = [g for g in groupings if g.joint and g.rows("fits", **g.primary)]
     if not fitted:
         return None
     reading = results.data["reading"]
