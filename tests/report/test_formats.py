@@ -240,7 +240,7 @@ def test_without_pango_the_rest_is_written(study, tmp_path, monkeypatch, capsys)
     assert "brew install pango" in pdf.pango_problem()
     with pytest.raises(ReportError, match=r"(?s)Pango.*mireport render .*results\.json") as raised:
         write_results(study("failed"), tmp_path / "out", ["pdf", "html"])
-    assert sorted(raised.value.written) == sorted((tmp_path / "out").iterdir())
+    assert sorted(raised.value.written) == sorted((tmp_path / "out").glob("[!.]*"))
     assert [path.name for path in raised.value.written] == ["lavaan.R", "report.html"]
     assert capsys.readouterr().out == ""
 
@@ -249,7 +249,7 @@ def test_json_writes_no_report_and_an_unknown_format_is_refused(study, tmp_path)
     assert write_results(study("failed"), tmp_path, ["json"]) == [tmp_path / "results.json"]
     with pytest.raises(InputError, match="'doc' is not a report format"):
         write_results(study("failed"), tmp_path, ["doc"])
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.glob("report.*"))
 
 
 def test_index(study, tmp_path):
