@@ -2,8 +2,7 @@
 
 import hashlib
 import itertools
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -12,13 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mireport.analysis import analyse
+from mireport.api import Results
 from mireport.battery.alone import unfit_groups
 from mireport.calibration.design import replications_in_all
 from mireport.calibration.replicate import thread_pools
-from mireport.data.prepare import Grouping, prepare
-from mireport.errors import InputError
+from mireport.data.prepare import prepare
+from mireport.errors import InputError, Notice
 from mireport.planning import choose_plan
-from mireport.results import Record, Results
+from mireport.results import StoredResults, Tables, rows_by_table
+from mireport.results.records.sample import DepartureRecord, NoticeRecord
+from mireport.sample.responses import Responses
 from mireport.spec.load import departures, load_spec
 from mireport.spec.schema import Spec
 from mireport.tables.collect import tabulate
@@ -55,11 +57,14 @@ def _run(
     previous: str | Path | None,
 ) -> Results:
     dataset = prepare(spec, data)
-    unfit = {own.name: unfit_groups(own.responses, choose_plan(spec, own.responses).plan) for own in dataset.groupings}
+    unfit = {
+        grouping.name: unfit_groups(grouping.responses, choose_plan(spec, grouping.responses).plan)
+        for grouping in dataset.groupings
+    }
     if any(unfit.values()):
         dataset = prepare(spec, data, unfit)
     choices = [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]
-    fingerprints = [_fingerprint(spec, grouping) for grouping in dataset.groupings]
+    fingerprints = [_fingerprint(spec, grouping.name, grouping.responses) for grouping in dataset.groupings]
     stored = _stored_analyses(previous) if previous and spec.calibration.replications else {}
 
     total = replications_in_all(spec.calibration.replications) * sum(mark not in stored for mark in fingerprints)
@@ -69,31 +74,35 @@ def _run(
         if progress:
             progress(next(done), total)
 
-    tables: dict[str, list[Record]] = defaultdict(list, departures=departures(spec))
-    tables["notices"] += [asdict(notice) | {"stage": "data"} for notice in dataset.notices]
+    of_the_file = [*(DepartureRecord(**row) for row in departures(spec)), *_data_notices(dataset.notices)]
+    parts = [rows_by_table(of_the_file)]
     for grouping, choice, fingerprint in zip(dataset.groupings, choices, fingerprints, strict=True):
-        if not (found := stored.get(fingerprint)):
-            found = tabulate(analyse(spec, grouping.responses, choice, jobs, advance), grouping.tables["items"])
-        found["analyses"][0] |= {"rows_read": grouping.rows_read, "fingerprint": fingerprint}
-        tables["notices"] += [asdict(notice) | {"stage": "data"} for notice in grouping.notices]
-        for table, records in (found | grouping.tables).items():
-            tables[table] += [record | {"grouping": grouping.name} for record in records]
-    return Results.collect(spec.model_dump(mode="json"), dict(versions()), dataset.source, tables)
+        if found := stored.get(fingerprint):
+            found["analyses"][0]["rows_read"] = grouping.rows_read  # rows that are not analysed may have changed
+        else:
+            analysis = analyse(spec, grouping.responses, choice, jobs, advance)
+            shapes = {item["shape"] for item in grouping.tables["items"]}
+            found = rows_by_table(tabulate(analysis, shapes, grouping.rows_read, fingerprint), grouping.name)
+        parts += [rows_by_table(_data_notices(grouping.notices), grouping.name), found | grouping.tables]
+    return Results.of_run(spec, dataset.source, parts)
 
 
-def _fingerprint(spec: Spec, grouping: Grouping) -> str:
-    responses = grouping.responses
+def _data_notices(notices: Iterable[Notice]) -> list[NoticeRecord]:
+    return [NoticeRecord(**asdict(notice), stage="data") for notice in notices]
+
+
+def _fingerprint(spec: Spec, name: str, responses: Responses) -> str:
     settings = spec.model_dump_json(include=_ANALYSIS_KEYS), responses.scale, responses.groups, responses.paired
-    digest = hashlib.sha256(repr((grouping.name, settings, responses.sizes.tolist(), versions())).encode())
+    digest = hashlib.sha256(repr((name, settings, responses.sizes.tolist(), versions())).encode())
     for answers in responses.answers:
         digest.update(np.ascontiguousarray(answers).data)
     return digest.hexdigest()
 
 
-def _stored_analyses(directory: str | Path) -> dict[str, dict[str, list[Record]]]:
+def _stored_analyses(directory: str | Path) -> dict[str, Tables]:
     """By fingerprint, the records that came from analysing a grouping."""
     with suppress(InputError):  # nothing is stored there, or something else is
-        tables = Results.read(Path(directory) / "results.json").tables
+        tables = StoredResults.read(Path(directory) / "results.json").tables
         return {
             analysis["fingerprint"]: {
                 table: [

@@ -11,13 +11,13 @@ from pathlib import Path
 import pandas as pd
 import pyreadstat
 import rdata
+from mireport.battery.aligned import align_fits
 
 import mireport
 from benchmarks import speed
 from benchmarks.speed.inputs import Shape, fresh_case, minimal_spec
 from benchmarks.speed.measure import REFERENCE, command, in_r, warm
 from mireport.analysis import analyse
-from mireport.battery.aligned import align_fits
 from mireport.battery.alone import fit_configural
 from mireport.battery.anchors import choose_anchors
 from mireport.battery.partial import Release, partial_steps

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mireport.battery.ladder import Ladder, climb
-from mireport.battery.methods import hold
+from mireport.battery.restrictions import hold
 from mireport.battery.statistics import OfTest
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
@@ -30,6 +30,10 @@ class EqualItems(NamedTuple):
 class PartialModels(NamedTuple):
     metric: Solution
     scalar: Solution
+
+    @property
+    def usable_scalar(self) -> Solution | None:
+        return self.scalar if self.scalar.usable else None
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ def partial_steps(
     rejects: Callable[[np.ndarray], np.ndarray],
 ) -> PartialSteps:
     """The other factors are left free."""
-    _, tests, _ = climb(estimator, [ladder.solutions[0], *fit_partial(ladder, members, releases)])
+    tests = climb(estimator, [ladder.configural, *fit_partial(ladder, members, releases)]).tests
     equal = EqualItems(
         loadings=len(members) - sum(release.loading for release in releases),
         locations=len(members) - len({release.item for release in releases}),

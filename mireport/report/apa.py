@@ -6,8 +6,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from mireport.verdicts.sizes import EFFECT_SIZES
 from mireport.wording.numbers import MOST_PLACES, NBSP, bounded, number, p_value
+from mireport.wording.numbers import fraction as fraction
 from mireport.wording.numbers import index as index
 from mireport.wording.numbers import percent as percent
 
@@ -17,12 +17,11 @@ ABSENT = "not available"
 _SMALL_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _RELATION = re.compile(r" (=|&lt;|&gt;) (?=[−.0-9])")
 _SYMBOL = re.compile(rf"(?<![^ (])(p(?= value)|[pdrn](?={NBSP}[=&])|(?<=[0-9] )SD\b)")
-EFFECT_CUTOFFS = tuple(least for least in EFFECT_SIZES.values() if least)
 
 
-def effect(value: float | None) -> str:
+def effect(value: float | None, cutoffs: Iterable[float] = ()) -> str:
     """dMACS, which must not be rounded up to the next size."""
-    return number(value, 2, [cutoff for cutoff in EFFECT_CUTOFFS if value is not None and value < cutoff])
+    return number(value, 2, [cutoff for cutoff in cutoffs if value is not None and value < cutoff])
 
 
 def setting(value: float) -> str:
@@ -43,7 +42,7 @@ def degrees(df: float | None) -> str:
 def with_interval(value: float | None, low: float | None, high: float | None, style: Style = number) -> str:
     if value is None or low is None or high is None:
         return style(value)
-    return f"{style(value)} {interval(low, high, number if style is effect else style)}"
+    return f"{style(value)} {interval(low, high, style)}"
 
 
 def interval(low: float | None, high: float | None, style: Style = number) -> str:

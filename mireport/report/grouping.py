@@ -6,26 +6,28 @@ from functools import cached_property
 from math import floor, log10, sqrt
 from typing import Any
 
-from mireport.report.apa import number
+from mireport.report.apa import effect, number
 from mireport.report.names import SHORT_METHODS
-from mireport.results import Record, Results
+from mireport.results import Row, StoredResults
 
 MANY_GROUPS = 7  # from here on, what is shown per group gives way to maps and rankings
 JOINT_METHODS = ("ccfa", "ccfa-wu", "linear")  # these fit all factors together, and have fit indices
-_LOADINGS_HOLD = ("metric", "scalar", "strict", "partial metric", "partial scalar")
+
+# How the report words an undecided item's cause. With any other, a test is missing.
+_WORDED_AS = {"most-flagged": "disputed", "rival-anchors": "disputed", "misfit": "misfit", "borderline": "weak"}
 
 
-def groupings_of(results: Results) -> list["Grouping"]:
+def groupings_of(results: StoredResults) -> list["Grouping"]:
     analyses = results.tables["analyses"]
     return [Grouping(results, analysis, place, len(analyses) == 1) for place, analysis in enumerate(analyses, 1)]
 
 
-def distinct(rows: Iterable[Record], field: str) -> list[Any]:
+def distinct(rows: Iterable[Row], field: str) -> list[Any]:
     """A field's values, in the order of the rows."""
     return list(dict.fromkeys(row[field] for row in rows))
 
 
-def _sd(bins: list[Record]) -> float:
+def _sd(bins: list[Row]) -> float:
     if not (total := sum(row["count"] for row in bins)):
         return 0.0
     mean = sum(row["count"] * row["value"] for row in bins) / total
@@ -33,11 +35,11 @@ def _sd(bins: list[Record]) -> float:
 
 
 class Grouping:
-    def __init__(self, results: Results, analysis: Record, place: int, alone: bool) -> None:
+    def __init__(self, results: StoredResults, analysis: Row, place: int, alone: bool) -> None:
         self.results, self.analysis, self.place, self.alone = results, analysis, place, alone
-        self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Record]]] = {}
+        self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]] = {}
         self.name: str = analysis["grouping"]
-        self.criteria: Record = results.spec["criteria"]
+        self.criteria: Row = results.spec["criteria"]
         self.alpha: float = self.criteria["alpha"]
         self.method: str = analysis["primary_method"]
         self.estimator: str = analysis["primary_estimator"]
@@ -45,9 +47,15 @@ class Grouping:
         self.timed = analysis["design"] == "time"
         self.unit = "wave" if self.timed else "group"
         self.ordinal = analysis["item_type"] == "ordinal"
-        self.location = "intercept" if self.method in ("linear", "tobit") else "threshold"
+        self.location: str = analysis["location"]
         self.scaled = self.estimator != "ML"
-        self.joint = self.has_indices = self.method in JOINT_METHODS
+        self.joint: bool = analysis["joint"]
+        self.has_indices: bool = analysis["fit_indices"]
+        self.supports_claims: bool = analysis["supports_claims"]
+        # These judge the base model, as not every primary method has fit indices.
+        self.base_ladder = {"method": analysis["base_method"], "estimator": analysis["base_estimator"]}
+        self.guides: Row = self.rows("guides")[0]
+        self.effect_sizes = {self.guides[f"dmacs_{size}"]: size for size in ("small", "medium", "large")}
         self.groups: list[str] = distinct(self.rows("samples"), "group")
         self.reference: str = analysis["reference"]
         self.focal = [group for group in self.groups if group != self.reference]
@@ -55,7 +63,7 @@ class Grouping:
         self.item_names: list[str] = distinct(self.rows("items"), "item")
         self.factors = [Factor(self, name) for name in distinct(self.rows("items"), "factor")]
 
-    def rows(self, table: str, **where: Any) -> list[Record]:
+    def rows(self, table: str, **where: Any) -> list[Row]:
         """The records whose fields equal `where`."""
         key = (table, *where)
         if key not in self._indexes:
@@ -65,7 +73,7 @@ class Grouping:
                     index[tuple(row[field] for field in where)].append(row)
         return self._indexes[key].get(tuple(where.values()), [])
 
-    def row(self, table: str, **where: Any) -> Record | None:
+    def row(self, table: str, **where: Any) -> Row | None:
         return next(iter(self.rows(table, **where)), None)
 
     def value(self, table: str, field: str, **where: Any) -> Any:
@@ -106,15 +114,18 @@ class Grouping:
     def points(self, value: float | None) -> str:
         return number(value, self.places())
 
+    def dmacs(self, value: float | None) -> str:
+        return effect(value, self.effect_sizes)
+
     @cached_property
     def merged_items(self) -> list[str]:
         return [item for item in self.item_names if any(len(values) > 1 for values in self.categories(item))]
 
     @property
-    def largest_residuals(self) -> list[Record]:
+    def largest_residuals(self) -> list[Row]:
         """Three pairs of items, each in the group where its residual is largest. A saturated model has none."""
         rows = [row for row in self.rows("residuals") if row["residual"] and self.analysis["base_fit"] != "saturated"]
-        pairs: dict[tuple[str, str], Record] = {}
+        pairs: dict[tuple[str, str], Row] = {}
         for row in sorted(rows, key=lambda row: -abs(row["residual"])):
             pairs.setdefault((row["item"], row["other"]), row)
         return list(pairs.values())[:3]
@@ -135,19 +146,12 @@ class Grouping:
         return [self.called(wave) for wave in distinct(self.rows("dropout", related=True), "group")]
 
     @property
-    def troubled_fits(self) -> list[Record]:
+    def troubled_fits(self) -> list[Row]:
         fits = self.rows("fits") + self.rows("partial_fits")
         return [row for row in fits if not row["converged"] or row["proper"] is False]
 
     @property
-    def base_ladder(self) -> dict[str, str]:
-        """The method and estimator that judge the base model, as not every primary method has fit indices."""
-        if self.location == "intercept":
-            return {"method": "linear", "estimator": "MLR"}
-        return self.primary if self.joint else {"method": "ccfa", "estimator": "WLSMV"}
-
-    @property
-    def base_model(self) -> Record | None:
+    def base_model(self) -> Row | None:
         return self.row("fits", model="configural", **self.base_ladder)
 
     @property
@@ -177,10 +181,6 @@ class Grouping:
         """Its descriptive tables, a row per item, move to the appendix."""
         return len(self.item_names) > 12
 
-    @property
-    def supports_claims(self) -> bool:
-        return self.analysis["base_fit"] not in ("poor", "failed")
-
     @cached_property
     def ran(self) -> list[str]:
         return distinct(self.rows("methods", ran=True), "method")
@@ -193,7 +193,7 @@ class Grouping:
         return sorted(ladders, key=lambda ladder: ladder != self.primary)
 
     @property
-    def other_steps(self) -> list[Record]:
+    def other_steps(self) -> list[Row]:
         return [row for ladder in self.ladders[1:] for row in self.rows("tests", item=None, **ladder)]
 
     @property
@@ -203,7 +203,7 @@ class Grouping:
         return bool(self.analysis["calibration_decides"] and steps)
 
     @cached_property
-    def item_tests(self) -> list[Record]:
+    def item_tests(self) -> list[Row]:
         return [row for row in self.rows("tests") if row["item"] is not None]
 
     @cached_property
@@ -220,7 +220,7 @@ class Grouping:
         }
 
     @cached_property
-    def deciding_item_tests(self) -> list[Record]:
+    def deciding_item_tests(self) -> list[Row]:
         return [row for row in self.item_tests if row["deciding"]]
 
     @cached_property
@@ -233,7 +233,7 @@ class Grouping:
         }
 
     @cached_property
-    def notices(self) -> list[Record]:
+    def notices(self) -> list[Row]:
         return [row for row in self.results.tables["notices"] if row["grouping"] in (None, self.name)]
 
 
@@ -248,11 +248,12 @@ class Factor:
         self.level: str | None = verdict.get("level")
         self.reason: str = verdict.get("reason") or ""
         self.compare_means: bool | None = verdict.get("compare_means")
+        self.compare_associations: bool | None = verdict.get("compare_associations")
 
-    def rows(self, table: str, **where: Any) -> list[Record]:
+    def rows(self, table: str, **where: Any) -> list[Row]:
         return self.grouping.rows(table, factor=self.name, **where)
 
-    def row(self, table: str, **where: Any) -> Record | None:
+    def row(self, table: str, **where: Any) -> Row | None:
         return self.grouping.row(table, factor=self.name, **where)
 
     def items_judged(self, invariant: bool | None) -> list[str]:
@@ -262,7 +263,7 @@ class Factor:
         return [self.grouping.called(row["group"]) for row in self.rows("comparable", comparable=comparable)]
 
     @property
-    def total_bias(self) -> Record | None:
+    def total_bias(self) -> Row | None:
         """Worth stating only where some item is known to differ, or the verdict rests on the partial model."""
         return self.largest_effect(None) if self.items_judged(False) or self.outcome == "partial" else None
 
@@ -270,16 +271,9 @@ class Factor:
     def undecided_items(self) -> dict[str, list[str]]:
         """By cause: `disputed` anchors, a flag that the `misfit` check lifts, a `weak` flag, or a `missing` test."""
         causes = defaultdict(list)
-        for item in self.items_judged(None):
-            if self.row("anchors", item=item, disputed=True):
-                cause = "disputed"
-            elif not self.row("tests", item=item, deciding=True, flagged=True):
-                cause = "missing"
-            elif self.rows("misfit", item=item) and not self.rows("misfit", item=item, flagged=True):
-                cause = "misfit"
-            else:
-                cause = "weak"
-            causes[cause].append(item)
+        for row in self.rows("verdicts", invariant=None):
+            if row["item"] is not None:
+                causes[_WORDED_AS.get(row["cause"], "missing")].append(row["item"])
         return causes
 
     @property
@@ -292,11 +286,7 @@ class Factor:
         return "partial" if self.compare_means else "failed"
 
     @property
-    def loadings_hold(self) -> bool:
-        return self.level in _LOADINGS_HOLD and self.grouping.supports_claims
-
-    @property
-    def steps(self) -> list[Record]:
+    def steps(self) -> list[Row]:
         """The primary ladder's tests for this factor: its own, or with one factor those of the whole model."""
         where = {"item": None, **self.grouping.primary}
         return self.rows("tests", **where) or self.grouping.rows("tests", factor=None, **where)
@@ -308,7 +298,7 @@ class Factor:
         return [row["hypothesis"] for row in self.rows("misfit", item=None, flagged=True) if row["hypothesis"] in held]
 
     @property
-    def differences(self) -> list[Record]:
+    def differences(self) -> list[Row]:
         """The latent differences that the verdict allows, from the model that it rests on."""
         if not self.compare_means:
             return []
@@ -316,17 +306,22 @@ class Factor:
         rows = self.rows("differences", basis="full-information") or self.rows("differences", basis=basis)
         return [row for row in rows if row["d"] is not None]
 
-    def largest_effect(self, *items: str | None) -> Record | None:
+    def largest_effect(self, *items: str | None) -> Row | None:
         """Over these items and the focal groups. The item None is the total score."""
         field = "bias" if None in items else "dmacs"
         rows = [row for item in items for row in self.rows("effects", item=item) if row[field] is not None]
         return max(rows, key=lambda row: abs(row[field]), default=None)
 
-    def verdict_rates(self, baseline: str | None = None) -> list[Record]:
+    def verdict_rates(self, baseline: str | None = None) -> list[Row]:
         """The whole rule's error rates for the scale, or with `anchored` for the items."""
         where = {"level": "verdict", "baseline": baseline}
         rows = self.rows("calibration", **where) or self.grouping.rows("calibration", factor=None, **where)
         return [row for row in rows if row["fpr"] is not None]
+
+    @property
+    def alignment(self) -> Row | None:
+        """Over all items and both kinds of parameter."""
+        return self.row("alignment", item=None, parameter=None)
 
     @property
     def aligned_reference(self) -> str:
@@ -335,11 +330,11 @@ class Factor:
         return first["group"] if first else self.grouping.reference
 
     @property
-    def comparable_ranking(self) -> list[Record]:
+    def comparable_ranking(self) -> list[Row]:
         return [row for row in self.ranking if self.row("comparable", group=row["group"], comparable=True)]
 
     @property
-    def ranking(self) -> list[Record]:
+    def ranking(self) -> list[Row]:
         """Aligned means, highest first."""
         means = [row for row in self.rows("latent", model="aligned") if row["mean"] is not None]
         return sorted(means, key=lambda row: -row["mean"])

@@ -14,6 +14,7 @@ Tables = dict[str, list[Row]]
 
 RECORD_TYPES: dict[str, type[TableRecord]] = {
     "analyses": sample.AnalysisRecord,
+    "guides": sample.GuideRecord,
     "methods": sample.MethodRecord,
     "samples": sample.SampleRecord,
     "items": sample.ItemRecord,

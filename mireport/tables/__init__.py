@@ -1,1 +1,1 @@
-"""From fitted models and decisions to the records of results.json."""
+"""Mappers from an analysis to the typed records of results.json. They fit nothing, decide nothing and word nothing."""

@@ -1,45 +1,80 @@
 """The tables `latent` and `estimates`."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from mireport.analysis import Analysis
-from mireport.battery.methods import METHODS
+from mireport.followup.base_model import structural_estimator
 from mireport.models.estimators import Estimator, block_covariances, covariance_at
 from mireport.models.fitting import Solution
 from mireport.models.parameters import LATENT_KINDS, Role
-from mireport.results import Record
+from mireport.results.records.ladders import EstimateRecord, LatentRecord
 
 
-def latent(analysis: Analysis) -> Iterator[Record]:
-    for identity, factors, estimator, solution in _solutions(analysis, configural=False):
+class _Fitted(NamedTuple):
+    method: str
+    model: str
+    estimator: Estimator
+    solution: Solution
+
+
+class _Parameter(NamedTuple):
+    position: int  # in the flat parameter vector
+    kind: str
+    factor: str
+    group: str | None
+    item: str | None
+    other: str | None = None
+    threshold: int | None = None
+
+
+def latent(analysis: Analysis) -> Iterator[LatentRecord]:
+    for method, model, estimator, solution in _fitted_models(analysis, configural=False):
         layout = solution.model.layout
+        # (mean / variance, groups, factors)
         positions = np.array([layout.positions[:, layout.columns(kind)] for kind in LATENT_KINDS])
         means, variances = solution.theta.reshape(-1)[positions]
         mean_se, variance_se = standard_errors(estimator, solution, positions)
-        for factor, name in enumerate(factors):
+        for factor, name in enumerate(layout.scale.factors):
             for group, label in enumerate(analysis.responses.groups):
-                cell = group, factor
-                yield identity | {
-                    "factor": name,
-                    "group": label,
-                    "mean": means[cell] + 0.0,
-                    "mean_se": mean_se[cell],
-                    "variance": variances[cell],
-                    "variance_se": variance_se[cell],
-                }
+                yield LatentRecord(
+                    factor=name,
+                    method=method,
+                    estimator=estimator.name,
+                    model=model,
+                    group=label,
+                    mean=means[group, factor] or 0.0,  # not −0.0
+                    mean_se=mean_se[group, factor],
+                    variance=variances[group, factor],
+                    variance_se=variance_se[group, factor],
+                )
 
 
-def estimates(analysis: Analysis) -> Iterator[Record]:
+def estimates(analysis: Analysis) -> Iterator[EstimateRecord]:
     """Under the estimator that decides: the others' estimates are the same."""
-    for identity, _, estimator, solution in _solutions(analysis, configural=True):
-        if estimator.name == METHODS[identity["method"]].deciding:
-            records, positions = zip(*_parameters(solution, analysis.responses.groups), strict=True)
-            values = solution.theta.reshape(-1)[list(positions)].tolist()
-            errors = standard_errors(estimator, solution, np.array(positions)).tolist()
-            for record, value, error in zip(records, values, errors, strict=True):
-                yield identity | record | {"estimate": value, "se": error}
+    for method, model, estimator, solution in _fitted_models(analysis, configural=True):
+        if estimator.name != analysis.choice.plan.deciding(method):
+            continue
+        groups = analysis.responses.groups
+        parameters = [*_item_parameters(solution, groups), *_covariances(solution, groups)]
+        positions = np.array([parameter.position for parameter in parameters])
+        values, errors = solution.theta.reshape(-1)[positions], standard_errors(estimator, solution, positions)
+        for parameter, value, error in zip(parameters, values.tolist(), errors.tolist(), strict=True):
+            yield EstimateRecord(
+                factor=parameter.factor,
+                method=method,
+                estimator=estimator.name,
+                model=model,
+                group=parameter.group,
+                parameter=parameter.kind,
+                item=parameter.item,
+                other=parameter.other,
+                index=parameter.threshold,
+                estimate=value,
+                se=error,
+            )
 
 
 def standard_errors(estimator: Estimator, solution: Solution, positions: np.ndarray) -> np.ndarray:
@@ -52,46 +87,55 @@ def standard_errors(estimator: Estimator, solution: Solution, positions: np.ndar
     return np.sqrt(np.where(variances > 0, variances, np.nan)).reshape(positions.shape)
 
 
-def _solutions(analysis: Analysis, configural: bool) -> Iterator[tuple[Record, tuple[str, ...], Estimator, Solution]]:
-    plan = analysis.choice.plan
+def _fitted_models(analysis: Analysis, configural: bool) -> Iterator[_Fitted]:
+    plan, partial_models = analysis.choice.plan, analysis.followup.partial_models
     for method, ladder in analysis.fits.ladders():
-        solutions = {"configural": ladder.solutions[0].standardised} if configural else {}
-        solutions["scalar"] = ladder.solutions[METHODS[method].models.index("scalar")]
+        solutions = {"configural": ladder.configural.standardised} if configural else {}
+        solutions["scalar"] = ladder.scalar
         for name in plan.estimators(method):
             for model, solution in solutions.items():
                 if solution.converged:
-                    identity = {"method": method, "estimator": name, "model": model}
-                    yield identity, solution.model.layout.scale.factors, ladder.estimator(name), solution
-    if analysis.partial and analysis.estimator:
-        identity = {"method": plan.structural, "estimator": analysis.estimator.name, "model": "partial"}
-        yield identity, analysis.responses.scale.factors, analysis.estimator, analysis.partial
+                    yield _Fitted(method, model, ladder.estimator(name), solution)
+    if partial_models and partial_models.scalar.usable and (estimator := structural_estimator(analysis.fits)):
+        yield _Fitted(plan.structural, "partial", estimator, partial_models.scalar)
 
 
-def _parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[tuple[Record, int]]:
-    """Each estimated item parameter and covariance, with its position. Over time, a covariance names its waves."""
+def _item_parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Parameter]:
+    """Those that are estimated."""
     layout, roles = solution.model.layout, solution.model.roles
     scale = layout.scale
     for column, (kind, item) in enumerate(zip(layout.kind.tolist(), layout.owner.tolist(), strict=True)):
         if kind in LATENT_KINDS or roles[column] == Role.FIXED:
             continue
-        record = {
-            "factor": scale.factors[scale.factor_of[item]],
-            "parameter": "residual_variance" if kind == "residual" else kind,
-            "item": scale.items[item],
-            "index": column - int(layout.columns(kind, [item])[0]) + 1 if kind == "threshold" else None,
-        }
+        threshold = column - int(layout.columns(kind, [item])[0]) + 1 if kind == "threshold" else None
         for group, label in enumerate((None,) if roles[column] == Role.EQUAL else groups):
-            yield record | {"group": label}, layout.positions[group, column]
+            yield _Parameter(
+                position=layout.positions[group, column],
+                kind="residual_variance" if kind == "residual" else kind,
+                factor=scale.factors[scale.factor_of[item]],
+                group=label,
+                item=scale.items[item],
+                threshold=threshold,
+            )
 
+
+def _covariances(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Parameter]:
+    """Over time, a covariance names its waves."""
+    layout = solution.model.layout
+    scale = layout.scale
     for kind, pairs, names in (
         ("residual_covariance", layout.residual_pairs, scale.items),
         ("factor_covariance", layout.factor_pairs, scale.factors),
     ):
+        of_items = kind == "residual_covariance"
         for block in range(layout.blocks):
             for slot, pair in enumerate(zip(*pairs, strict=True), start=layout.slots[kind].start):
                 (wave, first), (other_wave, second) = (divmod(member, len(names)) for member in pair)
-                other = names[second] if wave == other_wave else f"{names[second]} ({groups[other_wave]})"
-                record = {"parameter": kind, "group": groups[block + wave], "other": other, "factor": names[first]}
-                if names is scale.items:
-                    record |= {"factor": scale.factors[scale.factor_of[first]], "item": names[first]}
-                yield record, block * layout.size + slot
+                yield _Parameter(
+                    position=block * layout.size + slot,
+                    kind=kind,
+                    factor=scale.factors[scale.factor_of[first] if of_items else first],
+                    group=groups[block + wave],
+                    item=names[first] if of_items else None,
+                    other=names[second] if wave == other_wave else f"{names[second]} ({groups[other_wave]})",
+                )

@@ -1,13 +1,12 @@
 """Whose aligned means can be compared, and on which items."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-MOST_NON_INVARIANT = 0.25  # the usual guide to the share of parameters at which aligned means can still be trusted
+from mireport.verdicts.codes import Obstacle
 
-Obstacle = Literal["no-solution", "most-items-depart", "ambiguous", "above-guide", "misfit"]
+MOST_NON_INVARIANT = 0.25  # the usual guide to the share of parameters at which aligned means can still be trusted
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def _criteria(
         failed = np.isnan(tests[..., [OfTest.STATISTIC, *needs]]).any(axis=-1) & tested
         return Flags(np.where(failed, np.nan, flagged), tested, value)
 
-    if METHODS[key.method].joint:
+    if METHODS[key.method].fit_indices:
         rmsea, cfi = indices_worsen(tests, criteria, hypothesis)
         yield "chisq", flags(significant, p)
         yield "delta_rmsea", flags(rmsea, tests[..., OfTest.DELTA_RMSEA], OfTest.DELTA_RMSEA)

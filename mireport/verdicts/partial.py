@@ -19,7 +19,7 @@ def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, 
     method, ladder = METHODS[rule.plan.structural], battery.fits.ladder(rule.plan.structural)
     if ladder is None or battery.fits.alone or rule.releases == ():
         return {}
-    estimator = ladder.estimator(method.deciding)
+    estimator = ladder.estimator(rule.plan.deciding(rule.plan.structural))
 
     def rejects(tests: np.ndarray) -> np.ndarray:
         return rule.rejects(tests, method.item_hypotheses[:2])
@@ -56,8 +56,9 @@ def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: i
         outcome = "within-cutoffs" if (p_values(tested) < rule.criteria.alpha).any() else "holds"
 
     doubt: PartialDoubt | None = None
-    # The structural model holds unique variances equal, which this ladder does not ask for.
-    if steps.rejected.any() and rule.plan.primary == "ccfa-wu":
+    # The structural model can hold unique variances equal where the primary ladder lets them differ.
+    stricter = "residual" in rule.method.kinds and "residual" not in METHODS[rule.plan.structural].kinds
+    if steps.rejected.any() and stricter:
         doubt = "unique-variances"
     elif outcome in ("holds", "within-cutoffs") and decision.poor_base:
         doubt = "poor-base"
@@ -98,7 +99,7 @@ def _candidates(battery: Battery, rule: Rule, decision: Decision, factor: int) -
     flagged = [
         Suspect(item, loading=place == 0)
         for _, item, place in tests
-        if decision.items[item] == Finding.VIOLATED and decision.item_p[item, place] < alpha
+        if decision.items[item] == Finding.VIOLATED and decision.item_significant[item, place]
     ]
     if (decision.items[list(members)] == Finding.DISPUTED).any():  # a search would only pick a side
         return _Candidates(flagged, [])

@@ -6,10 +6,9 @@ from mireport.battery.methods import METHODS
 from mireport.battery.partial import PartialSteps
 from mireport.battery.run import Battery
 from mireport.battery.statistics import OfFit, OfTest, Statistics
+from mireport.verdicts.codes import BaseFit, Cause
 from mireport.verdicts.partial import find_partial, judge_partial, partial_level
 from mireport.verdicts.records import (
-    BaseFit,
-    Cause,
     ItemVerdict,
     ParameterVerdict,
     ScaleVerdict,
@@ -57,7 +56,7 @@ def _base_fit(battery: Battery, rule: Rule, decision: Decision) -> BaseFit:
 
 def _has_configural(battery: Battery, factor: int) -> bool:
     ladder = battery.fits.deciding_ladder(factor)
-    return ladder is not None and ladder.solutions[0].usable
+    return ladder is not None and ladder.configural.usable
 
 
 def _scale(
@@ -126,8 +125,8 @@ def _items(rule: Rule, decision: Decision, ranked: Statistics, factor: int) -> d
         if finding == Finding.DISPUTED and decision.most_flagged[factor]:
             cause = "most-flagged"
         parameters = tuple(
-            ParameterVerdict(hypothesis, p, p < rule.criteria.alpha)
-            for hypothesis, p in zip(hypotheses, decision.item_p[item].tolist(), strict=True)
+            ParameterVerdict(hypothesis, float(decision.item_p[item, place]), decision.item_significant[item, place])
+            for place, hypothesis in enumerate(hypotheses)
         )
         verdicts[item] = ItemVerdict(finding, cause, parameters, calibrated)
     return verdicts

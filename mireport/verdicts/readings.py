@@ -1,11 +1,9 @@
 """How to read a criterion's simulated error rates."""
 
 import math
-from typing import Literal
 
+from mireport.verdicts.codes import Reading
 from mireport.verdicts.rule import FEWEST_IN_TAIL, MOST_FAILED
-
-Reading = Literal["trustworthy", "cries wolf", "blind", "inconclusive", "unreliable"]
 
 _LIBERAL = 1.5  # Bradley's (1978) bound on a false-positive rate, as a multiple of α
 _BLIND_BELOW = 0.5  # power for a large violation

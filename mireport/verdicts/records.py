@@ -4,22 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mireport.battery.partial import PartialSteps, Release
+from mireport.verdicts.codes import BaseFit, Cause
 from mireport.verdicts.rule import Decision, Finding
-
-BaseFit = Literal["good", "doubtful", "mended", "poor", "saturated", "unjudged", "failed"]
-
-# Why a scale or an item is undecided. docs/verdicts.md says when each applies.
-Cause = Literal[
-    "failed",
-    "misfit",
-    "poor-base",
-    "no-factor",
-    "most-flagged",
-    "rival-anchors",
-    "borderline",
-    "only-anchor",
-    "no-anchored-test",
-]
 
 PartialOutcome = Literal[
     "holds",

@@ -45,9 +45,11 @@ class Decision:
     step_rejected: np.ndarray  # 1, 0 (also where there is nothing to test), or NaN where a fit failed
     scale: np.ndarray  # (factors,) of Finding
     item_p: np.ndarray  # (items, loading / location): corrected
+    item_significant: np.ndarray  # the same shape
     items: np.ndarray  # (items,) of Finding
     most_flagged: np.ndarray  # (factors,): most of its items differ from anchors that were chosen from the data
     poor_base: np.ndarray
+    mended: "Decision | None"  # the same, with a few residual covariances free
 
 
 class _ItemDecision(NamedTuple):
@@ -99,12 +101,12 @@ class Rule:
 
     def step_key(self, factor: int) -> Key:
         alone = self.method.joint and len(self._factors) == 1
-        return Key(self.plan.primary, self.method.deciding, None if alone else factor)
+        return Key(self.plan.primary, self.plan.deciding(self.plan.primary), None if alone else factor)
 
     def deciding_family(self, factor: int) -> Family:
         methods = self.plan.item_deciders(self.scale, factor) or ()
         return [
-            (Key(method, METHODS[method].deciding, None, "anchored"), place) for place, method in enumerate(methods)
+            (Key(method, self.plan.deciding(method), None, "anchored"), place) for place, method in enumerate(methods)
         ]
 
     def calibrated_steps(self, key: Key, steps: np.ndarray) -> np.ndarray:
@@ -185,7 +187,9 @@ class Rule:
             )
             cleared = np.isin(mended.items, [Finding.HOLDS, Finding.UNTESTED])
             items[(items == Finding.VIOLATED) & cleared] = Finding.MISFIT
-        return Decision(step_p, rejected, scale, item_p, items, most_flagged, poor)
+        return Decision(
+            step_p, rejected, scale, item_p, item_p < self.criteria.alpha, items, most_flagged, poor, mended
+        )
 
     def _steps(self, statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
         hypotheses, p, rejected = [step.hypothesis for step in self.method.steps], [], []

@@ -1,9 +1,8 @@
 """How to read an effect: its size, and whether its interval gives it a direction."""
 
 import math
-from typing import Literal
 
-EffectSize = Literal["negligible", "small", "medium", "large"]
+from mireport.verdicts.codes import EffectSize
 
 # The dMACS from which each size begins (Nye et al., 2019).
 EFFECT_SIZES: dict[EffectSize, float] = {"negligible": 0.0, "small": 0.2, "medium": 0.4, "large": 0.7}

@@ -53,3 +53,9 @@ def percent(share: float | None, places: int = 0) -> str:
 def rate(share: float) -> str:
     """With a decimal where it is small enough to be held against α."""
     return percent(share, 1 if 0 < share < 0.1 else 0)
+
+
+def fraction(share: float) -> str:
+    """In words where it is one part of a few, and else as a percentage."""
+    parts = {1 / 2: "half", 1 / 3: "a third", 1 / 4: "a quarter", 1 / 5: "a fifth", 1 / 10: "a tenth"}
+    return parts.get(share, percent(share))

@@ -139,7 +139,7 @@ def _partial(partial: PartialVerdict, items: Sequence[str]) -> str:
 
 
 def _misfit(analysis: Analysis) -> str:
-    scale, added = analysis.responses.scale, analysis.battery.mends
+    scale, added = analysis.responses.scale, analysis.battery.added_covariances
     pairs = listing(f"{scale.items[first]} with {scale.items[second]}" for first, second in added)
     in_spec = json.dumps(
         [[scale.items[item] for item in pair] for pair in scale.covariances + added], ensure_ascii=False

@@ -1,7 +1,7 @@
 import pytest
 
 from mireport.report import apa
-from mireport.verdicts import words
+from mireport.wording import numbers
 
 
 def plain(text):
@@ -46,7 +46,7 @@ def test_formats(text, expected):
         (apa.p_value(0.05, 0.05), ".050"),
         (apa.index(-0.01004, -0.01), "−.01004"),
         (apa.index(0.9496, 0.95), ".9496"),
-        (apa.effect(0.199), "0.199"),
+        (apa.effect(0.199, [0.2, 0.4]), "0.199"),
         (apa.percent(0.002), "0.2%"),
         (apa.percent(0.998), "99.8%"),
         (apa.percent(1.0), "100%"),
@@ -67,7 +67,7 @@ def test_lists_and_counts():
 @pytest.mark.parametrize("alpha", [0.05, 0.0005])
 @pytest.mark.parametrize("p", [1e-9, 0.0003, 0.0008, 0.0496, 0.0504, 0.9992, 0.9999, 1.0])
 def test_a_verdict_and_a_table_round_p_alike(p, alpha):
-    assert plain(apa.p_value(p, alpha)) == words.p_clause(p, alpha).removeprefix("p ").removeprefix("= ")
+    assert plain(apa.p_value(p, alpha)) == numbers.p_clause(p, alpha).removeprefix("p ").removeprefix("= ")
 
 
 def test_a_p_value_above_a_very_small_alpha_is_given():
@@ -75,7 +75,7 @@ def test_a_p_value_above_a_very_small_alpha_is_given():
 
 
 def test_advice_does_not_round_a_rate_to_always_or_never():
-    assert [words.rate(share) for share in (0, 0.0004, 0.054, 0.5, 0.998, 1)] == [
+    assert [numbers.rate(share) for share in (0, 0.0004, 0.054, 0.5, 0.998, 1)] == [
         "0%",
         "0.04%",
         "5.4%",

@@ -189,7 +189,7 @@ def test_pdf_has_the_same_rows(written):
 def test_render_gives_the_same_report_without_the_data(simulate, tmp_path):
     results = simulate(shifted=[1], report={"tables": True})
     first = results.write(tmp_path / "first", ["html", "tex"])
-    Path(results.spec["data"]["path"]).unlink()
+    Path(results.origin.data.path).unlink()
     second = Results.read(first[0]).write(tmp_path / "second", ["html", "tex"])
     assert len(first) > 20
     for one, other in zip(first, second, strict=True):

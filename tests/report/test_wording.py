@@ -15,7 +15,7 @@ BLEMISH = re.compile(
     r"|\b(?P<word>[a-z]+) (?P=word)\b|\b[Oo]ne (items|groups|waves|samples)\b"
 )
 IDENTIFYING = "grouping factor method estimator model against item other group hypothesis baseline criterion level "
-IDENTIFYING += "parameter basis source topic text message code trait value count n order status"
+IDENTIFYING += "parameter basis source topic text message code trait value count n order status non_invariant_share"
 
 
 def sentences(element):
@@ -82,8 +82,8 @@ def test_what_is_said(study_page, name, heading, said, unsaid):
 
 
 def test_a_poor_base_model_comes_first_and_allows_nothing(study, page):
-    results = edited(study("invariant"), "analyses", base_fit="poor")
-    shown = page(edited(results, "verdicts", invariant=None, compare_means=None))
+    results = edited(study("invariant"), "analyses", base_fit="poor", supports_claims=False)
+    shown = page(edited(results, "verdicts", invariant=None, compare_means=None, compare_associations=None))
     verdict = section(shown, "Verdict")
     assert verdict.startswith("Verdict The base model fits poorly")
     assert "Calm: undecided" in verdict
@@ -106,9 +106,9 @@ def test_a_poor_base_model_comes_first_and_allows_nothing(study, page):
     ],
 )
 def test_direction_of_bias(study, bias, low, high, phrase):
-    assert phrase in " ".join(
-        verdict_text(edited(study("partial"), "effects", bias=bias, bias_low=low, bias_high=high)).split()
-    )
+    clear = None if low is None else low * high > 0
+    results = edited(study("partial"), "effects", bias=bias, bias_low=low, bias_high=high, excludes_zero=clear)
+    assert phrase in " ".join(verdict_text(results).split())
 
 
 @pytest.mark.parametrize(
@@ -121,14 +121,14 @@ def test_direction_of_bias(study, bias, low, high, phrase):
     ],
 )
 def test_direction_of_difference(study, name, d, phrase):
-    results = edited(study(name), "differences", d=d, d_low=d - 0.1, d_high=d + 0.1)
+    results = edited(study(name), "differences", d=d, d_low=d - 0.1, d_high=d + 0.1, excludes_zero=abs(d) > 0.1)
     assert phrase in " ".join(verdict_text(edited(results, "verdicts", invariant=True, compare_means=True)).split())
 
 
 @pytest.mark.parametrize("name", ["calibrated", "many", "waves"])
 def test_every_value_may_be_null(study, page, name):
     results = study(name)
-    for table in COLUMNS.keys() - {"analyses"}:
+    for table in COLUMNS.keys() - {"analyses", "guides"}:
         results = edited(results, table, **dict.fromkeys(set(COLUMNS[table]) - set(IDENTIFYING.split())))
     assert_clean(page(edited(edited(results, "tests", status="failed"), "partial_tests", status="failed")))
 
@@ -136,7 +136,7 @@ def test_every_value_may_be_null(study, page, name):
 @pytest.mark.parametrize("half", [0, 1, None])
 def test_tables_may_be_empty(study, page, half):
     results = study("calibrated")
-    optional = [table for table in COLUMNS if table not in ("analyses", "samples", "items")]
+    optional = [table for table in COLUMNS if table not in ("analyses", "guides", "samples", "items")]
     emptied = optional if half is None else optional[half::2]
     shown = page(replace(results, tables=results.tables | {table: [] for table in emptied}))
     assert not any(BLEMISH.search(sentence) for sentence in sentences(shown))

@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from benchmarks.interval_coverage import DESIGNS, FREE, biased_population, coverage, intervals, true_values
 from benchmarks.populations import one_factor, report_on
-from mireport.battery.effects import meade_indices
-from mireport.battery.scores import category_points
 from mireport.data.prepare import prepare
+from mireport.followup.effects import meade_indices
+from mireport.followup.scores import category_points
 from mireport.models.expected import GradedScores
 from mireport.spec.load import load_spec
 from tests.tables.stored import case_spec, stored, the_row

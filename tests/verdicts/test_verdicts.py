@@ -67,6 +67,10 @@ def test_a_declared_anchor_that_fails_is_reported():
 def test_two_camps_of_equal_size_are_undecided():
     population = correlated_factors([0.7] * 6, [800] * 2, [0, 0]).with_thresholds_shifted(1, [0, 1, 2], 0.6)
     results = report_on(draw(population), analysis=QUICK)
+    items = results.verdicts.query("item.notna()")
+    undecided = items[items.invariant.isna()]
+    assert any(camp <= set(undecided.item) for camp in ({"q01", "q02", "q03"}, {"q04", "q05", "q06"}))
+    assert set(undecided.cause) <= {"most-flagged", "rival-anchors"}
     assert False not in item_verdicts(results).values()
     assert scale_verdict(results)["compare_means"] is False
 

@@ -9,7 +9,6 @@ from mireport.report.figures.sheet import TALLEST, TYPE_SIZE, Pen, Sheet, text_w
 from mireport.report.grouping import Factor, Grouping, distinct
 from mireport.report.look import Look
 from mireport.report.tables.consequences import effect_rows
-from mireport.verdicts.sizes import EFFECT_SIZES
 
 _COMPARABLE = {True: "Comparable", False: "Not comparable", None: "Undecided"}
 _Z_95 = 1.959964
@@ -38,12 +37,7 @@ def effects(g: Grouping, look: Look) -> Sheet | None:
         for row in effect_rows(g)
         if row["item"] is not None and row["dmacs"] is not None
     ]
-    return _forest(
-        estimates,
-        "dMACS, with 95% interval",
-        {least: size for size, least in EFFECT_SIZES.items() if least},
-        Legend([]),
-    )
+    return _forest(estimates, "dMACS, with 95% interval", g.effect_sizes, Legend([]))
 
 
 def differences(g: Grouping, look: Look) -> Sheet | None:

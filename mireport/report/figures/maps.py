@@ -59,11 +59,11 @@ def items_by_groups(factor: Factor) -> Sheet | None:
         steps = [step * 10.0**g.magnitude for step in _DEVIATION_STEPS]
         return _draw(maps, g.groups, factor.item_names, steps, "Size of deviation", g.points)
     cells = {
-        (row["group"], row["item"]): (row["dmacs_signed"], abs(row["dmacs_signed"]) >= apa.EFFECT_CUTOFFS[0])
+        (row["group"], row["item"]): (row["dmacs_signed"], row["signed_size"] != "negligible")
         for row in factor.rows("effects")
         if g.many and row["item"] is not None and row["dmacs_signed"] is not None
     }
-    return _draw([_Map("Signed dMACS", cells)], g.focal, factor.item_names, apa.EFFECT_CUTOFFS, "Size of effect")
+    return _draw([_Map("Signed dMACS", cells)], g.focal, factor.item_names, list(g.effect_sizes), "Size of effect")
 
 
 def _draw(

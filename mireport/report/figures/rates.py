@@ -7,12 +7,12 @@ from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_a
 from mireport.report.figures.sheet import Pen, Sheet
 from mireport.report.grouping import Grouping, distinct
 from mireport.report.look import Look
-from mireport.results import Record
+from mireport.results import Row
 
 _HEIGHT = 150.0
 
 
-def rate_rows(g: Grouping) -> list[Record]:
+def rate_rows(g: Grouping) -> list[Row]:
     """The primary ladder's criteria and the other methods' difference tests, for the whole model where there is one."""
     rows = [
         row
@@ -59,6 +59,6 @@ def rates(g: Grouping, look: Look) -> Sheet | None:
     return sheet
 
 
-def _label(row: Record) -> str:
+def _label(row: Row) -> str:
     estimator = f" ({row['estimator']})" if row["estimator"] != "WLSMV" else ""
     return f"{names.SHORT_METHODS[row['method']]} {names.CRITERIA[row['criterion']]}{estimator}"

@@ -5,14 +5,14 @@ from markupsafe import Markup
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping, distinct
 from mireport.report.tables.table import D_MACS, F_MACS, Column, Table, by_factor, figure, group_column, tabulate, words
-from mireport.results import Record
+from mireport.results import Row
 
 _CI = Markup(" [95%&nbsp;CI]")
 
 
-def effect_rows(g: Grouping) -> list[Record]:
+def effect_rows(g: Grouping) -> list[Row]:
     """Items, then their factor's total. With many groups, only the group with the largest effect."""
-    rows: list[Record] = []
+    rows: list[Row] = []
     for factor in g.factors:
         for item in [*factor.item_names, None]:
             rows += filter(None, [factor.largest_effect(item)]) if g.many else factor.rows("effects", item=item)
@@ -21,6 +21,10 @@ def effect_rows(g: Grouping) -> list[Record]:
 
 def effects(g: Grouping) -> Table:
     several = len(g.focal) > 1
+
+    def dmacs(row: Row) -> str:
+        return f"{g.dmacs(row['dmacs'])} {apa.interval(row['dmacs_low'], row['dmacs_high'])}".strip()
+
     return tabulate(
         effect_rows(g),
         [
@@ -29,10 +33,7 @@ def effects(g: Grouping) -> Table:
             Column(
                 "Bias" + _CI, lambda row: apa.with_interval(row["bias"], row["bias_low"], row["bias_high"], g.points)
             ),
-            Column(
-                D_MACS + _CI,
-                lambda row: apa.with_interval(row["dmacs"], row["dmacs_low"], row["dmacs_high"], apa.effect),
-            ),
+            Column(D_MACS + _CI, dmacs),
             words("Size", "size", apa.capital),
             figure("Signed " + D_MACS, "dmacs_signed", apa.number),
             figure(F_MACS, "fmacs", apa.number) if several else None,
@@ -45,16 +46,15 @@ def effects(g: Grouping) -> Table:
     )
 
 
-def _favours(row: Record) -> str | None:
-    bounds = row["bias_low"], row["bias_high"]
-    return "Unclear" if None not in bounds and bounds[0] <= 0 <= bounds[1] else row["favours"]
+def _favours(row: Row) -> str | None:
+    return "Unclear" if row["excludes_zero"] is False else row["favours"]
 
 
 def differences(g: Grouping) -> Table:
     """A row per group and basis; with many groups, a row per group and only d."""
     rows = g.rows("differences")
 
-    def difference(row: Record) -> str:
+    def difference(row: Row) -> str:
         style = g.points if row["basis"] == "observed" else apa.number
         return apa.with_interval(row["difference"], row["low"], row["high"], style)
 
@@ -84,5 +84,5 @@ def differences(g: Grouping) -> Table:
     return tabulate(lines.values(), [group_column(g), *map(d_on, distinct(rows, "basis"))], by_factor(g))
 
 
-def _d(row: Record | None) -> str | None:
+def _d(row: Row | None) -> str | None:
     return apa.with_interval(row["d"], row["d_low"], row["d_high"]) if row else None

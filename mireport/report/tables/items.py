@@ -21,7 +21,7 @@ from mireport.report.tables.table import (
     tabulate,
     words,
 )
-from mireport.results import Record
+from mireport.results import Row
 
 _ITEM = words("Item", "item")
 _MOST_PAIRS = 30
@@ -33,8 +33,8 @@ def deciding(g: Grouping) -> Table:
     """The tests that each item's verdict rests on."""
 
     def test_columns(hypothesis: str) -> list[Column]:
-        def column(head: str, cell: Callable[[Record], str]) -> Column:
-            def of_item(row: Record) -> str | None:
+        def column(head: str, cell: Callable[[Row], str]) -> Column:
+            def of_item(row: Row) -> str | None:
                 test = g.row("tests", item=row["item"], hypothesis=hypothesis, deciding=True)
                 return cell(test) if test else None
 
@@ -54,7 +54,7 @@ def deciding(g: Grouping) -> Table:
             _ITEM,
             Column("Anchor", lambda row: "Yes" if g.value("anchors", "anchor", item=row["item"]) else None, text=True),
             *(column for hypothesis in g.deciders for column in test_columns(hypothesis)),
-            Column(head, lambda row: apa.effect(g.value("effects", field, item=row["item"]))),
+            Column(head, lambda row: g.dmacs(g.value("effects", field, item=row["item"]))),
             Column("Verdict", lambda row: _verdict(g, row["item"]), text=True),
         ],
         by_factor(g),
@@ -69,7 +69,7 @@ def by_method(g: Grouping) -> Table:
     """What each method flags, under each baseline."""
 
     def flags(name: str, baseline: str) -> Column:
-        def cell(row: Record) -> str | None:
+        def cell(row: Row) -> str | None:
             tests = g.rows("tests", item=row["item"], baseline=baseline, **g.item_methods[name])
             return initials([test for test in tests if test["status"] != "untestable"], "flagged")
 
@@ -86,13 +86,13 @@ def by_method(g: Grouping) -> Table:
     )
 
 
-def _is_flagged(tests: list[Record]) -> bool | None:
+def _is_flagged(tests: list[Row]) -> bool | None:
     """By any of an item's tests; None where those that ran do not settle it."""
     decisions = {test["flagged"] for test in tests}
     return True if True in decisions else False if decisions == {False} else None
 
 
-def disagreements(g: Grouping) -> list[Record]:
+def disagreements(g: Grouping) -> list[Row]:
     """Items that one method's anchored tests flag and another's do not, those that split the same way together."""
     splits: dict[tuple[tuple[str, ...], ...], list[str]] = {}
     for item in g.item_names:
@@ -118,7 +118,7 @@ def all_tests(g: Grouping, baseline: str) -> Table:
         lines += [{"item": item, "method": method, "section": section} for item in distinct(tests, "item")]
 
     def column(hypothesis: str) -> Column:
-        def cell(line: Record) -> str | None:
+        def cell(line: Row) -> str | None:
             test = g.row("tests", item=line["item"], baseline=baseline, hypothesis=hypothesis, **line["method"])
             return _whole_test(test) if test else None
 
@@ -127,7 +127,7 @@ def all_tests(g: Grouping, baseline: str) -> Table:
     return tabulate(lines, [_ITEM, *map(column, item_hypotheses(g.item_tests))], lambda line: line["section"])
 
 
-def _whole_test(test: Record) -> str:
+def _whole_test(test: Row) -> str:
     if test["status"] != "ok":
         return _WITHOUT_STATISTIC[test["status"]] + "†" * bool(test["note"])
     parts = [
@@ -180,11 +180,11 @@ def contrasts(g: Grouping) -> Table:
         ]
         return tabulate(rows, [_ITEM, *columns], by_factor(g))
 
-    def pairs(row: Record) -> str:
+    def pairs(row: Row) -> str:
         tested = g.rows("contrasts", item=row["item"])
         return f"{sum(pair['differ'] is True for pair in tested)} of {len(tested)}"
 
-    def most_often(row: Record) -> str:
+    def most_often(row: Row) -> str:
         differing = g.rows("contrasts", item=row["item"], differ=True)
         ends = Counter(pair[end] for pair in differing for end in ("group", "other"))
         most = max(ends.values())

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from mireport.report import apa, names
-from mireport.report.grouping import JOINT_METHODS, Grouping, distinct
+from mireport.report.grouping import Grouping, distinct
 from mireport.report.tables.table import (
     DF,
     METHOD,
@@ -17,7 +17,7 @@ from mireport.report.tables.table import (
     tabulate,
     words,
 )
-from mireport.results import Record
+from mireport.results import Row
 
 _MODEL = words("Model", "model", apa.capital)
 _POWER_OF_UNIT = {"loading": 1, "intercept": 1, "residual_variance": 2, "residual_covariance": 2}
@@ -45,16 +45,18 @@ def partial_steps(g: Grouping) -> Table:
 
 def other_fits(g: Grouping) -> Table:
     """The other ladders that have fit indices."""
-    rows = [row for ladder in g.ladders[1:] if ladder["method"] in JOINT_METHODS for row in g.rows("fits", **ladder)]
+    with_indices = distinct(g.rows("methods", fit_indices=True), "method")
+    rows = [row for ladder in g.ladders[1:] if ladder["method"] in with_indices for row in g.rows("fits", **ladder)]
     return tabulate(rows, [_MODEL, *fit_columns(g)], lambda row: _section(g, row))
 
 
 def likelihoods(g: Grouping) -> Table:
     """The ladders that have only a likelihood, which ML and MLR share."""
-    rows = [row for row in g.rows("fits") if row["method"] not in (*JOINT_METHODS, g.method)]
+    without_indices = distinct(g.rows("methods", fit_indices=False), "method")
+    rows = [row for row in g.rows("fits") if row["method"] in without_indices and row["method"] != g.method]
 
     def column(model: str) -> Column:
-        def cell(line: Record) -> str | None:
+        def cell(line: Row) -> str | None:
             fit = g.row("fits", method=line["method"], factor=line["factor"], model=model)
             if fit is None or fit["loglik"] is None or not fit["converged"]:
                 return _problem(fit) if fit else None
@@ -73,7 +75,7 @@ def other_steps(g: Grouping) -> Table:
     return tabulate(g.other_steps, [*_step_columns(g), _DECISION], lambda row: _section(g, row))
 
 
-def _section(g: Grouping, row: Record) -> str:
+def _section(g: Grouping, row: Row) -> str:
     name = f"{names.METHODS[row['method']]}, {row['estimator']}"
     return f"{name}: {row['factor']}" if row["factor"] and len(g.factors) > 1 else name
 
@@ -102,13 +104,13 @@ def fit_columns(g: Grouping, judged: bool = False) -> list[Column | None]:
     ]
 
 
-def _problem(fit: Record) -> str | None:
+def _problem(fit: Row) -> str | None:
     if not fit["converged"]:
         return "Not converged"
     return "Improper" if fit["proper"] is False else None
 
 
-def _index_with_interval(row: Record, field: str, cutoff: float | None = None) -> str:
+def _index_with_interval(row: Row, field: str, cutoff: float | None = None) -> str:
     bounds = apa.interval(row[f"{field}_low"], row[f"{field}_high"], apa.index)
     return f"{apa.index(row[field], cutoff)} {bounds}".strip()
 
@@ -129,11 +131,11 @@ def _step_columns(g: Grouping) -> list[Column]:
     ]
 
 
-def _comparison(test: Record) -> str:
+def _comparison(test: Row) -> str:
     return apa.capital(f"{test['model']} vs. {test['against']}") + "†" * bool(test.get("note"))
 
 
-def _decision(test: Record) -> str | None:
+def _decision(test: Row) -> str | None:
     if test["status"] != "ok":
         return "Not testable" if test["status"] == "untestable" else "Fit failed"
     return {True: "Rejected", False: "Retained", None: None}[test["flagged"]]
@@ -169,7 +171,7 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
     ]
 
     def parameter(head: str, kind: str) -> Column:
-        def cell(line: Record) -> str:
+        def cell(line: Row) -> str:
             rows = g.rows("estimates", item=line["item"], group=line["group"], parameter=kind, **where)
             return ", ".join(_estimate(g, row) for row in rows if row["estimate"] is not None)
 
@@ -202,5 +204,5 @@ def covariances(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
     )
 
 
-def _estimate(g: Grouping, row: Record) -> str:
+def _estimate(g: Grouping, row: Row) -> str:
     return apa.with_se(row["estimate"], row["se"], g.places(_POWER_OF_UNIT.get(row["parameter"], 0)))

@@ -5,15 +5,15 @@ from markupsafe import Markup
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping
 from mireport.report.tables.table import Column, Table, by_factor, figure, group_column, tabulate, words
-from mireport.results import Record
+from mireport.results import Row
 
 
 def alignment(g: Grouping) -> Table:
     def columns(parameter: str) -> list[Column]:
-        def of(line: Record, field: str) -> float | None:
+        def of(line: Row, field: str) -> float | None:
             return g.value("alignment", field, parameter=parameter, **line)
 
-        def departing(line: Record) -> str | None:
+        def departing(line: Row) -> str | None:
             if line["item"] is None:
                 return apa.percent(of(line, "non_invariant_share"))
             cells = g.rows("alignment_cells", parameter=parameter, non_invariant=True, **line)

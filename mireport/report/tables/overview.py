@@ -7,7 +7,7 @@ from markupsafe import Markup
 from mireport.report import apa, names
 from mireport.report.grouping import Factor, Grouping
 from mireport.report.tables.table import Column, Table, tabulate, words
-from mireport.results import Results
+from mireport.results import StoredResults
 
 
 def verdicts(groupings: Sequence[Grouping]) -> Table:
@@ -54,7 +54,7 @@ def _direction(factor: Factor) -> str | None:
     return _difference(factor) and f"{g.called(g.focal[0])} minus {g.called(g.reference)}"
 
 
-def departures(results: Results) -> Table:
+def departures(results: StoredResults) -> Table:
     return tabulate(
         results.tables["departures"],
         [

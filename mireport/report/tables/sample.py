@@ -6,7 +6,7 @@ from mireport.report import apa, names
 from mireport.report.grouping import Grouping
 from mireport.report.tables.ladder import fit_columns
 from mireport.report.tables.table import DF, Column, P, Table, by_factor, figure, group_column, tabulate, words
-from mireport.results import Record
+from mireport.results import Row
 
 _MODIFICATIONS_SHOWN = 5
 
@@ -62,7 +62,7 @@ def counts(g: Grouping) -> Table:
     groups = [{}] if g.many else [{"group": group} for group in g.groups]
 
     def count_of(value: float) -> Column:
-        def cell(where: Record) -> str | None:
+        def cell(where: Row) -> str | None:
             rows = g.rows("categories", value=value, **where)
             return apa.whole(sum(row["count"] for row in rows)) if rows else None
 
@@ -81,7 +81,7 @@ def group_fits(g: Grouping) -> Table:
 def modifications(g: Grouping) -> Table:
     rows = [row for place, row in enumerate(g.rows("modifications")) if place < _MODIFICATIONS_SHOWN or row["mended"]]
 
-    def residual(row: Record) -> str:
+    def residual(row: Row) -> str:
         pair = {row["item"], row["other"]}
         found = [cell["residual"] for cell in g.rows("residuals") if {cell["item"], cell["other"]} == pair]
         return apa.bounded(max((value for value in found if value is not None), key=abs, default=None))
@@ -108,7 +108,7 @@ def misfit(g: Grouping) -> Table:
         if row["item"] is None or row["flagged"] or (row["item"], row["hypothesis"]) in flagged
     ]
 
-    def test(row: Record) -> str:
+    def test(row: Row) -> str:
         if row["hypothesis"] == "configural":
             return "Configural model"
         return f"{row['item'] or 'All items'}: equal {row['hypothesis']}"

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from mireport.report.grouping import Grouping, distinct
 from mireport.report.names import SHORT_METHODS
-from mireport.results import Record
+from mireport.results import Row
 
 EMPTY = "—"
 P = Markup("<i>p</i>")
@@ -88,11 +88,11 @@ def figure(head: str, field: str, style: Callable[[Any], str], under: str = "") 
     return Column(head, lambda row: style(row.get(field)), under=under)
 
 
-def item_hypotheses(rows: Iterable[Record]) -> list[str]:
+def item_hypotheses(rows: Iterable[Row]) -> list[str]:
     return sorted(distinct(rows, "hypothesis"), key=lambda hypothesis: hypothesis == "both")
 
 
-def initials(tests: Sequence[Record], decision: str) -> str | None:
+def initials(tests: Sequence[Row], decision: str) -> str | None:
     """The rejected hypotheses as "L, T", with a question mark for any whose fit failed."""
     marks = [
         test["hypothesis"][0].upper() + "?" * (test[decision] is None)
@@ -102,7 +102,7 @@ def initials(tests: Sequence[Record], decision: str) -> str | None:
     return (", ".join(marks) or "no") if tests else None
 
 
-def method_name(row: Record) -> str:
+def method_name(row: Row) -> str:
     return f"{SHORT_METHODS[row['method']]}, {row['estimator']}"
 
 

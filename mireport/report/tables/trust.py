@@ -18,7 +18,7 @@ from mireport.report.tables.table import (
     tabulate,
     words,
 )
-from mireport.results import Record
+from mireport.results import Row
 
 _FPR = Markup("False positives [95%&nbsp;CI]")
 
@@ -64,7 +64,7 @@ def criteria(g: Grouping) -> Table:
     lines = {(row["method"], row["estimator"], row["factor"]): row for row in rows}
 
     def column(criterion: str) -> Column:
-        def cell(line: Record) -> str | None:
+        def cell(line: Row) -> str | None:
             where = {field: line[field] for field in ("method", "estimator", "factor")}
             return initials(g.rows("method_verdicts", criterion=criterion, **where), "rejected")
 
@@ -91,7 +91,7 @@ def item_rates(g: Grouping) -> Table:
     lines = {tuple(row[field] for field in fields): {field: row[field] for field in fields} for row in rows}
 
     def column(hypothesis: str) -> Column:
-        def cell(line: Record) -> str | None:
+        def cell(line: Row) -> str | None:
             each, family = (
                 g.row("calibration", level=level, hypothesis=hypothesis, **line) for level in ("item", "any_item")
             )
@@ -120,11 +120,11 @@ def item_rates(g: Grouping) -> Table:
     )
 
 
-def _rate(row: Record | None) -> str:
+def _rate(row: Row | None) -> str:
     return apa.bounded(row["fpr"], 3) if row else ""
 
 
-def _what(g: Grouping, row: Record) -> str:
+def _what(g: Grouping, row: Row) -> str:
     if row["level"] == "verdict":
         violation = "loadings" if row["hypothesis"] == "loadings" else f"{g.location}s"
         return f"{'Any item flagged' if row['baseline'] else 'Scale rejected'}: {violation}"
@@ -153,7 +153,7 @@ def findings(g: Grouping) -> Table:
     lines = {(row["topic"], row["criterion"]): row for row in rows}
 
     def column(method: str, estimator: str) -> Column:
-        def cell(line: Record) -> str | None:
+        def cell(line: Row) -> str | None:
             row = g.row(
                 "findings", topic=line["topic"], criterion=line["criterion"], method=method, estimator=estimator
             )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mireport.results.records.base import Hypothesis, Number, TableRecord
+from mireport.results.records.base import Hypothesis, Number, Share, TableRecord
 from mireport.results.records.ladders import FitFields
 
 
@@ -37,7 +37,7 @@ class ModificationRecord(TableRecord):
     other: str
     statistic: Number
     df: int
-    p: Number
+    p: Share
     mended: bool
 
 
@@ -49,7 +49,7 @@ class MisfitRecord(TableRecord):
     hypothesis: Hypothesis | Literal["configural"]
     statistic: Number = None
     df: int | None = None
-    p: Number = None
+    p: Share = None
     flagged: bool | None = None
     rmsea: Number = None
     cfi: Number = None

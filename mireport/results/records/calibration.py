@@ -1,12 +1,23 @@
 """The error rates of each criterion in this study."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from mireport.results.records.base import Baseline, Criterion, Estimator, Hypothesis, Number, TableRecord
-from mireport.spec.schema import Method
+from mireport.results.records.base import (
+    Baseline,
+    Count,
+    Criterion,
+    Estimator,
+    Hypothesis,
+    Method,
+    Number,
+    Share,
+    TableRecord,
+    one_of,
+)
+from mireport.verdicts.codes import Reading
 
-Reading = Literal["trustworthy", "cries wolf", "blind", "inconclusive", "unreliable"]
-Topic = Literal["trust", "cries-wolf", "blind", "power", "scale-length", "verdict", "monte-carlo"]
+_Topic = Literal["trust", "cries-wolf", "blind", "power", "scale-length", "verdict", "monte-carlo"]
+Topic = Annotated[str, one_of(_Topic)]
 
 
 class CalibrationRecord(TableRecord):
@@ -15,18 +26,18 @@ class CalibrationRecord(TableRecord):
     factor: str | None
     method: Method
     estimator: Estimator
-    level: Literal["scale", "item", "any_item", "verdict"]
+    level: Annotated[str, one_of(Literal["scale", "item", "any_item", "verdict"])]
     hypothesis: Hypothesis
     baseline: Baseline | None
     criterion: Criterion
-    fpr: Number
-    fpr_low: Number
-    fpr_high: Number
+    fpr: Share
+    fpr_low: Share
+    fpr_high: Share
     cutoff: Number = None
-    power_small: Number
-    power_large: Number
-    replications: int
-    failed: int
+    power_small: Share
+    power_large: Share
+    replications: Count
+    failed: Count
     reliable: bool
     reading: Reading | None
 

@@ -1,13 +1,23 @@
 """Anchors, partial invariance, what the differences amount to, and the verdicts."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from mireport.results.records.base import Estimator, Hypothesis, Model, Number, Source, TableRecord
+from mireport.results.records.base import (
+    Estimator,
+    Hypothesis,
+    Method,
+    Model,
+    Number,
+    Share,
+    Source,
+    TableRecord,
+    one_of,
+)
 from mireport.results.records.ladders import FitFields, TestFields
-from mireport.spec.schema import Method
+from mireport.verdicts.codes import Cause, EffectSize
 
-Level = Literal["configural", "thresholds", "metric", "scalar", "strict", "partial metric", "partial scalar"]
-EffectSize = Literal["negligible", "small", "medium", "large"]
+_Level = Literal["configural", "thresholds", "metric", "scalar", "strict", "partial metric", "partial scalar"]
+Level = Annotated[str, one_of(_Level)]
 Basis = Literal["observed", "scalar", "partial", "full-information"]
 
 
@@ -20,7 +30,7 @@ class AnchorRecord(TableRecord):
     source: Source
     distance: Number = None
     df: int | None = None
-    p: Number = None
+    p: Share = None
     disputed: bool
     reason: str
 
@@ -31,7 +41,7 @@ class ReleaseRecord(TableRecord):
     factor: str
     order: int
     item: str
-    parameter: Literal["loadings", "thresholds", "intercepts"]
+    parameter: Annotated[str, one_of(Literal["loadings", "thresholds", "intercepts"])]
     source: Source
     reason: str
 
@@ -57,6 +67,7 @@ class PartialTestRecord(TableRecord):
     test: TestFields
     flagged: bool | None
     equal_items: int
+    enough_equal: bool
 
 
 class EffectRecord(TableRecord):
@@ -72,6 +83,7 @@ class EffectRecord(TableRecord):
     dmacs_signed: Number = None
     fmacs: Number = None
     size: EffectSize | None = None
+    signed_size: EffectSize | None = None
     sids: Number = None
     uids: Number = None
     essd: Number = None
@@ -79,6 +91,7 @@ class EffectRecord(TableRecord):
     bias_low: Number = None
     bias_high: Number = None
     favours: str | None = None
+    excludes_zero: bool | None
 
 
 class CurveRecord(TableRecord):
@@ -103,6 +116,7 @@ class DifferenceRecord(TableRecord):
     d: Number
     d_low: Number
     d_high: Number
+    excludes_zero: bool | None
 
 
 class ContrastRecord(TableRecord):
@@ -114,8 +128,8 @@ class ContrastRecord(TableRecord):
     other: str
     statistic: Number
     df: int
-    p: Number
-    p_adjusted: Number
+    p: Share
+    p_adjusted: Share
     differ: bool | None
 
 
@@ -125,6 +139,8 @@ class VerdictRecord(TableRecord):
     factor: str
     item: str | None = None
     invariant: bool | None
+    cause: Cause | None
     level: Level | None = None
     reason: str
     compare_means: bool | None = None
+    compare_associations: bool | None = None

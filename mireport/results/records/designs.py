@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from mireport.results.records.base import Number, TableRecord
+from mireport.results.records.base import Count, Number, Share, TableRecord
+from mireport.verdicts.codes import Obstacle
 
 AlignedParameter = Literal["loading", "intercept"]
 
@@ -13,6 +14,7 @@ class ComparableRecord(TableRecord):
     factor: str
     group: str
     comparable: bool | None
+    cause: Obstacle | None
     equal_items: str | None = None
     reason: str
 
@@ -25,6 +27,7 @@ class AlignmentRecord(TableRecord):
     parameter: AlignedParameter | None = None
     r2: Number
     non_invariant_share: float
+    within_guide: bool | None = None
 
 
 class AlignmentCellRecord(TableRecord):
@@ -36,7 +39,7 @@ class AlignmentCellRecord(TableRecord):
     group: str
     estimate: Number
     deviation: Number
-    p: Number
+    p: Share
     non_invariant: bool
 
 
@@ -45,9 +48,9 @@ class DropoutRecord(TableRecord):
 
     factor: str
     group: str
-    stayed: int
-    left: int
+    stayed: Count
+    left: Count
     d: Number
     statistic: Number
-    p: Number
+    p: Share
     related: bool | None

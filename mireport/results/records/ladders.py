@@ -1,20 +1,32 @@
 """The ladders of models: their fit, their tests and their estimates."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from mireport.results.records.base import Baseline, Criterion, Estimator, Fields, Hypothesis, Model, Number, TableRecord
-from mireport.spec.schema import Method
+from mireport.results.records.base import (
+    Baseline,
+    Criterion,
+    Estimator,
+    Fields,
+    Hypothesis,
+    Method,
+    Model,
+    Number,
+    Share,
+    TableRecord,
+    one_of,
+)
 
 Status = Literal["ok", "untestable", "failed"]
-Parameter = Literal[
+_Parameter = Literal[
     "loading", "threshold", "intercept", "residual_variance", "residual_covariance", "factor_covariance"
 ]
+Parameter = Annotated[str, one_of(_Parameter)]
 
 
 class FitFields(Fields):
     chisq: Number = None
     df: int | None = None
-    p: Number = None
+    p: Share = None
     rmsea: Number = None
     rmsea_low: Number = None
     rmsea_high: Number = None
@@ -31,7 +43,7 @@ class TestFields(Fields):
     status: Status
     statistic: Number = None
     df: int | None = None
-    p: Number = None
+    p: Share = None
     delta_rmsea: Number = None
     delta_cfi: Number = None
     rmsea_d: Number = None
@@ -61,8 +73,8 @@ class TestRecord(TableRecord):
     model: Model | None = None
     against: Model | None = None
     test: TestFields
-    p_adjusted: Number = None
-    p_calibrated: Number = None
+    p_adjusted: Share = None
+    p_calibrated: Share = None
     delta_r2: Number = None
     flagged: bool | None
     deciding: bool

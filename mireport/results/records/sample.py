@@ -1,11 +1,10 @@
 """The sample, and what was done with it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from mireport.results.records.base import Estimator, Number, Shape, TableRecord
-from mireport.spec.schema import Ladder, Method
+from mireport.results.records.base import Count, Estimator, Ladder, Method, Number, Shape, Share, TableRecord, one_of
+from mireport.verdicts.codes import BaseFit
 
-BaseFit = Literal["good", "doubtful", "mended", "poor", "saturated", "unjudged", "failed"]
 Suitability = Literal["suits", "caution", "unsuited"]
 
 
@@ -17,14 +16,36 @@ class AnalysisRecord(TableRecord):
     item_type: Literal["ordinal", "continuous"]
     primary_method: Ladder
     primary_estimator: Estimator
-    rows_read: int
-    rows_analysed: int
+    joint: bool
+    fit_indices: bool
+    location: Literal["threshold", "intercept"]
+    base_method: Ladder
+    base_estimator: Estimator
+    rows_read: Count
+    rows_analysed: Count
     base_fit: BaseFit
-    replications: int
-    power_replications: int
+    supports_claims: bool
+    replications: Count
+    power_replications: Count
     seed: int
     calibration_decides: bool
     fingerprint: str
+
+
+class GuideRecord(TableRecord):
+    """The fixed values, beside the spec's criteria, by which this analysis was read and calibrated."""
+
+    fewest_equal_items: int
+    most_non_invariant: float
+    dmacs_small: float
+    dmacs_medium: float
+    dmacs_large: float
+    biased_share: float
+    loading_drop_small: float
+    loading_drop_large: float
+    shift_small: float
+    shift_large: float
+    most_failed: float
 
 
 class MethodRecord(TableRecord):
@@ -32,6 +53,7 @@ class MethodRecord(TableRecord):
 
     method: Method
     ran: bool
+    fit_indices: bool
     suitability: Suitability
     reason: str
 
@@ -40,10 +62,10 @@ class SampleRecord(TableRecord):
     """The rows of one group or wave."""
 
     group: str
-    n: int
-    rows_read: int
+    n: Count
+    rows_read: Count
     rows_dropped: int
-    missing_answers: int
+    missing_answers: Count
 
 
 class ItemRecord(TableRecord):
@@ -69,7 +91,7 @@ class CategoryRecord(TableRecord):
     value: float
     label: str | None = None
     category: int | None = None
-    count: int
+    count: Count
 
 
 class FindingRecord(TableRecord):
@@ -79,9 +101,9 @@ class FindingRecord(TableRecord):
     topic: Shape | Literal["scale-length"]
     method: Method | None = None
     estimator: Estimator | None = None
-    criterion: Literal["exact-fit", "equal-fit"] | None = None
-    rate_low: Number = None
-    rate_high: Number = None
+    criterion: Annotated[str, one_of(Literal["exact-fit", "equal-fit"])] | None = None
+    rate_low: Share = None
+    rate_high: Share = None
     text: str
 
 

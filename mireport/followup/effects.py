@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chndtr, chndtrinc
 
-from mireport.battery.latent import latent_positions
-from mireport.battery.scores import UPPER_TAIL, Z, category_points
+from mireport.followup.latent import latent_positions
+from mireport.followup.scores import UPPER_TAIL, Z, category_points
 from mireport.models.estimators import Estimator, covariance_at
 from mireport.models.expected import NODES, WEIGHTS, ExpectedScores, GradedScores, LinearScores
 from mireport.models.fitting import Solution
@@ -24,6 +24,22 @@ class Meade(NamedTuple):
     sids: np.ndarray
     uids: np.ndarray
     essd: np.ndarray
+
+
+class EffectIndices(NamedTuple):
+    """Of one focal group, with 95% intervals. The total score has no dMACS or fMACS."""
+
+    sids: float
+    uids: float
+    essd: float
+    bias: float
+    bias_low: float
+    bias_high: float
+    dmacs: float = np.nan
+    dmacs_low: float = np.nan
+    dmacs_high: float = np.nan
+    dmacs_signed: float = np.nan
+    fmacs: float = np.nan
 
 
 def meade_indices(reference: ExpectedScores, focal: ExpectedScores, traits: np.ndarray, signs: np.ndarray) -> Meade:
@@ -55,8 +71,8 @@ class FactorEffects:
         self.members = list(responses.scale.members(factor))
         self._signs, self._graded = responses.scale.signs[self.members], layout.location == "threshold"
         columns = layout.item_columns[self.members]
-        self._own = (columns >= 0) & (solution.model.roles[columns] == Role.FREE)
-        self.free: list[int] = np.flatnonzero(self._own.any(axis=1)).tolist()
+        self._is_free = (columns >= 0) & (solution.model.roles[columns] == Role.FREE)
+        self.free: list[int] = np.flatnonzero(self._is_free.any(axis=1)).tolist()
         # (groups, items, parameters), and (groups, mean / variance). Padding has no derivative, so may point anywhere.
         self._positions, self._latent = layout.positions[:, columns], latent_positions(layout, factor)
 
@@ -64,15 +80,15 @@ class FactorEffects:
         self.curves: list[ExpectedScores]
         if self._graded:
             points = category_points(responses)[self.members]
-            self.curves = [GradedScores(own, mean, variance, points) for own, mean, variance in parts]
+            self.curves = [GradedScores(values, mean, variance, points) for values, mean, variance in parts]
         else:
             residuals = layout.by_group(theta, "residual", self.members)
             self.curves = [
-                LinearScores(own, mean, variance, unique)
-                for (own, mean, variance), unique in zip(parts, residuals, strict=True)
+                LinearScores(values, mean, variance, unique)
+                for (values, mean, variance), unique in zip(parts, residuals, strict=True)
             ]
 
-    def item(self, item: int) -> dict[str, np.ndarray]:
+    def item(self, item: int) -> list[EffectIndices]:
         """Each index of a free item, per focal group."""
         gaps, jacobians, covariances = self._gaps[:, item], self._jacobians[:, item], self._pair_covariances(item)
         people, sds = (values[:, item] for values in self._answer_spread)
@@ -87,18 +103,19 @@ class FactorEffects:
         reach, of_sd = Z * np.sqrt(variance_of(WEIGHTS)), length**2 / (2 * pair_df)
         everywhere = np.vecdot(jacobians @ covariances, jacobians) @ WEIGHTS
         low, high = length_interval(length, variance_of(gaps * WEIGHTS / length[:, None]) + of_sd, everywhere + of_sd)
-        return self._meade_of(item) | {
-            "dmacs": length / sd,
-            "dmacs_low": low / sd,
-            "dmacs_high": high / sd,
-            "dmacs_signed": bias / sd,
-            "fmacs": np.full(len(sd), self._scatter[item] / np.average(sds, weights=people - 1)),
-            "bias": bias,
-            "bias_low": bias - reach,
-            "bias_high": bias + reach,
-        }
+        return self._by_group(
+            item,
+            dmacs=length / sd,
+            dmacs_low=low / sd,
+            dmacs_high=high / sd,
+            dmacs_signed=bias / sd,
+            fmacs=np.full(len(sd), self._scatter[item] / np.average(sds, weights=people - 1)),
+            bias=bias,
+            bias_low=bias - reach,
+            bias_high=bias + reach,
+        )
 
-    def total(self) -> dict[str, np.ndarray]:
+    def total(self) -> list[EffectIndices]:
         """The total score's indices, per focal group."""
         bias, theta = self._gaps @ WEIGHTS @ self._signs, self._solution.theta
         gradients = (WEIGHTS @ self._jacobians * self._signs[:, None])[:, self.free]
@@ -107,11 +124,11 @@ class FactorEffects:
             np.add.at(columns[:, group], self._pair_positions[group, self.free], gradient)
         spread = self._estimator.covariance(self._solution, columns.reshape(*theta.shape, -1)).reshape(columns.shape)
         reach = Z * np.sqrt((columns * spread).sum(axis=0))
-        return self._meade_of(-1) | {"bias": bias, "bias_low": bias - reach, "bias_high": bias + reach}
+        return self._by_group(-1, bias=bias, bias_low=bias - reach, bias_high=bias + reach)
 
     def contrasts(self, item: int) -> tuple[np.ndarray, int]:
         """Wald statistics that two groups share the item's free parameters, in `triu_indices` order, and their df."""
-        positions = self._positions[:, item, self._own[item]]
+        positions = self._positions[:, item, self._is_free[item]]
         values = self._solution.theta.reshape(-1)[positions]
         blocks = self._covariance_blocks(positions)
         first, second = np.triu_indices(len(positions), 1)
@@ -123,16 +140,16 @@ class FactorEffects:
     def _gaps(self) -> np.ndarray:
         """(focal groups, items, nodes): D at each focal group's own nodes."""
         reference, *focal = self.curves
-        return np.array([own.at(own.nodes) - reference.at(own.nodes) for own in focal])
+        return np.array([curve.at(curve.nodes) - reference.at(curve.nodes) for curve in focal])
 
     @cached_property
     def _jacobians(self) -> np.ndarray:
         """(focal groups, items, nodes, parameters): of D, in the order of `_pair_positions`."""
         (reference, *focal), jacobians = self.curves, []
-        for own in focal:
-            in_reference, reference_slope = reference.derivatives(own.nodes)
-            in_focal, focal_slope = own.derivatives(own.nodes)
-            moves = np.column_stack([np.ones_like(NODES), NODES / (2 * np.sqrt(own.variance))])
+        for curve in focal:
+            in_reference, reference_slope = reference.derivatives(curve.nodes)
+            in_focal, focal_slope = curve.derivatives(curve.nodes)
+            moves = np.column_stack([np.ones_like(NODES), NODES / (2 * np.sqrt(curve.variance))])
             jacobians.append(np.dstack([-in_reference, in_focal, (focal_slope - reference_slope)[..., None] * moves]))
         return np.array(jacobians)
 
@@ -164,9 +181,9 @@ class FactorEffects:
     def _scatter(self) -> np.ndarray:
         """Per item, fMACS's numerator. The common trait is normal, with everyone's mean and variance."""
         shares = self.responses.sizes / self.responses.sizes.sum()
-        means, variances = np.transpose([(own.mean, own.variance) for own in self.curves])
+        means, variances = np.transpose([(curve.mean, curve.variance) for curve in self.curves])
         traits = shares @ means + np.sqrt(shares @ (variances + (means - shares @ means) ** 2)) * NODES
-        expected = np.array([own.at(traits) for own in self.curves])
+        expected = np.array([curve.at(traits) for curve in self.curves])
         return np.sqrt(shares @ ((expected - np.tensordot(shares, expected, 1)) ** 2 @ WEIGHTS))
 
     @cached_property
@@ -175,10 +192,13 @@ class FactorEffects:
         answers = self.responses.categories.codes if self._graded else self.responses.answers
         return np.array(
             [
-                meade_indices(self.curves[0], own, own.trait_scores(given[:, self.members]), self._signs)
-                for own, given in zip(self.curves[1:], answers[1:], strict=True)
+                meade_indices(self.curves[0], curve, curve.trait_scores(given[:, self.members]), self._signs)
+                for curve, given in zip(self.curves[1:], answers[1:], strict=True)
             ]
         )
 
-    def _meade_of(self, place: int) -> dict[str, np.ndarray]:
-        return dict(zip(Meade._fields, self._meade[..., place].T, strict=True))
+    def _by_group(self, item: int, **indices: np.ndarray) -> list[EffectIndices]:
+        """These indices, each (focal groups,), with Meade's. The item -1 is the total."""
+        indices |= dict(zip(Meade._fields, self._meade[..., item].T, strict=True))
+        groups = range(len(self.curves) - 1)
+        return [EffectIndices(**{name: float(values[group]) for name, values in indices.items()}) for group in groups]

@@ -1,34 +1,24 @@
-"""The table `methods`: which methods ran, and how well each suits these data."""
+"""How well each method suits these data, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Set
+from typing import Literal
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
 from mireport.planning import ALIGNMENT_FROM_GROUPS
-from mireport.results import Record
 from mireport.spec.phrases import listing
-from mireport.tables.alignment import MOST_NON_INVARIANT, aligned_factors
-from mireport.tables.dropout import selective_waves
-from mireport.tables.findings import SHAPE_NAMES, highest_rate
+from mireport.verdicts.comparable import MOST_NON_INVARIANT
+from mireport.wording.findings import SHAPE_NAMES, highest_rate
 
-Judgement = tuple[str, str]  # suitability and reason
+Judgement = tuple[Literal["suits", "caution", "unsuited"], str]  # with its reason
 
 _FEWEST_CATEGORIES = 5  # for a model of continuous answers; Koziol and Bovaird's items have as many
 _SMALL_GROUP = 200  # their smallest
 _THEIRS = "in Koziol and Bovaird's simulation"
 
 
-def methods(analysis: Analysis, items: list[Record]) -> Iterator[Record]:
-    choice = analysis.choice
-    shapes = [shape for shape in SHAPE_NAMES if any(item["shape"] == shape for item in items)]
-    for method in (*METHODS, "alignment"):
-        suitability, reason = _judge(analysis, method, shapes)
-        ran = choice.alignment if method == "alignment" else method in choice.plan.methods
-        yield {"method": method, "ran": ran, "suitability": suitability, "reason": reason}
-
-
-def _judge(analysis: Analysis, method: str, shapes: list[str]) -> Judgement:
-    scale = analysis.responses.scale
+def suitability(analysis: Analysis, method: str, item_shapes: Set[str]) -> Judgement:
+    scale, shapes = analysis.responses.scale, [shape for shape in SHAPE_NAMES if shape in item_shapes]
     if method in analysis.choice.left_out:
         return "unsuited", analysis.choice.left_out[method]
     if method == "alignment":
@@ -37,7 +27,9 @@ def _judge(analysis: Analysis, method: str, shapes: list[str]) -> Judgement:
         fewest = min(map(len, analysis.responses.categories.values))
         if fewest < _FEWEST_CATEGORIES:
             return "unsuited", f"It treats answers as continuous, and an item has only {fewest} categories."
-    if not METHODS[method].joint and any(scale.factor_of[a] == scale.factor_of[b] for a, b in scale.covariances):
+    if not METHODS[method].residual_covariances and any(
+        scale.factor_of[a] == scale.factor_of[b] for a, b in scale.covariances
+    ):
         return "caution", "It cannot represent the declared residual covariances, and ignores them."
     if method == "lor":
         return "caution", (
@@ -52,9 +44,9 @@ def _judge(analysis: Analysis, method: str, shapes: list[str]) -> Judgement:
 
 
 def _categorical(analysis: Analysis, method: str, shapes: list[str]) -> Judgement:
-    if not METHODS[method].joint:
+    if METHODS[method].full_information:
         return "suits", "It is made for ordinal items of any shape, and uses every answer given."
-    if selective_waves(analysis):
+    if analysis.followup.selective_waves:
         return "caution", "It assumes that dropout is completely at random, and here it is related to earlier scores."
     if (smallest := analysis.responses.sizes.min()) < _SMALL_GROUP:
         rate = max(highest_rate(shape, "equal-fit", "ccfa", "WLSMV") for shape in shapes)
@@ -93,7 +85,8 @@ def _tobit(shapes: list[str], censoring: str) -> Judgement:
 
 
 def _alignment(analysis: Analysis) -> Judgement:
-    if over := [own.name for own in aligned_factors(analysis) if own.non_invariant.mean() > MOST_NON_INVARIANT]:
+    names, aligned = analysis.responses.scale.factors, analysis.followup.aligned
+    if over := [names[factor] for factor, result in aligned.items() if result and not result.within_guide]:
         return "caution", f"More than {MOST_NON_INVARIANT:.0%} of the parameters of {listing(over)} are non-invariant."
     if (groups := len(analysis.responses.groups)) < ALIGNMENT_FROM_GROUPS:
         return "caution", f"It is made for many groups. With {groups}, partial invariance answers the same question."

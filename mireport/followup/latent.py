@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mireport.battery.scores import Difference, Z
+from mireport.followup.scores import Difference, Z
 from mireport.models.estimators import Estimator, covariance_at
 from mireport.models.fitting import Solution
 from mireport.models.parameters import LATENT_KINDS, Layout

@@ -1,16 +1,15 @@
-"""The table `findings`: what the two published simulations found for designs like this one."""
+"""What the two published simulations found for designs like this one."""
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
-from mireport.analysis import Analysis
-from mireport.results import Record
+from mireport.sample.responses import Responses
 
 # Koziol and Bovaird's distribution for each of our shapes. Theirs pile up at the floor; a ceiling mirrors that.
 _DISTRIBUTIONS = {"symmetric": "normal", "floor": "censored", "ceiling": "censored", "l-shaped": "l-shaped"}
@@ -35,6 +34,14 @@ class Condition(NamedTuple):
     estimator: str
 
 
+class PublishedRate(NamedTuple):
+    shape: str
+    condition: Condition
+    low: float
+    high: float
+    text: str
+
+
 @cache
 def published_rates() -> dict[Condition, list[float]]:
     """Koziol and Bovaird's (2018) false-positive rates, over their sample sizes and loadings."""
@@ -52,26 +59,20 @@ def highest_rate(shape: str, criterion: str, method: str, estimator: str) -> flo
     return max(published_rates()[Condition(_DISTRIBUTIONS[shape], criterion, method, estimator)])
 
 
-def findings(analysis: Analysis, items: list[Record]) -> Iterator[Record]:
-    """Both studies are of ordinal items."""
-    if not analysis.responses.scale.ordinal:
-        return
-    shapes = {item["shape"] for item in items}
+def published_rates_for(shapes: Set[str]) -> Iterator[PublishedRate]:
     for shape in filter(shapes.__contains__, _DISTRIBUTIONS):
-        for (distribution, criterion, method, estimator), rates in published_rates().items():
-            if distribution == _DISTRIBUTIONS[shape]:
+        for condition, rates in published_rates().items():
+            if condition.distribution == _DISTRIBUTIONS[shape]:
                 text = (
-                    f"On {SHAPE_NAMES[shape]}, {method} with {estimator} rejected {min(rates):.1%} to {max(rates):.1%} "
-                    f"of {_TESTS[criterion]} at α = .05 in Koziol and Bovaird's simulation, which is not of this study."
+                    f"On {SHAPE_NAMES[shape]}, {condition.method} with {condition.estimator} rejected "
+                    f"{min(rates):.1%} to {max(rates):.1%} of {_TESTS[condition.criterion]} at α = .05 in Koziol and "
+                    "Bovaird's simulation, which is not of this study."
                 )
-                identity = {"topic": shape, "method": method, "estimator": estimator, "criterion": criterion}
-                yield {"source": "koziol", "rate_low": min(rates), "rate_high": max(rates), "text": text} | identity
-    yield {"source": "durso", "topic": "scale-length", "text": _scale_length(analysis)}
+                yield PublishedRate(shape, condition, min(rates), max(rates), text)
 
 
-def _scale_length(analysis: Analysis) -> str:
+def scale_length_finding(responses: Responses) -> str:
     """From the text of D'Urso et al. (2022), on their Tables 2, 3 and 6 to 9."""
-    responses = analysis.responses
     lengths = sorted({_nearest(count, _LENGTHS) for count in np.bincount(responses.scale.factor_of)})
     categories = _nearest(np.median(responses.categories.counts), _CATEGORIES)
     size = _nearest(np.median(responses.sizes), _SIZES)

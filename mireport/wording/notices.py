@@ -2,23 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import numpy as np
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
-from mireport.battery.statistics import Key, OfFit, OfTest, p_values
+from mireport.battery.statistics import Key, OfFit, OfTest
 from mireport.errors import Notice
+from mireport.followup.base_model import impossible_covariances
 from mireport.models.estimators import POSITIVE_FORM
 from mireport.models.fitting import Solution
-from mireport.results import Record
 from mireport.spec.phrases import listing
-from mireport.tables.ladders import impossible_covariances
 from mireport.verdicts.rule import Finding
+from mireport.verdicts.single_tests import ladder_disagreement
 
 
-def notices(analysis: Analysis) -> Iterator[Record]:
+def analysis_notices(analysis: Analysis) -> Iterator[Notice]:
     finders = (
         _improper_items,
         _improper_models,
@@ -28,9 +27,13 @@ def notices(analysis: Analysis) -> Iterator[Record]:
         _two_ladders,
         _factors_alone,
         _no_calibration,
+        _groups_alone,
+        _dropout,
+        _alignment,
     )
-    for notice in (*analysis.choice.notices, *(notice for find in finders for notice in find(analysis))):
-        yield asdict(notice) | {"stage": "analysis"}
+    yield from analysis.choice.notices
+    for find in finders:
+        yield from find(analysis)
 
 
 def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
@@ -42,9 +45,9 @@ def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
     for factor, name in enumerate(fits.scale.factors):
         if analysis.rule.method.joint and len(fits.scale.factors) > 1 and (ladder := fits.deciding_ladder(factor)):
             models = zip(analysis.rule.method.models, ladder.solutions, strict=True)
-            yield from ((analysis.choice.plan.primary, f"{model} ({name})", own) for model, own in list(models)[1:])
-    if analysis.partial_models:
-        yield analysis.choice.plan.structural, "partial", analysis.partial_models[1]
+            yield from ((analysis.choice.plan.primary, f"{model} ({name})", step) for model, step in list(models)[1:])
+    if analysis.followup.partial_models:
+        yield analysis.choice.plan.structural, "partial", analysis.followup.partial_models.scalar
 
 
 def _improper_items(analysis: Analysis) -> Iterator[Notice]:
@@ -77,7 +80,7 @@ def _improper_models(analysis: Analysis) -> Iterator[Notice]:
             alone = not METHODS[method].joint and len(analysis.responses.scale.factors) > 1
             found[method, "did not converge"][f"{model} ({scale.factors[0]})" if alone else model] = None
         elif not solution.improper_items.any():
-            for kind, impossible in zip(("factors", "residuals"), impossible_covariances(solution).T, strict=True):
+            for kind, impossible in impossible_covariances(solution)._asdict().items():
                 if impossible.any():
                     groups = np.array(analysis.responses.groups)[: len(impossible)][impossible]
                     where = "" if analysis.responses.paired else f" in {listing(groups)}"
@@ -115,7 +118,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
     responses, plan = analysis.responses, analysis.choice.plan
     labels = ("the waves together",) if responses.paired else responses.groups
     if responses.scale.ordinal and responses.categories.counts.min() > 1:
-        statistics = analysis.fits.sample.polychorics
+        statistics = analysis.fits.summaries.polychorics
         for label, matrix, observed in zip(labels, statistics.matrices, statistics.observed, strict=True):
             group = None if responses.paired else label
             if not observed.all():
@@ -134,7 +137,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
                 )
                 yield Notice("not-positive-definite", message, group=group, prominent=METHODS[plan.primary].categorical)
     ladder = analysis.fits.ladder("linear") if "linear" in plan.methods else None
-    if ladder and ladder.solutions[0].converged:
+    if ladder and ladder.configural.converged:
         fit = analysis.battery.statistics.fits[Key("linear", "ML")][0]
         if np.isnan(fit[OfFit.CHISQ]):
             message = "The saturated linear model has no maximum on these data, so linear has no χ² or fit indices."
@@ -143,7 +146,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
 
 def _failing_anchors(analysis: Analysis) -> Iterator[Notice]:
     for item in analysis.choice.plan.anchors or ():
-        if analysis.decision.items[item] in (Finding.VIOLATED, Finding.DISPUTED):
+        if analysis.verdicts.items[item].finding in (Finding.VIOLATED, Finding.DISPUTED):
             name = analysis.responses.scale.items[item]
             message = (
                 f"The declared anchor {name} fails its own test against the other anchors. Every anchored test rests "
@@ -153,16 +156,9 @@ def _failing_anchors(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
-    steps = analysis.battery.statistics.steps
-    if any(Key(method, "WLSMV") not in steps for method in ("ccfa", "ccfa-wu")):
+    if not (disagreement := ladder_disagreement(analysis.rule, analysis.battery.statistics)):
         return
-    # Both on nominal p values, since only one of them may have been calibrated.
-    p = [p_values(steps[Key(method, "WLSMV")]) for method in ("ccfa", "ccfa-wu")]
-    chang, wu = (values < analysis.spec.criteria.alpha for values in p)
-    tests = np.vstack([steps[Key(method, "WLSMV")] for method in ("ccfa", "ccfa-wu")])
-    if np.isnan(tests[tests[:, OfTest.DF] != 0, OfTest.STATISTIC]).any() or chang.any() == wu[:3].any():
-        return
-    if chang.any():
+    if disagreement.ccfa_rejects:
         message = (
             "At the nominal level ccfa rejects invariance and ccfa-wu does not, up to its scalar step. ccfa holds the "
             "items' unique variances equal, so a difference in them shows there as one in loadings or thresholds. "
@@ -170,7 +166,7 @@ def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
         message += (
             "ccfa-wu rejects equal unique variances, which points to that: it affects comparisons of sum scores, less "
             "so those of latent means."
-            if wu[3]
+            if disagreement.unique_variances_differ
             else "ccfa-wu does not reject equal unique variances either, so the two may just differ in power."
         )
     else:
@@ -195,3 +191,43 @@ def _no_calibration(analysis: Analysis) -> Iterator[Notice]:
     if analysis.spec.calibration.replications and not analysis.simulation:
         message = "Calibration was skipped: the scalar model, from which samples are drawn, has no usable solution."
         yield Notice("calibration-skipped", message, prominent=True)
+
+
+def _groups_alone(analysis: Analysis) -> Iterator[Notice]:
+    for group, fit in zip(analysis.responses.groups, analysis.followup.group_fits, strict=True):
+        if fit is None:
+            message = (
+                f"The model has no solution in {group} alone, so {group} has no fit or reliability of its own, and "
+                "models of all groups may fail with it. Check its answers, or leave it out."
+            )
+            yield Notice("group-fit-failed", message, group=group, prominent=True)
+
+
+def _dropout(analysis: Analysis) -> Iterator[Notice]:
+    if not (waves := [analysis.responses.groups[wave] for wave in analysis.followup.selective_waves]):
+        return
+    message = f"Those who were absent at {listing(waves)} had scored differently before from those who stayed. "
+    if pairwise := [method for method in analysis.choice.plan.methods if not METHODS[method].full_information]:
+        message += (
+            f"Pairwise WLSMV assumes that dropout is completely at random, so the verdicts of {listing(pairwise)} are "
+            "in doubt, as are the effect sizes and the latent change from them. "
+        )
+    message += "The observed change is that of those who stayed. "
+    if analysis.followup.full_information:
+        message += "Use the change from the linear full-information model, which allows for dropout on earlier answers."
+    else:
+        message += "The linear full-information model that would allow for this failed: no change here can be trusted."
+    yield Notice("selective-dropout", message, prominent=True)
+
+
+def _alignment(analysis: Analysis) -> Iterator[Notice]:
+    groups = analysis.responses.groups
+    for factor, aligned in analysis.followup.aligned.items():
+        name = analysis.responses.scale.factors[factor]
+        if aligned is None:
+            yield Notice("alignment-failed", f"{name} could not be aligned from the groups' own fits.", prominent=True)
+        elif lacking := [label for group, label in enumerate(groups) if group not in aligned.groups]:
+            message = f"{name} was aligned without {listing(lacking)}, where the model has no proper solution."
+            if groups[0] in lacking:
+                message += f" {groups[aligned.groups[0]]} takes the reference group's place, at mean 0 and variance 1."
+            yield Notice("alignment-left-out", message, group=lacking[0] if len(lacking) == 1 else None, prominent=True)

@@ -1,0 +1,68 @@
+"""Each focal group's mean against the reference group's, observed and under each model."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mireport.battery.fits import Fits
+from mireport.battery.methods import FULL_INFORMATION, METHODS
+from mireport.battery.partial import Release, fit_partial
+from mireport.followup.base_model import structural_estimator
+from mireport.followup.latent import latent_differences
+from mireport.followup.scores import Difference, observed_differences
+from mireport.models.estimators import Estimator
+from mireport.models.fitting import Solution
+from mireport.verdicts.sizes import excludes_zero
+
+Basis = Literal["observed", "scalar", "partial", "full-information"]
+
+
+class GroupDifference(NamedTuple):
+    factor: int
+    group: int
+    basis: Basis
+    estimate: Difference
+    excludes_zero: bool | None  # of d's interval
+
+
+def group_differences(fits: Fits, partial: Solution | None) -> list[GroupDifference]:
+    # Beside a partial model the scalar one is of the same method, so that only the releases set them apart.
+    name = fits.plan.structural if partial else fits.plan.primary
+    method, found = METHODS[name], []
+    for factor in range(len(fits.scale.factors)):
+        found += _by_group(factor, "observed", observed_differences(fits.responses, factor))
+        if ladder := fits.ladder(name, None if method.joint else factor):
+            scalar = ladder.scalar
+            found += _latent(fits, factor, "scalar", ladder.estimator(fits.plan.deciding(name)), scalar)
+        if partial and (estimator := structural_estimator(fits)):
+            found += _latent(fits, factor, "partial", estimator, partial)
+    return found
+
+
+def full_information_change(fits: Fits, releases: Sequence[Release]) -> list[GroupDifference]:
+    """For every factor: dropout that depends on one of them also selects on the others. Empty if the model fails."""
+    if not (ladder := fits.ladder(FULL_INFORMATION)):
+        return []
+    estimator, found = ladder.estimator(fits.plan.deciding(FULL_INFORMATION)), []
+    try:
+        solution = fit_partial(ladder, range(len(fits.scale.items)), releases).scalar
+        for factor in range(len(fits.scale.factors)):
+            found += _latent(fits, factor, "full-information", estimator, solution)
+    except np.linalg.LinAlgError:
+        return []
+    return found
+
+
+def _latent(fits: Fits, factor: int, basis: Basis, estimator: Estimator, solution: Solution) -> list[GroupDifference]:
+    if not solution.converged:
+        return []
+    place = solution.model.layout.scale.factors.index(fits.scale.factors[factor])
+    return _by_group(factor, basis, latent_differences(estimator, solution, place, fits.responses.sizes))
+
+
+def _by_group(factor: int, basis: Basis, estimates: Sequence[Difference]) -> list[GroupDifference]:
+    return [
+        GroupDifference(factor, group, basis, estimate, excludes_zero(estimate.d_low, estimate.d_high))
+        for group, estimate in enumerate(estimates, start=1)
+    ]

@@ -1,0 +1,57 @@
+"""All follow-up analyses of one grouping, in the order in which they need each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mireport.battery.alone import fit_alone
+from mireport.battery.fits import Estimate
+from mireport.battery.partial import PartialModels, fit_partial
+from mireport.battery.run import Battery
+from mireport.followup.alignment import AlignedFactor, align_factors
+from mireport.followup.base_model import reliabilities, residual_correlations
+from mireport.followup.bias import Bias, measure_bias
+from mireport.followup.differences import GroupDifference, full_information_change, group_differences
+from mireport.followup.dropout import Dropout, dropout_tests
+from mireport.verdicts.records import Verdicts
+from mireport.verdicts.rule import Rule
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    partial_models: PartialModels | None  # of all factors together, where anything was freed
+    group_fits: list[Estimate | None]  # each group alone
+    reliabilities: np.ndarray  # (factors, groups)
+    residual_correlations: dict[int, np.ndarray]  # by group, (items, items)
+    bias: Bias
+    differences: list[GroupDifference]
+    dropout: list[Dropout]
+    full_information: list[GroupDifference]  # the change under selective dropout
+    aligned: dict[int, AlignedFactor | None]  # by factor, if alignment was asked for; None where it failed
+
+    @property
+    def selective_waves(self) -> list[int]:
+        """Those at which being absent is related to earlier scores."""
+        return list(dict.fromkeys(test.wave for test in self.dropout if test.related))
+
+
+def follow_up(battery: Battery, rule: Rule, verdicts: Verdicts, align: bool) -> FollowUp:
+    fits, responses = battery.fits, battery.fits.responses
+    partial_models = None
+    if verdicts.releases and (ladder := fits.ladder(rule.plan.structural)):
+        partial_models = fit_partial(ladder, range(len(rule.scale.items)), verdicts.releases)
+    partial = partial_models.usable_scalar if partial_models else None
+    group_fits = [fit_alone(responses, rule.plan, group) for group in range(len(responses.groups))]
+    dropout = dropout_tests(responses, rule.criteria.alpha)
+    selective = any(test.related for test in dropout)
+    return FollowUp(
+        partial_models=partial_models,
+        group_fits=group_fits,
+        reliabilities=reliabilities(fits, group_fits),
+        residual_correlations=residual_correlations(fits, group_fits),
+        bias=measure_bias(battery, rule, verdicts, partial),
+        differences=group_differences(fits, partial),
+        dropout=dropout,
+        full_information=full_information_change(fits, verdicts.releases) if selective else [],
+        aligned=align_factors(battery, rule, verdicts, group_fits) if align else {},
+    )
