@@ -19,7 +19,7 @@ from mireport.report import apa, names
 from mireport.report.figures.sheet import Sheet
 from mireport.report.grid import Grid
 from mireport.report.look import Look
-from mireport.report.templating import TEMPLATES, sandbox
+from mireport.report.templating import TEMPLATES, blaming_templates_in, sandbox
 from mireport.report.text import end_right_to_left, printable, warn
 
 
@@ -71,7 +71,8 @@ def build_document(template: str, context: Mapping[str, Any], look: Look) -> Doc
         sheets[_figure_stem(name)] = sheet
         return data_url("image/svg+xml", sheet.svg)
 
-    markup = environment(look.templates).get_template(template).render(context, look=look, embed=embed)
+    with blaming_templates_in(look.templates):
+        markup = environment(look.templates).get_template(template).render(context, look=look, embed=embed)
     tree = lxml.html.document_fromstring(printable(markup), lxml.html.HTMLParser(huge_tree=True))
     collapse_spaces(tree.body)
     for image in tree.xpath("//img[@data-figure]"):

@@ -1,5 +1,8 @@
 """The Jinja environments of HTML, LaTeX and R, and where their templates come from."""
 
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path, PurePath
 from types import ModuleType
@@ -54,3 +57,17 @@ def sandbox(lab_templates: Path | None, **syntax: Any) -> SandboxedEnvironment:
         optimized=False,  # folding constants costs more than it saves in one rendering
         **syntax,
     )
+
+
+@contextmanager
+def blaming_templates_in(folder: Path | None) -> Iterator[None]:
+    """Python's own errors, such as a division by zero, become template errors where a lab's line raised them."""
+    try:
+        yield
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        lines = [line for line in traceback.extract_tb(error.__traceback__) if not line.filename.endswith(".py")]
+        if isinstance(error, jinja2.TemplateError) or not (folder and lines):
+            raise
+        if not (file := Path(lines[-1].filename)).resolve().is_relative_to(folder.resolve()):
+            raise
+        raise jinja2.TemplateRuntimeError(f"{file.name}, line {lines[-1].lineno}: {error!r}") from error

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from jinja2 import UndefinedError
 from pydantic import ValidationError
 
 from mireport.errors import InputError
@@ -20,7 +21,7 @@ from mireport.spec.phrases import quoted
 from mireport.spec.schema import Spec
 
 # What code raises when its input lacks something, or has a value that cannot be.
-_SYMPTOMS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, StopIteration, RecursionError)
+_SYMPTOMS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, StopIteration, RuntimeError)
 _MOST_SHOWN = 3
 # Their meaning depends on the machine: only Windows knows the encoding mbcs.
 _KEPT_AS_TEXT = (*PATH_KEYS, ("data", "encoding"))
@@ -49,7 +50,7 @@ def blaming(path: Path) -> Iterator[None]:
     """For work on a file's content: values that are each valid can still lack a partner, or contradict one."""
     try:
         yield
-    except _SYMPTOMS as error:
+    except (*_SYMPTOMS, UndefinedError) as error:
         cause = f"{type(error).__name__}: {quoted(error)}"
         raise _damaged(path, [f"a part is missing, or contradicts another ({cause})"]) from error
 

@@ -4,7 +4,7 @@ import json
 from functools import cache
 from typing import Any, Literal, cast
 
-from pydantic import ConfigDict, TypeAdapter, with_config
+from pydantic import ConfigDict, SkipValidation, TypeAdapter, with_config
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict  # pydantic cannot use the standard one before Python 3.12
 
@@ -12,6 +12,7 @@ from mireport.results.logo import StoredLogo
 from mireport.results.migrations import FORMAT
 from mireport.results.source import DataSource
 from mireport.results.tables import COLUMN_TYPES, RECORD_TYPES
+from mireport.spec.schema import Spec
 
 # A bound on their length makes pydantic read the strings, and so refuse any that is not valid Unicode.
 STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, str_max_length=10**8)
@@ -27,7 +28,7 @@ def _typed_dict(name: str, types: dict[str, Any], description: str | None) -> An
 def file_type() -> TypeAdapter[Any]:
     head = {
         "schema": Literal[FORMAT],
-        "spec": dict[str, Any],  # checked as a spec, apart from its paths
+        "spec": SkipValidation[Spec],  # checked on its own, with its paths set aside
         "versions": dict[str, str],
         "data": DataSource,
         "logo": StoredLogo | None,

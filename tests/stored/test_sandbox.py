@@ -68,3 +68,8 @@ def test_the_documented_names_and_a_scripts_own_objects_work(context, tmp_path):
         {{ results.spec.calibration.seed }} {{ results.tables.samples | length }} {{ apa.percent(own.rate) }}</p>"""
     document = build(body, context | {"own": Own(0.08)}, tmp_path)
     assert document.content.find("p").text_content() == "gender .05 2 Male Chen, 2007 results.json a4 1 2 8%"
+
+
+def test_a_labs_own_mistake_is_traced_to_its_line(context, tmp_path):
+    with pytest.raises(TemplateError, match=r"note\.html\.j2, line 2: KeyError\('nobody-2020'\)"):
+        build('\n{{ cite("nobody-2020") }}', context, tmp_path)
