@@ -40,7 +40,7 @@ def report_contents(results: StoredResults, formats: Iterable[str] | None, templ
     if not (wanted := documents_among(results.spec["report"]["formats"] if formats is None else formats)):
         return Contents()
     with results.blaming_the_file():
-        return _report(results, wanted, Look.of_results(results, templates))
+        return _report(results.shareable(), wanted, Look.of_results(results, templates))
 
 
 def _report(results: StoredResults, formats: Iterable[str], look: Look) -> Contents:

@@ -47,7 +47,7 @@ def shareable_spec(spec: dict[str, Any]) -> dict[str, Any]:
 
 
 def shareable_data(data: dict[str, Any], anonymous: bool) -> dict[str, Any]:
-    return data | {"file": _shareable_path(data["file"], anonymous)}
+    return copy.deepcopy(data) | {"file": _shareable_path(data["file"], anonymous)}
 
 
 def shareable_notices(notices: list[Row], data_file: str | None, anonymous: bool) -> list[Row]:

@@ -61,14 +61,16 @@ class StoredResults:
         return cls(stored["spec"], stored["versions"], stored["data"], tables, stored["logo"], read_from=Path(path))
 
     def shareable(self) -> Self:
-        """Without folders, and if the report is anonymous without the authors, lab, logo and file names."""
+        """A copy without folders, and if the report is anonymous without the authors, lab, logo and file names."""
         anonymous = self.spec["report"]["anonymous"]
         notices = privacy.shareable_notices(self.tables["notices"], self.data["file"], anonymous)
+        tables = self.tables | {"notices": notices}
         return replace(
             self,
             spec=privacy.shareable_spec(self.spec),
+            versions=self.versions.copy(),
             data=privacy.shareable_data(self.data, anonymous),
-            tables=self.tables | {"notices": notices},
+            tables={table: [row.copy() for row in rows] for table, rows in tables.items()},
             logo=None if anonymous else self.logo,
         )
 

@@ -8,6 +8,7 @@ from operator import getitem
 import pytest
 
 from mireport import InputError, Results
+from mireport.cli.app import main
 from tests.stored.files import content, saved
 
 GONE = object()
@@ -97,15 +98,14 @@ def mutate(stored, rng):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_a_changed_file_renders_or_is_refused_and_nothing_is_written(seed, format_2, tmp_path):
+def test_a_changed_file_renders_or_is_refused_and_nothing_is_written(seed, format_2, tmp_path, capsys):
     rng = random.Random(seed)
     name = rng.choice(["calibrated", "repeated-measures", "branded"])
     stored = content(name) if seed % 2 else format_2(name)
     mutation = mutate(stored, rng)
-    try:
-        results = Results.read(saved(stored, tmp_path))
-        results.write(tmp_path / "out", ["html"])
-        assert repr(results), mutation
-    except InputError as error:
-        assert "results.json" in str(error), mutation
+    status = main(["render", str(saved(stored, tmp_path)), "--out", str(tmp_path / "out"), "--format", "html"])
+    assert status in (0, 2), mutation
+    assert (tmp_path / "out/report.html").exists() == (status == 0), mutation
+    if status:
+        assert "results.json" in "".join(capsys.readouterr().err.split()), mutation
         assert not list(tmp_path.glob("out/*")), mutation

@@ -73,3 +73,14 @@ def test_the_documented_names_and_a_scripts_own_objects_work(context, tmp_path):
 def test_a_labs_own_mistake_is_traced_to_its_line(context, tmp_path):
     with pytest.raises(TemplateError, match=r"note\.html\.j2, line 2: KeyError\('nobody-2020'\)"):
         build('\n{{ cite("nobody-2020") }}', context, tmp_path)
+
+
+def test_a_template_cannot_change_what_is_stored(context, tmp_path):
+    (tmp_path / "report.html.j2").write_text(
+        '{% extends "mireport/page.html.j2" %}{% block content %}{% for own in [results, record.results] %}'
+        "{{ own.tables.samples[0].update(n=1) }}{{ own.spec.criteria.update(alpha=0.5) }}"
+        "{{ own.data.reading.clear() }}{{ own.versions.clear() }}{% endfor %}{% endblock %}"
+    )
+    before = context["results"].to_json()
+    context["results"].write(tmp_path / "out", ["html"], templates=tmp_path)
+    assert (tmp_path / "out/results.json").read_text(encoding="utf-8") == before == context["results"].to_json()
