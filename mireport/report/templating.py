@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import Enum
 from importlib.resources import files
 from pathlib import Path, PurePath
 from types import ModuleType
@@ -36,6 +37,8 @@ def _is_inert(owner: Any, name: str, value: Any) -> bool:
         if isinstance(value, ModuleType):
             return value.__name__ == f"{owner.__name__}.{name}"
         return not callable(value) or _is_ours(getattr(value, "__module__", None) or "")
+    if isinstance(owner, type) and _is_ours(owner.__module__):  # its methods would get round the rules for instances
+        return isinstance(value, Enum)
     if isinstance(owner, BaseModel):
         return not hasattr(BaseModel, name)
     if type(owner).__module__ == "numpy":

@@ -40,6 +40,7 @@ def build(body, context, folder):
         "figures.sheet.io.open(file).read()",
         "apa.re.enum.sys.modules['os'].remove(file)",
         "figures.answers(g, look).export('svg')",
+        "figures.sheet.Sheet.export(figures.answers(g, look), 'svg')",
     ],
 )
 def test_nothing_that_reads_or_writes_is_in_reach(expression, context, tmp_path):
