@@ -18,6 +18,8 @@ def broken_references(stored: dict[str, Any]) -> Iterator[str]:
     groupings = [row["grouping"] for row in stored["analyses"]]
     if not groupings or len(set(groupings)) < len(groupings):
         yield "analyses: there must be one record for each grouping"
+    if Counter(row["grouping"] for row in stored["guides"]) != Counter(groupings):
+        yield "guides: there must be one record for each grouping"
     codings = {coding["grouping"]: coding for coding in stored["data"]["reading"]["groupings"]}
     if set(codings) != set(groupings):
         yield "data.reading.groupings: these are not the groupings of analyses"

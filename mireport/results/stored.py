@@ -12,7 +12,7 @@ from mireport.results.checking import blaming, read_checked
 from mireport.results.logo import Logo, encode_logo, read_logo
 from mireport.results.migrations import FORMAT
 from mireport.results.schema import file_type
-from mireport.results.tables import COLUMNS, Row, Tables, plain
+from mireport.results.tables import COLUMNS, Row, Tables
 from mireport.spec.schema import Spec
 from mireport.versions import versions
 
@@ -43,15 +43,6 @@ class StoredResults:
         results = cls(spec.model_dump(mode="json"), dict(versions()), data, tables, logo, origin=spec).shareable()
         file_type().validate_python(results._head() | results.tables)
         return results
-
-    @classmethod
-    def collect(cls, spec: Row, versions: dict[str, str], data: Row, tables: Mapping[str, Iterable[Row]]) -> Self:
-        """Every record gets all of its table's fields, as plain JSON values."""
-        complete = {
-            table: [{column: plain(record.get(column)) for column in columns} for record in tables.get(table, ())]
-            for table, columns in COLUMNS.items()
-        }
-        return cls.of_run(Spec.model_validate(spec), data, [complete])
 
     @classmethod
     def read(cls, path: str | Path) -> Self:

@@ -39,6 +39,8 @@ def change(stored, keys, value):
         (("data", "reading", "groupings"), [], "data.reading.groupings"),
         (("fits", 0, "model"), "print(1)", "fits[0].model"),
         (("fits", 0, "chisq"), float("nan"), "fits[0].chisq"),
+        (("fits", 0, "p"), 7.0, "fits[0].p"),
+        (("samples", 0, "n"), -1, "samples[0].n"),
         (("fits", 0, "chisqr"), 1.0, "fits[0].chisqr"),
         (("tests", 0, "flagged"), "no", "tests[0].flagged"),
         (("latent", 0, "group"), "Nobody", "latent[0].group: 'Nobody' is not among the groups"),
