@@ -55,7 +55,7 @@ def _align_factor(
     base, groups = battery.fits.base if len(fits) == len(group_fits) else None, list(fits)
     try:
         solution = align_fits([base] if base else list(fits.values()), battery.fits.responses.sizes[groups], factor)
-    except ValueError:
+    except np.linalg.LinAlgError:
         return None
     non_invariant = np.array([solution.loadings.non_invariant, solution.intercepts.non_invariant])  # (2, groups, items)
     comparability = [NOT_ALIGNED] * len(group_fits)
@@ -66,7 +66,7 @@ def _align_factor(
 
 
 def align_fits(fits: Sequence[tuple[Estimator, Solution]], sizes: np.ndarray, factor: int) -> Alignment:
-    """Each fit holds the next one or more groups. Raises ValueError where they cannot be aligned."""
+    """Each fit holds the next one or more groups. Raises LinAlgError where they cannot be aligned."""
     layout = fits[0][1].model.layout
     members = layout.scale.members(factor)
     loadings, locations = (layout.columns(kind, members) for kind in ("loading", layout.location))

@@ -11,7 +11,6 @@ from mireport.report.names import SHORT_METHODS
 from mireport.results import Row, StoredResults
 
 MANY_GROUPS = 7  # from here on, what is shown per group gives way to maps and rankings
-JOINT_METHODS = ("ccfa", "ccfa-wu", "linear")  # these fit all factors together, and have fit indices
 
 # How the report words an undecided item's cause. With any other, a test is missing.
 _WORDED_AS = {"most-flagged": "disputed", "rival-anchors": "disputed", "misfit": "misfit", "borderline": "weak"}

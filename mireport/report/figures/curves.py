@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import ceil, exp
 
-from mireport.report.figures.panel import Legend, Scale, Series, bottom_axis, fit_label, left_axis
+from mireport.report.figures.panel import Axis, Legend, Series, bottom_axis, fit_label, left_axis
 from mireport.report.figures.sheet import FAINT, TALLEST, Pen, Sheet
 from mireport.report.grouping import Factor, Grouping, distinct
 from mireport.report.look import Look
@@ -25,7 +25,7 @@ def answers(g: Grouping, look: Look) -> Sheet | None:
     sheet, panels = _grid(len(items), columns, 78, legend, "Answer", "% of answers", tick_room=(16, 8))
     for place, (item, (left, right, top, bottom)) in enumerate(zip(items, panels, strict=True)):
         values = distinct(g.rows("categories", item=item), "value")
-        x, y = Scale.around(values, left, right), Scale(0, 1.08 * highest, bottom, top)
+        x, y = Axis.around(values, left, right), Axis(0, 1.08 * highest, bottom, top)
         sheet.text((left + right) / 2, top - 6, fit_label(item, right - left + 6), "center")
         bottom_axis(sheet, x, bottom, x.ticks(6 if g.ordinal and columns < 7 else 4, whole=g.ordinal))
         left_axis(sheet, y, left, y.ticks(4), labelled=place % columns == 0)
@@ -60,7 +60,7 @@ def expected_scores(g: Grouping, look: Look) -> Sheet | None:
         if not rows:
             continue
         traits = sorted(distinct(rows, "trait"))
-        x, y = Scale(traits[0], traits[-1], left, right), Scale.around((row["expected"] for row in rows), bottom, top)
+        x, y = Axis(traits[0], traits[-1], left, right), Axis.around((row["expected"] for row in rows), bottom, top)
         if density := _density(factor, traits):
             outline = [(x(trait), bottom - 0.3 * (bottom - top) * height) for trait, height in density]
             sheet.line([(left, bottom), *outline, (right, bottom)], Pen(width=0, fill=FAINT))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mireport.report import names
-from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, fit_label
+from mireport.report.figures.panel import GUIDE, Axis, Legend, Series, bottom_axis, fit_label
 from mireport.report.figures.sheet import TALLEST, TYPE_SIZE, Pen, Sheet, text_width
 from mireport.report.grouping import Factor, Grouping, distinct
 from mireport.report.look import Look
@@ -107,7 +107,7 @@ def _forest(
     bottom = sheet.height - _FOOT
     labels = [fit_label(estimates[block[0]].label, _WIDEST_LABEL + 10, size) for block in blocks]
     ends = [end for estimate in estimates for end in (estimate.value, estimate.low, estimate.high) if end is not None]
-    x = Scale.around([0, *guides, *ends], max(text_width(label, size) for label in labels) + 10, sheet.width - 14)
+    x = Axis.around([0, *guides, *ends], max(text_width(label, size) for label in labels) + 10, sheet.width - 14)
     for value, name in guides.items():
         sheet.line([(x(value), top), (x(value), bottom)], GUIDE)
         sheet.text(x(value), top - 6, name, "center", TYPE_SIZE - 0.5)

@@ -18,7 +18,7 @@ _MORE_COLOURS = ("#009e73", "#000000", "#cc79a7", "#56b4e9", "#6b6b6b", "#e69f00
 
 
 @dataclass(frozen=True)
-class Scale:
+class Axis:
     """Maps values onto the stretch of a sheet from `start` to `end`."""
 
     low: float
@@ -27,7 +27,7 @@ class Scale:
     end: float
 
     @classmethod
-    def around(cls, values: Iterable[float], start: float, end: float) -> "Scale":
+    def around(cls, values: Iterable[float], start: float, end: float) -> "Axis":
         values = list(values)
         margin = 0.05 * (max(values) - min(values)) or 0.5
         return cls(min(values) - margin, max(values) + margin, start, end)
@@ -48,7 +48,7 @@ class Scale:
         return [(value, label.removeprefix("0") or "0") for value, label in self.ticks(most)]
 
 
-def bottom_axis(sheet: Sheet, x: Scale, y: float, ticks: Sequence[tuple[float, str]], labelled: bool = True) -> None:
+def bottom_axis(sheet: Sheet, x: Axis, y: float, ticks: Sequence[tuple[float, str]], labelled: bool = True) -> None:
     sheet.line([(x.start, y), (x.end, y)], AXIS)
     for value, label in ticks:
         sheet.line([(x(value), y), (x(value), y + 2.5)], AXIS)
@@ -56,7 +56,7 @@ def bottom_axis(sheet: Sheet, x: Scale, y: float, ticks: Sequence[tuple[float, s
             sheet.text(x(value), y + 8.5, label, "center", TYPE_SIZE - 0.5)
 
 
-def left_axis(sheet: Sheet, y: Scale, x: float, ticks: Sequence[tuple[float, str]], labelled: bool = True) -> None:
+def left_axis(sheet: Sheet, y: Axis, x: float, ticks: Sequence[tuple[float, str]], labelled: bool = True) -> None:
     sheet.line([(x, y.start), (x, y.end)], AXIS)
     for value, label in ticks:
         sheet.line([(x - 2.5, y(value)), (x, y(value))], AXIS)

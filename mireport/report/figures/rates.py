@@ -3,7 +3,7 @@
 from math import dist
 
 from mireport.report import names
-from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, left_axis
+from mireport.report.figures.panel import GUIDE, Axis, Legend, Series, bottom_axis, left_axis
 from mireport.report.figures.sheet import Pen, Sheet
 from mireport.report.grouping import Grouping, distinct
 from mireport.report.look import Look
@@ -33,12 +33,12 @@ def rates(g: Grouping, look: Look) -> Sheet | None:
     series = {label: Series.nth(place, label, look) for place, label in enumerate(dict.fromkeys(labels))}
     legend, hypotheses = Legend(series.values(), lines=False), distinct(rows, "hypothesis")
     sheet = Sheet(legend.height + _HEIGHT)
-    y = Scale(-0.08, 1.08, sheet.height - 28, legend.height + 14)
+    y = Axis(-0.08, 1.08, sheet.height - 28, legend.height + 14)
     highest = 1.08 * max(2 * g.alpha, *(row["fpr"] for row in rows))
     step = (sheet.width - 36) / len(hypotheses)
     ends = []
     for place, hypothesis in enumerate(hypotheses):
-        x = Scale(-0.05 * highest, highest, 36 + place * step, 36 + (place + 1) * step - 14)
+        x = Axis(-0.05 * highest, highest, 36 + place * step, 36 + (place + 1) * step - 14)
         sheet.text((x.start + x.end) / 2, y.end - 7, f"Equal {hypothesis}", "center")
         sheet.line([(x(g.alpha), y.start), (x(g.alpha), y.end)], GUIDE)
         bottom_axis(sheet, x, y.start, x.rate_ticks(6))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mireport.report.figures.panel import GUIDE, Legend, Scale, Series, bottom_axis, left_axis
+from mireport.report.figures.panel import GUIDE, Axis, Legend, Series, bottom_axis, left_axis
 from mireport.report.figures.sheet import FAINT, TALLEST, Pen, Sheet, text_width
 from mireport.report.look import Look
 from mireport.study.rates import FALSE_POSITIVE, TRUE_POSITIVE, Check
@@ -25,10 +25,10 @@ def power_curves(results: StudyResults, needs: Sequence[Need], look: Look) -> Sh
     series = [Series.nth(place, labels.design(need.condition, factors), look) for place, need in enumerate(panels[0])]
     legend = Legend(series)
     sheet = Sheet(legend.height + _CURVES_HEIGHT)
-    y, step = Scale(0, 1.02, sheet.height - 28, legend.height + 16), (sheet.width - 36) / len(panels)
+    y, step = Axis(0, 1.02, sheet.height - 28, legend.height + 16), (sheet.width - 36) / len(panels)
     largest = max(condition.sizes[0] for need in needs for condition in need.curve)
     for place, (check, panel) in enumerate(zip(checks, panels, strict=True)):
-        x = Scale(0, 1.04 * largest, 36 + place * step, 36 + (place + 1) * step - 14)
+        x = Axis(0, 1.04 * largest, 36 + place * step, 36 + (place + 1) * step - 14)
         sheet.text((x.start + x.end) / 2, y.end - 8, labels.VERDICTS[check], "center")
         sheet.line([(x.start, y(results.study.power)), (x.end, y(results.study.power))], GUIDE)
         bottom_axis(sheet, x, y.start, x.ticks(6, whole=True))
@@ -75,7 +75,7 @@ def criteria(results: StudyResults, checks: Sequence[Check], look: Look) -> Shee
     for place, (outcome, marks) in enumerate(panels.items()):
         guide = alpha if outcome == FALSE_POSITIVE else results.study.power
         highest = 1.0 if outcome == TRUE_POSITIVE else min(1.0, max(2 * alpha, *(value for _, _, value in marks)))
-        x = Scale(-0.03 * highest, 1.03 * highest, left + place * step, left + (place + 1) * step - 10)
+        x = Axis(-0.03 * highest, 1.03 * highest, left + place * step, left + (place + 1) * step - 10)
         sheet.text((x.start + x.end) / 2, top - 6, labels.OUTCOMES[outcome], "center")
         for row in range(len(checks)):
             sheet.line([(end, top + height * (row + 0.5)) for end in (x.start, x.end)], Pen(FAINT, 0.4))
