@@ -90,7 +90,7 @@ def _check_covariances(spec: Spec, responses: Responses) -> None:
         answered = (~np.isnan(answers)).astype(np.float32)
         together = answered.T @ answered > 1
         for names, seen, pairs in (
-            (scale.factors, layout.membership.T @ together @ layout.membership, layout.factor_pairs),
+            (scale.factors, layout.pattern.T @ together @ layout.pattern, layout.factor_pairs),
             (scale.items, together, layout.residual_pairs),
         ):
             for pair in np.transpose(pairs)[seen[pairs] == 0][:1]:

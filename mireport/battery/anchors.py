@@ -14,6 +14,7 @@ from mireport.models.estimators import Estimator, block_covariances
 from mireport.models.fitting import Solution
 from mireport.models.indices import chisq_p
 from mireport.models.inverse import invert_definite
+from mireport.models.parameters import Layout
 
 JOINING_P = 0.2
 # A majority rivals the best one if its total distance is less than this much larger: a likelihood ratio of 20.
@@ -44,29 +45,33 @@ class Anchors:
 
 @dataclass(frozen=True)
 class Links:
-    """An item's squared distance from the link d is rest + (d - own)' weight (d - own)."""
+    """An item's squared distance from the link d is rest + (d - implied)' weight (d - implied)."""
 
-    own: np.ndarray  # (items, 2 x focal groups)
-    weight: np.ndarray
-    rest: np.ndarray  # what no link explains: the spacing of the thresholds
+    implied: np.ndarray  # (items, 2 x focal groups): the link that each item implies
+    weight: np.ndarray  # (items, 2 x focal groups, the same): the inverse of its covariance
+    rest: np.ndarray  # (items,): what no link explains: the spacing of the thresholds
     rest_df: np.ndarray
 
     def of_sets(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For sets (n, items) of 0 and 1: their links and those links' weights."""
+        """For sets (n, items) of 0 and 1: their links (Σ W)⁻¹ Σ W implied, and those links' weights Σ W."""
         weight = np.tensordot(sets, self.weight, 1)
-        return np.linalg.solve(weight, (sets @ (self.weight @ self.own[..., None])[..., 0])[..., None])[..., 0], weight
+        pulls = (self.weight @ self.implied[..., None])[..., 0]  # (items, 2 x focal groups)
+        return np.linalg.solve(weight, (sets @ pulls)[..., None])[..., 0], weight
 
     def distances(self, links: np.ndarray) -> np.ndarray:
         """(links, items), without the rest."""
-        gaps = links - self.own[:, None, :]
+        gaps = links - self.implied[:, None, :]
         return np.vecdot(gaps @ self.weight, gaps).T
 
     def deleted_distances(self, chosen: np.ndarray) -> np.ndarray:
-        """Each item against the chosen items other than itself, allowing for their link's own error."""
+        """Each item against the chosen items other than itself, allowing for the error of their link.
+
+        The gap's weight is (W_item⁻¹ + W_others⁻¹)⁻¹ = W_others (W_others + W_item)⁻¹ W_item.
+        """
         unit = np.eye(len(chosen), dtype=bool)
         alone = ~(chosen & ~unit).any(axis=1)
         link, weight = self.of_sets(np.where(alone[:, None], unit, chosen & ~unit).astype(float))
-        gaps = (link - self.own)[..., None]
+        gaps = (link - self.implied)[..., None]
         distances = (gaps.mT @ weight @ np.linalg.solve(weight + self.weight, self.weight @ gaps)).ravel()
         return np.where(alone, np.nan, distances + self.rest)
 
@@ -80,7 +85,7 @@ def choose_anchors(estimator: Estimator, configural: Solution, declared: tuple[i
     for factor in range(len(layout.scale.factors)):
         members = list(layout.scale.members(factor))
         links = item_links(configural, covariance, members)
-        df[members] = links.rest_df + links.own.shape[1]
+        df[members] = links.rest_df + links.implied.shape[1]
         if declared is None:
             majority[members], disputed[members] = best_majority(links)
             near = chisq_p(links.deleted_distances(majority[members]), df[members]) > JOINING_P
@@ -96,11 +101,11 @@ def best_majority(links: Links) -> tuple[np.ndarray, np.ndarray]:
 
     Each item in turn starts a set and stays in it. The set is linked, and refilled with the items nearest its link.
     """
-    size = len(links.own)
+    size = len(links.implied)
     # Thresholds' spacing says nothing of the link. It only counts against an item as far as it is beyond chance.
     penalty = np.maximum(links.rest - chdtri(np.maximum(links.rest_df, 1), 0.01), 0)
     first = np.eye(size, dtype=bool)
-    sets, distances = first, links.distances(links.own) + penalty
+    sets, distances = first, links.distances(links.implied) + penalty
     for _ in range(6):
         ranks = np.argsort(np.argsort(np.where(first, -1, distances), axis=1), axis=1)
         sets, previous = ranks <= size // 2, sets
@@ -112,37 +117,60 @@ def best_majority(links: Links) -> tuple[np.ndarray, np.ndarray]:
 
 
 def item_links(configural: Solution, covariance: np.ndarray, members: list[int]) -> Links:
-    """`covariance` is each block's. The configural model keeps the start's latent scales, so all links are small."""
+    """By generalised least squares. `covariance` is each block's, (blocks, slots, slots).
+
+    An item has its loading and then its locations in each group: `width` estimates, padded to the widest item. With g
+    the focal groups' estimates less the reference's, W the inverse of g's covariance, and X how a link moves g, the
+    item's link is (X'WX)⁻¹X'Wg. That is linear, as the configural model keeps the start's scales and links are small.
+    """
     layout = configural.model.layout
     columns, groups = layout.item_columns[members], layout.groups
-    real, positions = columns >= 0, layout.positions[:, columns].swapaxes(0, 1)  # (items, groups, columns)
+    items, width = columns.shape
+    real = columns >= 0  # (items, width): not padding
+    positions = layout.positions[:, columns].swapaxes(0, 1)  # (items, groups, width)
     estimates = configural.theta.reshape(-1)[positions] * real[:, None, :]
-    # How a group's scale and mean move its estimates.
-    moves = np.zeros((*columns.shape, 2))
+    # (items, width, 2): a group's latent SD moves the loading, and its mean the locations, each by the mean loading.
+    moves = np.zeros((items, width, 2))
     moves[:, 0, 0], moves[:, 1:, 1] = 1, real[:, 1:]
     moves *= estimates[:, :, 0].mean(axis=1)[:, None, None]
+    design = np.einsum("gh,jkm->jgkhm", np.eye(groups), moves).reshape(items, groups * width, 2 * groups)
 
-    block, slot = np.divmod(positions.reshape(len(members), -1), layout.size)
-    used = np.tile(real, groups)
-    own = covariance[block[:, :, None], slot[:, :, None], slot[:, None, :]]
-    own *= (block[:, :, None] == block[:, None, :]) & used[:, :, None] & used[:, None, :]
-    # A sample's own latent means and SDs move all items together, and any link absorbs that. It shows in the
-    # covariances between items, and is taken out of each item's own.
-    design = np.einsum("gh,jkm->jgkhm", np.eye(groups), moves).reshape(len(members), -1, 2 * groups)
-    # These weights keep the result the same whichever group sets the latent scale.
-    loading_variance = np.diagonal(own, axis1=1, axis2=2)[:, :: columns.shape[1]].sum(axis=1, keepdims=True)
-    scaled = design / (np.tile(np.count_nonzero(moves, axis=1), groups) * loading_variance)[:, None, :]
-    pooled = np.zeros((layout.blocks, layout.size, 2 * groups))
-    np.add.at(pooled, (block, slot), scaled)
-    between = (pooled.mT @ covariance @ pooled).sum(axis=0) - (scaled.mT @ own @ scaled).sum(axis=0)
-    strength = (scaled * design).sum(axis=1)
-    own -= design @ (between / (np.outer(strength.sum(0), strength.sum(0)) - strength.T @ strength)) @ design.mT
-
-    contrast = np.kron(np.eye(groups)[1:] - np.eye(groups)[0], np.eye(columns.shape[1]))
-    used = used[:, columns.shape[1] :]
-    weight = invert_definite(contrast @ own @ contrast.T + np.eye(len(contrast)) * ~used[:, None, :])
-    gaps, design = contrast @ estimates.reshape(len(members), -1, 1), design[:, columns.shape[1] :, 2:]
+    used = np.tile(real, groups)  # (items, groups x width)
+    errors = _item_errors(layout, covariance, positions.reshape(items, -1), used, moves, design)
+    contrast = np.kron(np.eye(groups)[1:] - np.eye(groups)[0], np.eye(width))  # (focal groups x width, groups x width)
+    padding = np.eye(len(contrast)) * ~used[:, None, width:]  # keeps the matrix invertible
+    weight = invert_definite(contrast @ errors @ contrast.T + padding)  # W
+    gaps = contrast @ estimates.reshape(items, -1, 1)  # g: (items, focal groups x width, 1)
+    design = design[:, width:, 2:]  # X: (items, focal groups x width, 2 x focal groups)
     link_weight, pull = design.mT @ weight @ design, design.mT @ weight @ gaps
     link = np.linalg.solve(link_weight, pull)
-    rest = np.maximum((gaps.mT @ weight @ gaps - pull.mT @ link).ravel(), 0)
-    return Links(link[..., 0], link_weight, rest, (real.sum(axis=1) - 2) * (groups - 1))
+    rest = np.maximum((gaps.mT @ weight @ gaps - pull.mT @ link).ravel(), 0)  # g'Wg less what the link explains
+    return Links(implied=link[..., 0], weight=link_weight, rest=rest, rest_df=(real.sum(axis=1) - 2) * (groups - 1))
+
+
+def _item_errors(
+    layout: Layout,
+    covariance: np.ndarray,
+    positions: np.ndarray,
+    used: np.ndarray,
+    moves: np.ndarray,
+    design: np.ndarray,
+) -> np.ndarray:
+    """(items, groups x width, the same): the covariance C_jj of each item's estimates, less what all items share.
+
+    A sample's latent means and SDs move all items together, and any link absorbs that. With X_j the item's `design`
+    and S their covariance, it makes C_jk = X_j S X_k' between items. For weights A_j, S is estimated entry by entry as
+    Σ A_j'C_jk A_k over Σ diag(A_j'X_j) diag(A_k'X_k)', both summed over j ≠ k. The result is C_jj - X_j S X_j'.
+    """
+    block, slot = np.divmod(positions, layout.size)  # each (items, groups x width)
+    within = covariance[block[:, :, None], slot[:, :, None], slot[:, None, :]]  # C_jj
+    within *= (block[:, :, None] == block[:, None, :]) & used[:, :, None] & used[:, None, :]
+    # A_j, shaped as `design`. These weights keep the result the same whichever group sets the latent scale.
+    loading_variance = np.diagonal(within, axis1=1, axis2=2)[:, :: moves.shape[1]].sum(axis=1, keepdims=True)
+    weights = design / (np.tile(np.count_nonzero(moves, axis=1), layout.groups) * loading_variance)[:, None, :]
+    pooled = np.zeros((layout.blocks, layout.size, 2 * layout.groups))  # all items' A_j, in their slots
+    np.add.at(pooled, (block, slot), weights)
+    between = (pooled.mT @ covariance @ pooled).sum(axis=0) - (weights.mT @ within @ weights).sum(axis=0)
+    strength = (weights * design).sum(axis=1)  # (items, 2 x groups): diag(A_j'X_j)
+    shared = between / (np.outer(strength.sum(0), strength.sum(0)) - strength.T @ strength)  # S
+    return within - design @ shared @ design.mT

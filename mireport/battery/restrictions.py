@@ -9,11 +9,11 @@ from mireport.models.parameters import Layout, Model, Role, marked
 
 
 def hold(model: Model, loadings: Collection[int] = (), locations: Collection[int] = ()) -> Model:
-    """Make these items' parameters equal. That frees their factors' variances and means in the focal groups."""
+    """Make these items' parameters equal. In the focal groups, that frees the scales of the factors they load on."""
     layout = model.layout
     for kind, latent, items in (("loading", "variance", loadings), (layout.location, "mean", locations)):
         if len(items):
-            factors = {layout.scale.factor_of[item] for item in items}
+            factors = {factor for item, factor in layout.scale.loadings if item in items}
             model = model.assign(Role.EQUAL, kind, items).assign(Role.FOCAL, latent, factors)
     return model
 

@@ -47,6 +47,8 @@ def run_battery(responses: Responses, plan: Plan) -> Battery:
     """Trial steps overflow now and then, and the optimiser takes that as its answer: NumPy need not warn."""
     if responses.designs:
         raise NotImplementedError("the battery's tests take people as independent and of equal weight")
+    if responses.scale.cross_loadings:
+        raise NotImplementedError("anchors, and the steps of each factor, take each item to load on one factor")
     _reuse_freed_memory()
     with np.errstate(all="ignore"):
         battery = _run_tests(Fits(plan.summaries(responses), plan, responses.scale))

@@ -109,12 +109,13 @@ class Solution(Generic[S]):
         """
         layout, theta = self.model.layout, self.theta.copy()
         slots, sd = layout.slots, np.sqrt(theta[:, layout.slots["variance"]])
-        sizes = np.sqrt(np.abs(1 - self.objective.residual_shares(theta)))
-        keyed = np.copysign(sizes, theta[:, slots["loading"]]) * np.tile(layout.scale.signs, layout.waves)
-        sd = np.copysign(sd, keyed @ layout.membership)
-        shift = theta[:, slots["loading"]] * theta[:, slots["mean"]][:, layout.factor_of]
+        variable, factor, loadings = layout.loading_variable, layout.loading_factor, theta[:, slots["loading"]]
+        sizes = np.sqrt(np.abs(1 - self.objective.residual_shares(theta))) * np.tile(layout.scale.signs, layout.waves)
+        keyed = np.copysign(1, loadings) * sizes[:, variable]  # (blocks, loadings): positive if as the item is keyed
+        sd = np.copysign(sd, keyed @ np.eye(layout.factors)[factor])
+        shift = (loadings * theta[:, slots["mean"]][:, factor]) @ np.eye(layout.variables)[variable]  # Λκ
         theta[:, slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
-        theta[:, slots["loading"]] *= sd[:, layout.factor_of]
+        theta[:, slots["loading"]] *= sd[:, factor]
         theta[:, slots["factor_covariance"]] /= sd[:, layout.factor_pairs[0]] * sd[:, layout.factor_pairs[1]]
         theta[:, slots["mean"]], theta[:, slots["variance"]] = 0, 1
         return replace(self, theta=theta)
@@ -129,8 +130,13 @@ class Solution(Generic[S]):
 def fit_models(
     objective: Objective, models: Sequence[Model], start: np.ndarray, curvature: np.ndarray | None = None
 ) -> list[Solution]:
-    """Fit each model from the same start, which has to satisfy them all and gives their fixed values."""
-    stack = Stack.at(start.reshape(1, -1), objective.evaluate_flat).take([0] * len(models))
+    """Fit each model from the same start, which has to satisfy their equalities and gives any value not stated."""
+    if any(model.stated_values for model in models):
+        stack = Stack.at(
+            np.array([model.with_stated_values(start).ravel() for model in models]), objective.evaluate_flat
+        )
+    else:
+        stack = Stack.at(start.reshape(1, -1), objective.evaluate_flat).take([0] * len(models))
     return finish(objective, models, stack, objective.curvature(start) if curvature is None else curvature)
 
 

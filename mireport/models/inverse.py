@@ -1,6 +1,6 @@
 """V = K (K'HK)⁻¹ K': a block-diagonal curvature H inverted within a model K, at a cost linear in the groups.
 
-K'HK is an arrow. Each block's own parameters are eliminated, and the Schur complement of the shared ones is inverted.
+K'HK is an arrow. Each block's local parameters are eliminated, and the Schur complement of the shared ones inverted.
 """
 
 from functools import cached_property
@@ -46,42 +46,42 @@ class Inverse:
     """`curvature` is (..., blocks, slots, slots); leading axes hold separate problems with the same model."""
 
     def __init__(self, model: Model, curvature: np.ndarray, *, symmetric: bool = True) -> None:
-        self._ties, self._own = list(model.ties), model.own_slots
+        self._ties, self._local = list(model.ties), model.untied_slots
         invert = invert_definite if symmetric else np.linalg.inv
 
-        own_own, own_shared, shared_shared = self._parts(curvature)
-        shared_own = own_shared.mT if symmetric else self._collect(curvature.take(self._own, -1), -2)
-        block, fixed = model.fixed_among_own
-        own_own[..., block, fixed, :] = own_own[..., block, :, fixed] = 0
-        own_own[..., block, fixed, fixed] = 1
-        self._own_inverse = invert(own_own)
-        self._own_inverse[..., block, fixed, fixed] = 0
-        self._link = self._own_inverse @ own_shared  # how the own parameters give way to the shared ones
-        self._back = self._link.mT if symmetric else shared_own @ self._own_inverse
-        self._shared_inverse = invert(shared_shared - (shared_own @ self._link).sum(-3))
+        local_local, local_shared, shared_shared = self._parts(curvature)
+        shared_local = local_shared.mT if symmetric else self._collect(curvature.take(self._local, -1), -2)
+        block, fixed = model.fixed_among_untied
+        local_local[..., block, fixed, :] = local_local[..., block, :, fixed] = 0
+        local_local[..., block, fixed, fixed] = 1
+        self._local_inverse = invert(local_local)
+        self._local_inverse[..., block, fixed, fixed] = 0
+        self._link = self._local_inverse @ local_shared  # how the local parameters give way to the shared ones
+        self._back = self._link.mT if symmetric else shared_local @ self._local_inverse
+        self._shared_inverse = invert(shared_shared - (shared_local @ self._link).sum(-3))
 
     def __matmul__(self, columns: np.ndarray) -> np.ndarray:
         """V times columns of shape (..., blocks, slots, n)."""
-        own = columns.take(self._own, -2)
-        shared = self._shared_inverse @ (self._collect(columns, -2) - self._back @ own).sum(-3)
+        local = columns.take(self._local, -2)
+        shared = self._shared_inverse @ (self._collect(columns, -2) - self._back @ local).sum(-3)
         shared = shared[..., None, :, :]
         result = np.zeros(columns.shape)
-        result[..., self._own, :] = self._own_inverse @ own - self._link @ shared
+        result[..., self._local, :] = self._local_inverse @ local - self._link @ shared
         for slots in self._ties:
             result[..., slots, :] = shared
         return result
 
     def reduce(self, middle: np.ndarray) -> "ArrowProduct":
         """VB for a symmetric block-diagonal B."""
-        own_own, own_shared, shared_shared = self._parts(middle)
-        cross = own_shared - own_own @ self._link
-        shared = shared_shared - (own_shared.mT @ self._link + self._link.mT @ cross).sum(-3)
-        return ArrowProduct(self._own_inverse, self._shared_inverse, own_own, cross, shared)
+        local_local, local_shared, shared_shared = self._parts(middle)
+        cross = local_shared - local_local @ self._link
+        shared = shared_shared - (local_shared.mT @ self._link + self._link.mT @ cross).sum(-3)
+        return ArrowProduct(self._local_inverse, self._shared_inverse, local_local, cross, shared)
 
     def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rows = matrix.take(self._own, -2)
+        rows = matrix.take(self._local, -2)
         shared = self._collect(self._collect(matrix.sum(-3), -2), -1)
-        return rows.take(self._own, -1), self._collect(rows, -1), shared
+        return rows.take(self._local, -1), self._collect(rows, -1), shared
 
     def _collect(self, matrix: np.ndarray, axis: int) -> np.ndarray:
         total = matrix.take(self._ties[0], axis)
@@ -95,21 +95,21 @@ class ArrowProduct:
 
     def __init__(
         self,
-        own_inverse: np.ndarray,
+        local_inverse: np.ndarray,
         shared_inverse: np.ndarray,
-        own: np.ndarray,
+        local: np.ndarray,
         cross: np.ndarray,
         shared: np.ndarray,
     ) -> None:
-        self._own_inverse, self._shared_inverse = own_inverse, shared_inverse
-        self._own, self._cross, self._shared = own, cross, shared
+        self._local_inverse, self._shared_inverse = local_inverse, shared_inverse
+        self._local, self._cross, self._shared = local, cross, shared
 
     @cached_property
     def trace(self) -> float:
-        return float(np.vdot(self._own_inverse, self._own) + np.vdot(self._shared_inverse, self._shared))
+        return float(np.vdot(self._local_inverse, self._local) + np.vdot(self._shared_inverse, self._shared))
 
     @cached_property
     def trace_of_square(self) -> float:
-        own, shared = self._own_inverse @ self._own, self._shared_inverse @ self._shared
-        cross = np.vdot(self._own_inverse @ self._cross, self._cross @ self._shared_inverse)
-        return float(trace_of_product(own, own).sum() + 2 * cross + trace_of_product(shared, shared))
+        local, shared = self._local_inverse @ self._local, self._shared_inverse @ self._shared
+        cross = np.vdot(self._local_inverse @ self._cross, self._cross @ self._shared_inverse)
+        return float(trace_of_product(local, local).sum() + 2 * cross + trace_of_product(shared, shared))

@@ -73,7 +73,7 @@ def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich]) -> Sco
 
 def linear_score_tests(objective: Linear, configural: Solution, scaling: float) -> ScoreTests:
     """From the expected information. `scaling` is how much more than that the scores vary."""
-    layout, free = objective.layout, np.flatnonzero(configural.model.own[0])
+    layout, free = objective.layout, np.flatnonzero(configural.model.untied[0])
     pairs, first, second = _candidates(layout)
     structure, unit = Structure(layout, configural.theta), np.eye(layout.variables)
     extra = np.zeros((3, layout.blocks, layout.variables, len(first)))

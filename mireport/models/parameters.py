@@ -1,7 +1,7 @@
-"""A model is a table that says, of each parameter, whether the groups share it.
+"""A model is a table that gives each parameter a role: free, shared by the groups, or fixed at a value.
 
-Estimates live in a full vector of shape (blocks, slots). A block is an independent sample: one per group, or a single
-one that holds all the waves of a repeated measure side by side.
+Estimates live in a full vector of shape (blocks, slots). There is one block per group, or a single one that
+holds all the waves of a repeated measure side by side.
 """
 
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,12 +31,39 @@ def marked(places: Iterable[int], size: int) -> np.ndarray:
 class Role(IntEnum):
     FREE = 0  # each group has its own
     EQUAL = 1
-    FIXED = 2  # at its starting value
+    FIXED = 2
     FOCAL = 3  # fixed in the reference group, free in the others
 
 
+class Covariance(NamedTuple):
+    """A column for a pair of items or of factors."""
+
+    kind: str
+    pair: tuple[int, int]
+    lagged: bool  # between two waves. It has a single slot, and so nothing to be equal to
+    slots: list[int]  # per wave
+
+
+def _covariances(
+    kind: str, slots: dict[str, slice], pairs: tuple[np.ndarray, ...], per_wave: int, waves: int
+) -> list[Covariance]:
+    within: dict[tuple[int, int], list[int]] = {}
+    between = []
+    for slot, ends in enumerate(np.transpose(pairs).tolist(), start=slots[kind].start):
+        (wave, first), (other_wave, second) = (divmod(end, per_wave) for end in ends)
+        if wave == other_wave:
+            within.setdefault((first, second), []).append(slot)
+        else:
+            between.append(Covariance(kind, (first, second), True, [slot] * waves))
+    return [Covariance(kind, pair, False, of_waves) for pair, of_waves in within.items()] + between
+
+
 class Layout:
-    """Where each parameter sits in the full vector. Thresholds, or else intercepts, come first."""
+    """Where each parameter sits in the full vector. Thresholds, or else intercepts, come first.
+
+    A *slot* is a place in a block. A *variable* is an item in one wave, and `factors` too counts each wave's.
+    A *column* is one parameter that can be compared, with a position in the flattened vector for each group.
+    """
 
     def __init__(
         self, scale: Scale, groups: int, paired: bool, kinds: tuple[str, ...], thresholds: tuple[int, ...]
@@ -46,8 +74,13 @@ class Layout:
         self.blocks, self.waves = (1, groups) if paired else (groups, 1)
         items, factors, waves = len(scale.items), len(scale.factors), range(self.waves)
         self.variables, self.factors = items * self.waves, factors * self.waves
-        self.factor_of = np.concatenate([np.add(scale.factor_of, wave * factors) for wave in waves])
-        self.membership = np.eye(self.factors)[self.factor_of]
+
+        # Per slot of a loading, its row and column of Λ. Within each wave they are in the order of `scale.loadings`.
+        loading_item, loading_factor = np.transpose(scale.loadings)
+        self.loading_variable = np.concatenate([loading_item + wave * items for wave in waves])
+        self.loading_factor = np.concatenate([loading_factor + wave * factors for wave in waves])
+        self.pattern = np.zeros((self.variables, self.factors))  # 1 where Λ has a parameter
+        self.pattern[self.loading_variable, self.loading_factor] = 1
 
         declared = [(i + wave * items, j + wave * items) for wave in waves for i, j in scale.covariances]
         repeated = [(i + a * items, i + b * items) for a, b in combinations(waves, 2) for i in range(items)]
@@ -56,6 +89,7 @@ class Layout:
 
         # Within one wave: the item, or for a latent kind the factor, that each slot belongs to.
         owners = {kind: np.arange(items) for kind in kinds} | {kind: np.arange(factors) for kind in LATENT_KINDS}
+        owners["loading"] = loading_item
         if "threshold" in kinds:
             owners["threshold"] = np.repeat(np.arange(items), thresholds)
         sizes = {kind: len(owner) * self.waves for kind, owner in owners.items()}
@@ -66,12 +100,19 @@ class Layout:
         self.location_variable = np.concatenate([owners[self.location] + wave * items for wave in waves])
         self.location_owner = np.eye(self.variables)[self.location_variable]  # (locations, variables)
 
-        # A column is one parameter that can be compared, with a position in the flattened vector for each group.
+        # Per column that has one owner. The covariances' columns follow these.
         self.kind = np.concatenate([np.full(len(owner), kind) for kind, owner in owners.items()])
         self.owner = np.concatenate(list(owners.values()))
-        self.wave_slots = np.hstack([np.arange(self.size)[self.slots[kind]].reshape(self.waves, -1) for kind in owners])
-        self.positions = self.wave_slots + self.size * np.arange(self.blocks)[:, None]
         self._of_kind = {kind: self.kind == kind for kind in owners}
+        self.covariances = [
+            *_covariances("residual_covariance", self.slots, self.residual_pairs, items, self.waves),
+            *_covariances("factor_covariance", self.slots, self.factor_pairs, factors, self.waves),
+        ]
+        owned = [np.arange(self.size)[self.slots[kind]].reshape(self.waves, -1) for kind in owners]
+        paired_slots = np.array([covariance.slots for covariance in self.covariances], int).reshape(-1, self.waves).T
+        self.wave_slots = np.hstack([*owned, paired_slots])  # (waves, columns)
+        self.positions = self.wave_slots + self.size * np.arange(self.blocks)[:, None]  # (groups, columns)
+        self.lagged = np.array([False] * len(self.kind) + [covariance.lagged for covariance in self.covariances])
 
     @classmethod
     def of(cls, responses: Responses, kinds: tuple[str, ...], scale: Scale | None = None) -> "Layout":
@@ -91,13 +132,18 @@ class Layout:
             return np.flatnonzero(self._of_kind[kind])
         return np.flatnonzero(self._of_kind[kind] & marked(owners, len(self.scale.items))[self.owner])
 
+    def covariance_columns(self, kind: str, pair: tuple[int, int] | None = None) -> np.ndarray:
+        """Of this pair of items or factors, or of all pairs; within waves and between them."""
+        chosen = [of.kind == kind and (pair is None or sorted(of.pair) == sorted(pair)) for of in self.covariances]
+        return len(self.kind) + np.flatnonzero(chosen)
+
     def by_group(self, theta: np.ndarray, kind: str, owners: Iterable[int] | None = None) -> np.ndarray:
         """The estimates of one kind, as (groups, parameters)."""
         return theta.reshape(-1)[self.positions[:, self.columns(kind, owners)]]
 
     @cached_property
     def item_columns(self) -> np.ndarray:
-        """(items, most parameters): each item's loading, then its thresholds or intercept; padded with -1."""
+        """(items, most parameters): each item's loadings, then its thresholds or intercept; padded with -1."""
         rows = [
             np.append(self.columns("loading", [item]), self.columns(self.location, [item]))
             for item in range(len(self.scale.items))
@@ -109,7 +155,9 @@ class Layout:
     def configural(self) -> "Model":
         """Nothing is equal. What does not exist apart from the other parameters is fixed."""
         fixed = LATENT_KINDS + (("intercept", "residual") if self.location == "threshold" else ())
-        return Model(self, np.where(np.isin(self.kind, fixed), Role.FIXED, Role.FREE).astype(np.int8).tobytes())
+        roles = np.full(len(self.lagged), Role.FREE, np.int8)
+        roles[np.flatnonzero(np.isin(self.kind, fixed))] = Role.FIXED
+        return Model(self, roles.tobytes())
 
 
 shared_layout = lru_cache(maxsize=128)(Layout)  # replications have the same layout again and again
@@ -117,10 +165,12 @@ shared_layout = lru_cache(maxsize=128)(Layout)  # replications have the same lay
 
 @dataclass(frozen=True)
 class Model:
-    """The role of each column of a layout. Covariances are free in every model."""
+    """The role of each column of a layout, and the value of each that is fixed."""
 
     layout: Layout
     table: bytes
+    # (column, value). Any other fixed column keeps the start's value, as the latent scales do.
+    stated_values: tuple[tuple[int, float], ...] = ()
 
     @property
     def roles(self) -> np.ndarray:
@@ -129,10 +179,24 @@ class Model:
     def assign(self, role: Role, kind: str, owners: Iterable[int] | None = None) -> "Model":
         return self.assign_columns(role, self.layout.columns(kind, owners))
 
-    def assign_columns(self, role: Role, columns: Sequence[int] | np.ndarray) -> "Model":
+    def assign_columns(self, role: Role, columns: Sequence[int] | np.ndarray, value: float | None = None) -> "Model":
+        """`value` is for a fixed column, or for a focal one in the reference group."""
+        if value is not None and role not in (Role.FIXED, Role.FOCAL):
+            raise ValueError("only a fixed parameter has a value")
+        if self.layout.waves > 1 and role in (Role.EQUAL, Role.FOCAL) and self.layout.lagged[columns].any():
+            raise ValueError("a covariance between waves is either free or fixed")
         roles = self.roles.copy()
         roles[columns] = role
-        return Model(self.layout, roles.tobytes())
+        stated = [(column, kept) for column, kept in self.stated_values if column not in columns]
+        stated += [] if value is None else [(int(column), value) for column in columns]
+        return Model(self.layout, roles.tobytes(), tuple(sorted(stated)))
+
+    def with_stated_values(self, theta: np.ndarray) -> np.ndarray:
+        """A copy of a full vector, with this model's stated values in their places."""
+        theta = theta.copy()
+        for column, value in self.stated_values:
+            theta.flat[self.layout.positions[: None if self.roles[column] == Role.FIXED else 1, column]] = value
+        return theta
 
     @cached_property
     def ties(self) -> np.ndarray:
@@ -140,29 +204,31 @@ class Model:
         return self.layout.wave_slots[:, self.roles == Role.EQUAL]
 
     @cached_property
-    def own(self) -> np.ndarray:
+    def untied(self) -> np.ndarray:
         """(blocks, slots): free and tied to nothing."""
         layout, roles = self.layout, self.roles
-        own = np.ones(layout.blocks * layout.size, bool)
-        own[layout.positions[0]] = roles == Role.FREE
-        own[layout.positions[1:]] = (roles == Role.FREE) | (roles == Role.FOCAL)
-        return own.reshape(layout.blocks, layout.size)
+        untied = np.empty(layout.blocks * layout.size, bool)
+        untied[layout.positions[0]] = roles == Role.FREE
+        untied[layout.positions[1:]] = (roles == Role.FREE) | (roles == Role.FOCAL)
+        return untied.reshape(layout.blocks, layout.size)
 
     @cached_property
-    def own_slots(self) -> np.ndarray:
-        """Those that are some block's own."""
-        return np.flatnonzero(self.own.any(axis=0))
+    def untied_slots(self) -> np.ndarray:
+        """Those that are untied in some block."""
+        return np.flatnonzero(self.untied.any(axis=0))
 
     @cached_property
-    def fixed_among_own(self) -> tuple[np.ndarray, ...]:
-        """Blocks, and places in `own_slots` that they lack, as the reference group does its latent mean."""
-        return np.nonzero(~self.own[:, self.own_slots])
+    def fixed_among_untied(self) -> tuple[np.ndarray, ...]:
+        """Blocks, and places in `untied_slots` that they lack, as the reference group does its latent mean."""
+        return np.nonzero(~self.untied[:, self.untied_slots])
 
     @cached_property
     def n_parameters(self) -> int:
-        return int(np.count_nonzero(self.own)) + self.ties.shape[1]
+        return int(np.count_nonzero(self.untied)) + self.ties.shape[1]
 
     def freed_from(self, null: "Model") -> np.ndarray:
-        """The focal groups' positions that can move alone here, and not in the null model."""
-        focal = self.layout.positions[1:].ravel()
-        return focal[(self.own & ~null.own).ravel()[focal]]
+        """Positions that can move alone here and not in the null model. Of an equality, the focal groups' suffice."""
+        layout, freed = self.layout, (self.untied & ~null.untied).ravel()
+        reference = layout.positions[0, null.roles != Role.EQUAL]
+        candidates = np.append(layout.positions[1:, ~layout.lagged], reference)
+        return candidates[freed[candidates]]

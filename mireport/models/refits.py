@@ -17,7 +17,7 @@ from mireport.models.sandwich import Meat
 
 
 class State(IntEnum):
-    """What of the item is free: its loading, its thresholds or intercept, or both."""
+    """What of the item is free: its loadings, its thresholds or intercept, or both."""
 
     EQUAL = 0
     L = 1
@@ -40,8 +40,8 @@ class Refits:
         self._base, self._inverse, layout = base, inverse, base.model.layout
         self._columns = layout.item_columns[items]
         self._held = base.model.roles[self._columns[:, 0]] == Role.EQUAL
-        real, is_loading = self._columns >= 0, np.arange(self._columns.shape[1]) == 0
-        free = np.array([np.where(is_loading, state & State.L, state & State.T) > 0 for state in State])
+        real, is_loading = self._columns >= 0, layout.kind[self._columns] == "loading"  # (items, columns)
+        free = np.arange(len(State))[:, None] & np.where(is_loading, State.L, State.T)[:, None, :] > 0
         self._changed = (free == self._held[:, None, None]) & real[:, None, :]  # (items, states, columns)
         self._rows = np.nonzero(wanted & self._changed.any(axis=2))
         added = self._changed.sum(axis=2) * np.where(self._held, 1, -1)[:, None]

@@ -10,10 +10,12 @@ import numpy as np
 
 from mireport.models.parameters import Layout, marked
 
+_BARE_LOADING = 0.4  # in residual SDs
+
 
 @dataclass(frozen=True)
 class Start:
-    loadings: np.ndarray  # (items,)
+    loadings: np.ndarray  # in the order of `Scale.loadings`, so the first are one per item
     locations: np.ndarray  # thresholds or intercepts
     location_item: np.ndarray
     residuals: np.ndarray  # (items,)
@@ -33,7 +35,7 @@ class Start:
         return theta
 
     def of_factor(self, factor: int, members: tuple[int, ...]) -> "Start":
-        kept = marked(members, len(self.loadings))[self.location_item]
+        kept = marked(members, len(self.residuals))[self.location_item]
         return Start(
             self.loadings[list(members)],
             self.locations[kept],
@@ -62,33 +64,38 @@ class Start:
 
 
 def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, sizes: np.ndarray) -> Start:
-    """From each block's polychorics and thresholds, or covariances and means."""
+    """From each block's polychorics and thresholds, or covariances and means.
+
+    The items that are reported under a factor give it its loadings, means and variances.
+    """
     scale, ordinal = layout.scale, layout.location == "threshold"
     items, factor_of = len(scale.items), np.array(scale.factor_of)
     shares = sizes / sizes.sum()
     by_wave = covariances.reshape(layout.blocks, layout.waves, items, layout.waves, items)
     pooled = np.tensordot(shares, np.einsum("bwiwj->bwij", by_wave).reshape(-1, items, items), 1)
     sd = np.sqrt(np.diagonal(pooled))
+    membership = np.eye(len(scale.factors))[factor_of]  # (items, factors)
+    bare = ~membership.any(axis=0)  # factors that only cross-loadings measure: variance 1, and all else 0
     standard = np.zeros(items)
-    for factor in range(len(scale.factors)):
+    for factor in set(scale.factor_of):
         members = np.flatnonzero(factor_of == factor)
         standard[members] = _principal_axis((pooled / np.outer(sd, sd))[np.ix_(members, members)], scale.signs[members])
 
     # Each block's latent covariances, by least squares on the covariances between different items.
-    pattern = np.tile(standard, layout.waves)[:, None] * layout.membership
+    pattern = np.kron(np.eye(layout.waves), standard[:, None] * membership)  # (variables, factors of all waves)
     other_item = 1 - np.tile(np.eye(items), (layout.waves, layout.waves))
     standardised = covariances / np.outer(np.tile(sd, layout.waves), np.tile(sd, layout.waves))
-    latent = pattern.T @ (standardised * other_item) @ pattern / (pattern.T**2 @ other_item @ pattern**2)
+    squares = pattern.T**2 @ other_item @ pattern**2
+    latent = pattern.T @ (standardised * other_item) @ pattern / (squares + (squares == 0))
     strength = np.clip(np.einsum("bii->bi", latent), 0.2, 5)
     correlations = _definite(latent / np.sqrt(strength[:, :, None] * strength[:, None, :]))
     variances = strength.reshape(layout.groups, -1)
 
-    membership = layout.membership[:items, : len(scale.factors)]
     location_item = layout.location_variable[: len(layout.location_variable) // layout.waves]
     locations = locations.reshape(layout.groups, -1)
     if ordinal:
         loadings, residuals = standard / np.sqrt(1 - standard**2), np.ones(items)
-        communality = standard**4 @ membership / (standard**2 @ membership)
+        communality = standard**4 @ membership / (standard**2 @ membership + bare)
         variances = variances * (1 - communality) / np.maximum(1 - variances * communality, 0.05)
         locations = locations * np.sqrt(1 + loadings**2 * variances[:, factor_of])[:, location_item]
     else:
@@ -96,17 +103,20 @@ def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, 
     effect = (loadings[:, None] * membership)[location_item] * layout.location_sign  # of the means on the locations
     weighted = effect / residuals[location_item, None]
     common = shares @ locations
-    means = (locations - common) @ weighted / (effect * weighted).sum(0)
+    means = (locations - common) @ weighted / ((effect * weighted).sum(0) + bare)
 
+    # A cross-loading starts at 0, unless that would leave its factor with no loading and so without a gradient.
+    unique = _BARE_LOADING * scale.signs * np.sqrt(residuals)
+    cross = [unique[item] * bare[factor] for item, factor in scale.cross_loadings]
     spread = np.sqrt(variances[0])
     return Start(
-        loadings * spread[factor_of],
-        common + effect @ means[0],
-        location_item,
-        residuals,
-        (means - means[0]) / spread,
-        variances / variances[0],
-        correlations,
+        loadings=np.append(loadings * spread[factor_of], cross),
+        locations=common + effect @ means[0],
+        location_item=location_item,
+        residuals=residuals,
+        means=(means - means[0]) / spread,
+        variances=variances / variances[0],
+        correlations=correlations,
     )
 
 

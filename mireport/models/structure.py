@@ -12,24 +12,27 @@ class Structure:
 
     def __init__(self, layout: Layout, theta: np.ndarray) -> None:
         self._layout, self._theta = layout, theta
-        slots = layout.slots
-        self.loadings = theta[..., slots["loading"]]
-        self.residuals = theta[..., slots["residual"]] if "residual" in slots else np.ones_like(self.loadings)
-        self._item_means = theta[..., slots["mean"]][..., layout.factor_of]
-        self.means = self.loadings * self._item_means
+        slots, stack = layout.slots, theta.shape[:-1]
+        self.loadings = theta[..., slots["loading"]]  # in the order of `layout.loading_variable`
+        self._lambda = np.zeros((*stack, layout.variables, layout.factors))
+        self._lambda[..., layout.loading_variable, layout.loading_factor] = self.loadings
+        self._kappa = theta[..., slots["mean"]]
+        self.means = (self._lambda @ self._kappa[..., None])[..., 0]  # (..., variables)
         if "intercept" in slots:
             self.means += theta[..., slots["intercept"]]
-        self.latent = theta[..., slots["variance"], None] * np.eye(layout.factors)
+        self.residuals = theta[..., slots["residual"]] if "residual" in slots else np.ones_like(self.means)
+        self.latent = theta[..., slots["variance"], None] * np.eye(layout.factors)  # Φ
         first, second = layout.factor_pairs
         self.latent[..., first, second] = self.latent[..., second, first] = theta[..., slots["factor_covariance"]]
-        self._pattern = self.loadings[..., None] * layout.membership
-        self._reach = self.loadings[..., None] * self.latent[..., layout.factor_of, :]  # ΛΦ
-        self.variances = np.vecdot(self._reach, self._pattern) + self.residuals
+        self._lambda_phi = self._lambda @ self.latent  # (..., variables, factors)
+        self.variances = np.vecdot(self._lambda_phi, self._lambda) + self.residuals
 
     @property
     def common_covariances(self) -> np.ndarray:
         """ΛΦΛ'."""
-        return self._reach[..., self._layout.factor_of] * self.loadings[..., None, :]
+        if self._layout.factors == 1:  # NumPy's matmul is slow for an outer product
+            return self._lambda_phi * self._lambda.mT
+        return self._lambda_phi @ self._lambda.mT
 
     @property
     def residual_shares(self) -> np.ndarray:
@@ -46,15 +49,17 @@ class Structure:
         return implied
 
     def pull_back(self, in_means: np.ndarray, in_covariances: np.ndarray) -> np.ndarray:
-        """A gradient in the means and the (symmetric) covariance matrix, as one in the slots; 0 for thresholds."""
+        """A gradient m in the means and G in the (symmetric) covariance matrix, as one in the slots.
+
+        That in Λ is 2GΛΦ + mκ', in κ it is Λ'm, in Φ it is Λ'GΛ, and in thresholds 0.
+        """
         layout, slots = self._layout, self._layout.slots
         gradient = np.zeros(self._theta.shape)
-        through = in_covariances @ self._pattern
-        in_latent = self._pattern.mT @ through
-        gradient[..., slots["loading"]] = (
-            2 * np.vecdot(through, self.latent[..., layout.factor_of, :]) + in_means * self._item_means
-        )
-        gradient[..., slots["mean"]] = (in_means * self.loadings) @ layout.membership
+        through = in_covariances @ self._lambda  # GΛ
+        in_latent = self._lambda.mT @ through
+        in_lambda = 2 * (through @ self.latent) + in_means[..., None] * self._kappa[..., None, :]
+        gradient[..., slots["loading"]] = in_lambda[..., layout.loading_variable, layout.loading_factor]
+        gradient[..., slots["mean"]] = (in_means[..., None, :] @ self._lambda)[..., 0, :]
         gradient[..., slots["variance"]] = np.einsum("...ii->...i", in_latent)
         gradient[..., slots["factor_covariance"]] = 2 * in_latent[..., *layout.factor_pairs]
         first, second = layout.residual_pairs
@@ -68,29 +73,32 @@ class Structure:
     def second_derivatives(self, in_means: np.ndarray, in_covariances: np.ndarray) -> np.ndarray:
         """(..., slots, slots): what the moments' second derivatives add to a Hessian. Each involves a loading."""
         layout, slots = self._layout, self._layout.slots
-        own, through, (first, second) = layout.membership, 2 * in_covariances @ self._pattern, layout.factor_pairs
+        variable, factor, (first, second) = layout.loading_variable, layout.loading_factor, layout.factor_pairs
+        # Per loading (..., loadings, factors): a 1 at its factor, and its variable's row of 2GΛ.
+        on, through = np.eye(layout.factors)[factor], (2 * in_covariances @ self._lambda)[..., variable, :]
         half = np.zeros((*self._theta.shape, layout.size))
         rows = half[..., slots["loading"], :]
-        rows[..., slots["loading"]] = in_covariances * (own @ self.latent @ own.T)
-        rows[..., slots["mean"]] = in_means[..., None] * own
-        rows[..., slots["variance"]] = through * own
+        rows[..., slots["loading"]] = in_covariances[..., variable[:, None], variable] * (on @ self.latent @ on.T)
+        rows[..., slots["mean"]] = in_means[..., variable, None] * on
+        rows[..., slots["variance"]] = through * on
         rows[..., slots["factor_covariance"]] = (
-            through[..., first] * own[:, second] + through[..., second] * own[:, first]
+            through[..., first] * on[:, second] + through[..., second] * on[:, first]
         )
         return half + half.mT
 
     def derivatives(self) -> np.ndarray:
         """(3, ..., variables, slots): each slot moves the means by the first, and the covariances by ab' + ba'."""
         layout, slots = self._layout, self._layout.slots
-        result = np.zeros((3, *self.loadings.shape, layout.size))
+        result = np.zeros((3, *self.means.shape, layout.size))
         means, a, b = result
         unit = np.eye(layout.variables)
-        means[..., slots["loading"]] = unit * self._item_means[..., None]
-        a[..., slots["loading"]], b[..., slots["loading"]] = unit, self._reach[..., layout.factor_of]
-        means[..., slots["mean"]] = self._pattern
-        a[..., slots["variance"]], b[..., slots["variance"]] = self._pattern, self._pattern / 2
+        loaded = unit[:, layout.loading_variable]
+        means[..., slots["loading"]] = loaded * self._kappa[..., None, layout.loading_factor]
+        a[..., slots["loading"]], b[..., slots["loading"]] = loaded, self._lambda_phi[..., layout.loading_factor]
+        means[..., slots["mean"]] = self._lambda
+        a[..., slots["variance"]], b[..., slots["variance"]] = self._lambda, self._lambda / 2
         for side, factors, variables in zip((a, b), layout.factor_pairs, layout.residual_pairs, strict=True):
-            side[..., slots["factor_covariance"]] = self._pattern[..., factors]
+            side[..., slots["factor_covariance"]] = self._lambda[..., factors]
             side[..., slots["residual_covariance"]] = unit[:, variables]
         if "intercept" in slots:
             means[..., slots["intercept"]] = unit

@@ -53,7 +53,8 @@ class People:
     @property
     def answering(self) -> np.ndarray:
         """(people,): whether each gave any answer."""
-        return (self.answers >= 0 if self.answers.dtype.kind == "i" else ~np.isnan(self.answers)).any(axis=1)
+        given = self.answers >= 0 if self.answers.dtype.kind == "i" else ~np.isnan(self.answers)
+        return np.asarray(given.any(axis=1))
 
     def take(self, rows: Rows) -> "People":
         return People(self.answers[rows], self.design.take(rows) if self.design else None)

@@ -16,15 +16,23 @@ class Scale:
 
     items: tuple[str, ...]
     factors: tuple[str, ...]
-    factor_of: tuple[int, ...]  # per item, its place in `factors`
+    factor_of: tuple[int, ...]  # per item, the place in `factors` of the one that it is reported under
     covariances: tuple[tuple[int, int], ...] = ()  # pairs of places in `items`
     ordinal: bool = True
     turned: frozenset[int] = frozenset()  # items that run against their factor and are not declared reversed
+    cross_loadings: tuple[tuple[int, int], ...] = ()  # (item, factor), beside the factor that it is reported under
+
+    @property
+    def loadings(self) -> tuple[tuple[int, int], ...]:
+        """The loading pattern, as (item, factor): each item on the factor it is reported under, and then the rest."""
+        return (*enumerate(self.factor_of), *self.cross_loadings)
 
     def members(self, factor: int) -> tuple[int, ...]:
+        """The items that are reported under it."""
         return tuple(item for item, owner in enumerate(self.factor_of) if owner == factor)
 
     def of_factor(self, factor: int) -> "Scale":
+        """Its members, on it alone."""
         place = {item: place for place, item in enumerate(self.members(factor))}
         return Scale(
             items=tuple(self.items[item] for item in place),

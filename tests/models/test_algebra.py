@@ -28,7 +28,7 @@ def test_arrow_inverse_and_traces(paired, seed):
 
     unit = np.eye(layout.blocks * layout.size)
     shared = sum(unit[:, block * layout.size + slots] for block in range(layout.blocks) for slots in model.ties)
-    k = np.hstack([unit[:, model.own.ravel()], shared])
+    k = np.hstack([unit[:, model.untied.ravel()], shared])
     assert k.shape[1] == model.n_parameters
     skewed = curvature + rng.normal(size=shape)
     for matrix, symmetric in ((skewed, False), (curvature, True)):

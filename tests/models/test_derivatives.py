@@ -1,4 +1,4 @@
-"""Analytic derivatives against difference quotients, away from the optimum and with answers missing."""
+"""Analytic derivatives against difference quotients, away from the optimum, with cross-loadings and missing answers."""
 
 from dataclasses import replace
 
@@ -31,6 +31,8 @@ def draw(paired, seed, people, missing):
 
 def objective_off_its_optimum(method, paired, seed, people=150, missing=0.08):
     responses, rng = draw(paired, seed, people, missing)
+    cross = ((1, 1), (5, 0)) if METHODS[method].joint else ()
+    responses = replace(responses, scale=replace(responses.scale, cross_loadings=cross))
     scale = replace(responses.scale, covariances=((0, 4),))
     objective, start = METHODS[method].problem(Plan.of([method], method).summaries(responses), scale, factor=1)
     return objective, start + rng.normal(0, 0.03, start.shape)
