@@ -1,11 +1,13 @@
-"""`data.keep`: the rows of the file that are analysed."""
+"""`data.keep` and `data.one_row_per`: the rows of the file that are analysed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mireport.data.reading.cells import key, natural, tidy
+from mireport.data.reading.cells import BLANKS, folded, key, natural, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec.load import locate
@@ -20,14 +22,39 @@ _SAME_TRUTH = {"yes": "true", "true": "yes", "no": "false", "false": "no"}
 class Kept:
     table: Table
     columns: dict[str, Column]  # by the spec's names for them
-    reading: dict[str, list[str]]  # by the file's column, the raw values that keep a row
+    reading: dict[str, Any]  # the two keys, in the file's own names and raw values
     notices: tuple[Notice, ...] = ()
 
 
 def keep_rows(spec: Spec, table: Table, columns: dict[str, Column]) -> Kept:
-    """The file as if it had only the rows that meet every condition."""
-    if not spec.data.keep:
-        return Kept(table, columns, {})
+    """The file as if it had only the rows that the spec chooses."""
+    ids = [columns[name] for name in spec.data.one_row_per]
+    rows, values = _meeting_conditions(spec, table, columns)
+    reading = {"keep": values, "one_row_per": [column.name for column in ids]}
+    notices = []
+    if spec.data.keep:
+        message = f"By data.keep, only the rows in which {_condition(spec)} were used: {rows.sum():,} of "
+        notices.append(Notice("rows-kept", f"{message}{counted(len(table), 'row')}, with {(~rows).sum():,} left out."))
+    if ids:
+        later = _later_rows(ids, rows)
+        rows &= ~later
+        message = f"Left out by data.one_row_per: {counted(int(later.sum()), 'row')} with the same "
+        notices.append(Notice("rows-repeated", f"{message}{listing(spec.data.one_row_per)} as an earlier row."))
+    if rows.all():
+        return Kept(table, columns, reading, tuple(notices))
+    shorter = {id(column): _in_rows(column, rows) for column in table.columns}
+    return Kept(
+        replace(table, columns=tuple(shorter.values()), row_numbers=table.row_numbers[rows]),
+        {name: shorter[id(column)] for name, column in columns.items()},
+        reading,
+        tuple(notices),
+    )
+
+
+def _meeting_conditions(
+    spec: Spec, table: Table, columns: dict[str, Column]
+) -> tuple[np.ndarray, dict[str, list[str]]]:
+    """Whether each row meets all of data.keep, and by column the raw values that do."""
     rows, reading, problems = np.ones(len(table), bool), {}, []
     for name, values in spec.data.keep.items():
         column, matched = columns[name], set[int]()
@@ -42,20 +69,25 @@ def keep_rows(spec: Spec, table: Table, columns: dict[str, Column]) -> Kept:
         rows &= np.isin(column.codes, list(matched))
         reading[column.name] = sorted((column.texts[place] for place in matched), key=natural)
     refuse(problems)
-    condition = " and ".join(f"{name} is {listing(values, last='or')}" for name, values in spec.data.keep.items())
     if not rows.any():
-        raise InputError(f"{locate(spec, 'data', 'keep')}: there is no row in which {condition}. Keep more values.")
-    message = (
-        f"By data.keep, only the rows in which {condition} were used: {rows.sum():,} of {counted(len(table), 'row')}, "
-        f"with {(~rows).sum():,} left out."
-    )
-    shorter = {id(column): _in_rows(column, rows) for column in table.columns}
-    return Kept(
-        replace(table, columns=tuple(shorter.values()), row_numbers=table.row_numbers[rows]),
-        {name: shorter[id(column)] for name, column in columns.items()},
-        reading,
-        (Notice("rows-kept", message),),
-    )
+        where = locate(spec, "data", "keep")
+        raise InputError(f"{where}: there is no row in which {_condition(spec)}. Keep more values.")
+    return rows, reading
+
+
+def _condition(spec: Spec) -> str:
+    return " and ".join(f"{name} is {listing(values, last='or')}" for name, values in spec.data.keep.items())
+
+
+def _later_rows(ids: Sequence[Column], rows: np.ndarray) -> np.ndarray:
+    """Rows without an id are not known to be anyone's second."""
+    known = rows.copy()
+    for column in ids:
+        named = [folded(text) not in BLANKS and text not in column.missing for text in column.texts]
+        known &= column.spread(np.array(named, bool), False)
+    later = np.zeros(len(rows), bool)
+    later[known] = pd.DataFrame(np.column_stack([column.codes[known] for column in ids])).duplicated()
+    return later
 
 
 def _matching(column: Column, name: str) -> Sequence[int]:

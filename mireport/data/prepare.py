@@ -16,6 +16,7 @@ from mireport.data.disclosure import quoting_cells
 from mireport.data.grouping.designs import Design, Planned
 from mireport.data.grouping.selection import Comparison, Selection, select
 from mireport.data.keep import keep_rows
+from mireport.data.ranges import coding_differences
 from mireport.data.reading.read import missing_file, read_table
 from mireport.data.reading.stored import read_frame
 from mireport.data.reading.table import Column, Table, refuse
@@ -23,7 +24,7 @@ from mireport.data.screen import screen
 from mireport.errors import InputError, Notice
 from mireport.sample.responses import Responses, Scale
 from mireport.spec.load import locate
-from mireport.spec.phrases import counted
+from mireport.spec.phrases import counted, quoted
 from mireport.spec.schema import Spec
 
 _LAYOUT = {"format": None, "sheet": None, "delimiter": None, "encoding": None, "header_row": None}
@@ -43,19 +44,28 @@ class Dataset:
     source: dict[str, Any]  # file, sha256, rows and reading, as docs/data.md describes
     notices: tuple[Notice, ...]  # about the file as a whole
     groupings: tuple[Grouping, ...]
+    withheld: tuple[str, ...] = ()  # the rare values that the notices only count: for `check`, and for no file
 
 
 def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, Sequence[str]] | None = None) -> Dataset:
     """`unfit` names, by grouping, the groups to leave out because the model has no solution in them."""
     table = open_table(spec, frame)
     columns, renamed = find_columns(spec, table)
+    if table.weight and spec.data.weights is None:
+        raise InputError(
+            f"{locate(spec, 'data')}: {table.name} was saved with the weight {quoted(table.weight)} switched on, and "
+            "weights are not modelled. To count each row once, as one person, add under data: `weights: none`."
+        )
     with quoting_cells():
         kept = keep_rows(spec, table, columns)
         design = Design.read(spec, kept.table, kept.columns)
         answers = code_answers(spec, kept.table, kept.columns, design.rows())
         notices = [*table.notices, *renamed, *kept.notices, *answers.notices, *design.notices()]
+        if problem := design.dependence(answers):
+            raise InputError(problem)
     groupings, readings, problems = [], [], list[str]()
     for plan in design.plans(answers):
+        refuse(coding_differences(spec, answers, plan.comparison))
         try:
             comparison = plan.comparison.without_unfit((unfit or {}).get(plan.comparison.name, ()))
             selection = select(spec, answers, comparison)
@@ -76,9 +86,9 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, S
         "file": table.name,
         "sha256": _checksum(spec, frame, columns),
         "rows": len(table),
-        "reading": reading | {"decimal": answers.decimal, "keep": kept.reading, "groupings": readings},
+        "reading": reading | kept.reading | {"decimal": answers.decimal, "groupings": readings},
     }
-    return Dataset(source, tuple(notices), tuple(groupings))
+    return Dataset(source, tuple(notices), tuple(groupings), design.withheld())
 
 
 def open_table(spec: Spec, frame: pd.DataFrame | None = None) -> Table:

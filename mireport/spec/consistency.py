@@ -41,6 +41,10 @@ def _factors(spec: "Spec") -> Iterator[Mistake]:
                 message = f"{quoted(item)} is on two factors, {owners[item]} and {factor}."
                 yield (*keys, place), f"{message} Cross-loadings and bifactor models are not modelled: keep it on one."
             owners[item] = factor
+    for factor in spec.scale.cutoff:
+        if factor not in spec.scale.factors:
+            hint = suggestion(factor, spec.scale.factors, "factors")
+            yield ("scale", "cutoff", factor), f"{quoted(factor)} is not a factor in scale.factors. {hint}"
 
 
 def _item_lists(spec: "Spec") -> Iterator[Mistake]:

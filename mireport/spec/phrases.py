@@ -1,5 +1,7 @@
 """Pieces of the sentences in refusals and notices."""
 
+import json
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -16,6 +18,14 @@ def quoted(text: object) -> str:
     """Someone's text on one line, with the characters that a terminal would act on spelled out."""
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text)[:200])
     return f"'{shown}…'" if len(str(text)) > 200 else f"'{shown}'"
+
+
+def in_spec(value: str | list[str]) -> str:
+    """A name or a list of them as YAML, for a line that the user is to paste."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(in_spec, value))}]"
+    plain = re.fullmatch(r"-?[\w.]+([ -][\w.]+)*", value) and value.lower() != "null"
+    return value if plain else json.dumps(value, ensure_ascii=not value.isprintable())
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

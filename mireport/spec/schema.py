@@ -110,11 +110,15 @@ class Data(Section):
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
     """The character between the cells of a text file, or `tab`. Default: found from the file."""
     encoding: Annotated[Text, AfterValidator(_encoding)] | None = None
-    """The encoding of a text file, such as cp1250, cp1251 or gbk. Default: UTF-8 or UTF-16, else cp1252."""
+    """The file's encoding, such as cp1250, cp1251 or gbk. Default: the one it declares, else UTF-8, else cp1252."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of numbers stored as text. Needed only where the file is ambiguous, as 1,234 is."""
     keep: dict[Text, Annotated[Texts, Field(min_length=1)]] = {}
     """Only rows with one of these values, or value labels, in each of these columns: {wave: [1], consent: [yes]}."""
+    one_row_per: Annotated[Texts, Distinct] = []
+    """The column, or columns, that identify a person. Of the rows that agree in them, only the first is used."""
+    independent: bool = False
+    """Says that every row is a different, unrelated person, where recurring ids or answers suggest otherwise."""
     weights: Annotated[Literal["none"], BeforeValidator(_no_weights)] | None = None
     """`none` declines the weight that an SPSS file has switched on. Sampling weights are not modelled."""
 
@@ -166,6 +170,8 @@ class Scale(Section):
     """How to treat the answers. With `auto` they are ordinal up to 11 distinct answers, and continuous above."""
     wording: dict[Text, Text] = {}
     """The text of each item, for the report. Default: the file's variable labels."""
+    cutoff: dict[Text, float] = {}
+    """For each factor that is used to screen, the total from which a person screens positive: {Depression: 10}."""
 
 
 class Partial(Section):
@@ -214,6 +220,8 @@ class Criteria(Section):
 
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The significance level."""
+    margin: Annotated[float, Field(gt=0, le=2)] = 0.2
+    """A difference in d under this does not matter."""
     rule: Annotated[Literal["chisq", "combined"], AnyCase] = "chisq"
     """`chisq` decides by the difference test; `combined` asks for a change in fit indices as well."""
     correction: Annotated[Literal["bonferroni", "holm", "bh", "none"], AnyCase] = "bonferroni"

@@ -142,7 +142,7 @@ def test_a_group_difference_does_not_turn_an_item():
     [
         (FRAME.assign(q1=FRAME["q1"].mask(IN_B, 6 - FRAME["q1"])), "direction-differs"),
         (FRAME.assign(q1=study(seed=5)["q1"]), "item-unrelated"),
-        (FRAME.assign(q1=FRAME["q2"]), "near-duplicate"),
+        (FRAME.assign(q1=FRAME["q2"]), "item-copied"),
         (
             FRAME.assign(q1=FRAME["q1"].mask(FRAME["id"] % 2 == 0), q2=FRAME["q2"].mask(FRAME["id"] % 2 == 1)),
             "few-pairs",

@@ -124,8 +124,7 @@ def test_person_in_two_groups_is_refused():
 
 def test_groups_that_are_the_same_people_point_to_time():
     frame = FRAME.assign(group=FRAME["wave"].map({1: "Red", 2: "Blue"}))
-    (notice,) = notices(prepared(frame), "groups-like-waves")
-    assert "time: {column: group, id: person}" in notice.message and notice.prominent
+    assert "time: {column: group, id: person}" in refusal(frame)
     assert notices(prepared(study([("pre", 50), ("post", 50)])), "groups-like-waves")
 
 

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from mireport.data.coding.columns import item_columns
+from mireport.data.coding.comments import without_comments
+from mireport.data.coding.labels import label_conflicts, reworded_labels
 from mireport.data.coding.objections import Objections, tally
 from mireport.data.coding.scores import Scores, Scoring, find_decimal
 from mireport.data.coding.strays import ORDINAL_UP_TO, find_strays, is_usual_code
 from mireport.data.coding.vocabulary import alphabetical_by_mistake
-from mireport.data.reading.cells import as_text, key, tidy
+from mireport.data.disclosure import FEWEST_TO_QUOTE
+from mireport.data.reading.cells import BLANKS, as_text, is_number, key, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import Notice
 from mireport.spec.load import locate
@@ -32,6 +35,7 @@ class Item:
     labels: dict[float, str]  # by coded answer, its words
     written: dict[float, str]  # by coded answer, how the file has it
     reading: tuple[dict[str, Any], ...]  # how each of its columns was coded
+    mirror: float | None  # what a reversed item's answers were subtracted from
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,15 @@ class Answers:
     ordinal: bool
     decimal: str
     notices: tuple[Notice, ...]
+    codes: np.ndarray  # the distinct answers of all items, rising, as the file numbers them
+
+    def as_in_file(self, values: np.ndarray) -> np.ndarray:
+        """(people, items), without reverse keys and with any gaps between the codes."""
+        mirrors = np.array([item.mirror for item in self.items], float)
+        values = np.where(np.isnan(mirrors), values, mirrors - values)
+        if not self.ordinal or not self.codes.size:
+            return values
+        return np.asarray(np.interp(values, np.floor(self.codes[0]) + np.arange(len(self.codes)), self.codes))
 
 
 def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.ndarray) -> Answers:
@@ -54,8 +67,11 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
     for items in spec.scale.factors.values():
         siblings = [column for item in items for column in of_item[item]]
         scores |= {item: [scoring.score(column, rows, siblings) for column in of_item[item]] for item in items}
+    scores, comments = without_comments(scores)
     factors = {factor: [one for item in items for one in scores[item]] for factor, items in spec.scale.factors.items()}
     refuse(Objections(spec, table, rows).to(list(factors.values())))
+    if not spec.scale.categories:
+        refuse(label_conflicts(table, scores))
 
     distinct = {item: len(tally(scores[item])[0]) for item in spec.items}
     ordinal = spec.scale.type == "ordinal" or (spec.scale.type == "auto" and max(distinct.values()) <= ORDINAL_UP_TO)
@@ -80,10 +96,11 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
     values[:, ~rows] = np.nan
     notices = [*_missing_notices(factors), *_type_notices(spec, distinct, ordinal), *_order_notices(scores)]
     if not spec.scale.categories:
-        notices += _alphabet_notices(scores)
+        notices += [*_alphabet_notices(scores), *reworded_labels(scores)]
+    notices += comments
     notices += _joined_code_notices(spec, columns)
     notices += _code_notices(scores, codes) if ordinal else _minus_one_notices(scores)
-    return Answers(values, tuple(described), ordinal, decimal, tuple(notices))
+    return Answers(values, tuple(described), ordinal, decimal, tuple(notices), codes)
 
 
 def _repeated_categories(spec: Spec) -> Iterator[str]:
@@ -112,7 +129,9 @@ def _describe(
     reading: list[dict[str, Any]] = []
     for one, numbers in zip(columns, coded, strict=True):
         if not (ordinal or one.vouched or any(one.answered[place] for place in one.labels)):
-            missing = sorted(one.text(place) for place in np.flatnonzero(one.missing) if one.text(place).strip())
+            # Other text is no number, so a script need not be told of it.
+            texts = (one.text(place) for place in np.flatnonzero(one.missing))
+            missing = sorted(text for text in texts if text.strip() and (is_number(text) or _is_code(text)))
             reading.append({"column": one.column.name, "missing_codes": missing, "reverse_from": mirror})
             continue
         # The commonest spelling comes last, and stays.
@@ -122,19 +141,29 @@ def _describe(
         answers = sorted((float(numbers[place]), one.text(place)) for place in places)
         reading.append({"column": one.column.name, "answers": {text: number for number, text in answers}})
     wording = spec.scale.wording.get(item) or next((one.column.label for one in columns if one.column.label), None)
-    return Item(item, factor, wording, item in spec.scale.reverse, labels, written, tuple(reading))
+    return Item(item, factor, wording, item in spec.scale.reverse, labels, written, tuple(reading), mirror)
 
 
 def _missing_notices(factors: dict[str, list[Scores]]) -> Iterator[Notice]:
     found: Counter[str] = Counter()
+    people: dict[str, int] = {}
     for one in (one for factor in factors.values() for one in factor):
         for place in np.flatnonzero(one.missing & (one.counts > 0)):
             if text := tidy(one.text(place)):
                 label = one.column.value_labels.get(text)
-                found[f"{quoted(text)} ({label})" if label else quoted(text)] += int(one.counts[place])
-    if found:
-        cells = listing(f"{text} in {counted(count, 'cell')}" for text, count in sorted(found.items()))
-        yield Notice("missing-values", f"Read as no answer: {cells}.")
+                name = f"{quoted(text)} ({label})" if label else quoted(text)
+                found[name] += int(one.counts[place])
+                if not (label or _is_code(text)):
+                    people[name] = max(people.get(name, 0), int(one.counts[place]))  # one person may fill a row with it
+    rare = sum(found.pop(name) for name, count in people.items() if count < FEWEST_TO_QUOTE)
+    cells = [f"{text} in {counted(count, 'cell')}" for text, count in sorted(found.items())]
+    if cells := cells + [f"text that few people gave in {counted(rare, 'cell')}"] * bool(rare):
+        yield Notice("missing-values", f"Read as no answer: {listing(cells)}.")
+
+
+def _is_code(text: str) -> bool:
+    """Such as NA or -99, which are nobody's own words."""
+    return key(text) in BLANKS or bool(re.fullmatch(r"-?[0-9]{1,3}|-?9+[0-9]", key(text)))
 
 
 def _type_notices(spec: Spec, distinct: dict[str, int], ordinal: bool) -> Iterator[Notice]:

@@ -36,8 +36,10 @@ def requests(spec: Spec) -> list[Request]:
             for wave, name in enumerate(item_columns(spec, item)):
                 purpose = f" for the item {item} in the wave {waves[wave]}" if waves else ""
                 asked.append(Request(name, ("scale", "factors", factor, place), purpose))
+    choosing = [Request(name, ("data", "keep", name)) for name in spec.data.keep]
+    choosing += [Request(name, ("data", "one_row_per", place)) for place, name in enumerate(spec.data.one_row_per)]
     named = {request.name for request in asked}
-    return asked + [Request(name, ("data", "keep", name)) for name in spec.data.keep if name not in named]
+    return asked + [request for request in choosing if request.name not in named]
 
 
 def find_columns(spec: Spec, table: Table) -> tuple[dict[str, Column], list[Notice]]:

@@ -39,6 +39,10 @@ def means_no_answer(label: str) -> bool:
     return bool(_NO_ANSWER.fullmatch(folded(label)))
 
 
+def is_stock_answer(label: str) -> bool:
+    return any(folded(label) in scale.split("|") for scale in _ANSWER_SCALES)
+
+
 def likely_order(answers: Iterable[str]) -> list[str] | None:
     """From lowest to highest, for a user to confirm."""
     answers = list(answers)

@@ -9,7 +9,8 @@ import numpy as np
 
 from mireport.data.coding.answers import Answers
 from mireport.data.grouping.membership import NO_GROUP, Membership, read_groups
-from mireport.data.grouping.selection import MANY_ROWS, Comparison, Sample, largest
+from mireport.data.grouping.repeats import Rows, repeated_rows
+from mireport.data.grouping.selection import MANY_ROWS, Comparison, Sample, answering, largest
 from mireport.data.grouping.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
@@ -36,9 +37,10 @@ class Design:
     @classmethod
     def read(cls, spec: Spec, table: Table, columns: dict[str, Column]) -> "Design":
         groupings, panel, problems = [], None, list[str]()
+        ids = columns[spec.time.id] if spec.time and spec.time.id else None
         for place, asked in enumerate(spec.groups):
             try:
-                groupings.append(read_groups(spec, place, table, columns[asked.column]))
+                groupings.append(read_groups(spec, place, table, columns[asked.column], ids))
             except InputError as error:
                 problems += error.problems
         try:
@@ -78,11 +80,38 @@ class Design:
                 yield from groups.notices
                 yield from self._without_group(place, "person", "people")
 
+    def withheld(self) -> tuple[str, ...]:
+        parts: list[Membership | Panel] = [*self.groupings, *([self.panel] if self.panel else [])]
+        return tuple(line for part in parts for line in part.withheld)
+
+    def dependence(self, answers: Answers) -> str | None:
+        """Why the people are not independent of each other, if they evidently are not."""
+        spec, panel = self.spec, self.panel
+        if spec.data.independent:
+            return None
+        choosing = {*spec.data.keep, *spec.data.one_row_per} - {asked.column for asked in spec.groups}
+        used = {column.name for name, column in self.columns.items() if name not in choosing or name in spec.items}
+        wave = None if spec.time is None else [spec.time.column] if spec.time.column else []
+        for place in range(max(len(self.groupings), 1)):
+            group_of, layer = self._group_of(place) if self.groupings else 0, 0
+            if panel:  # each person once: in the wave with most answers
+                fullest = np.argmax(
+                    [answering(panel.answers(answers.values, at)).sum() for at in range(len(panel.waves))]
+                )
+                of_row = np.full(len(self.table) + 1, NO_GROUP)  # the last takes those who are ABSENT
+                of_row[panel.rows[fullest]] = group_of
+                group_of, layer = of_row[:-1], int(fullest) if len(answers.values) > 1 else 0
+            rows = Rows.of(self.table, used, np.asarray(group_of), answers.values[layer])
+            if problem := repeated_rows(
+                rows, self.columns[spec.groups[place].column] if self.groupings else None, wave
+            ):
+                return problem
+        return None
+
     def _groups(self, place: int, answers: Answers) -> Planned:
         asked, groups = self.spec.groups[place], self.groupings[place]
         notices = [*groups.notices, *self._without_group(place, "row", "rows")]
-        used = {column.name for column in self.columns.values()}
-        if like_waves := waves_as_groups(self.table, self.columns[asked.column], used, groups, answers.values[0]):
+        if like_waves := waves_as_groups(self.columns[asked.column], groups):
             notices.append(like_waves)
         samples = _split(groups.labels, groups.of_row, answers.values[0])
         where = locate(self.spec, "groups", place, "column")

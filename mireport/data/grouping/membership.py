@@ -9,7 +9,8 @@ import numpy as np
 
 from mireport.data.coding.strays import is_usual_code
 from mireport.data.coding.vocabulary import means_no_answer
-from mireport.data.reading.cells import BLANKS, key, natural, tidy
+from mireport.data.disclosure import FEWEST_TO_QUOTE
+from mireport.data.reading.cells import BLANKS, is_number, key, natural, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
@@ -19,6 +20,7 @@ from mireport.spec.schema import Spec
 
 NO_GROUP = -1
 NOT_ASKED_FOR = -2
+_MOST_ROWS_EACH = 1000  # of one person in a long file
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Membership:
     aliases: tuple[frozenset[str], ...]  # per group, the keys of its values and of their labels in the file
     notices: tuple[Notice, ...] = ()
     reference: str | None = None
+    private: frozenset[str] = frozenset()  # the labels that are values which few people gave and no label names
+    withheld: tuple[str, ...] = ()  # what the notices only count, for the terminal
 
     @property
     def sizes(self) -> np.ndarray:
@@ -59,19 +63,38 @@ class Membership:
     def unknown(self, name: str, column: Column) -> str:
         match = nearest(name, self.labels)
         hint = f" Did you mean {quoted(match)}?" if match else ""
-        return f"{quoted(name)} is not in the column {quoted(column.name)}, which has {self.listing()}.{hint}"
+        return f"{quoted(name)} is not in the column {quoted(column.name)}, which has {self.listing(True)}.{hint}"
 
-    def listing(self) -> str:
-        return (
-            listing((f"{label} ({size:,})" for label, size in zip(self.labels, self.sizes, strict=True)), 20) or "none"
+    def listing(self, for_terminal: bool = False) -> str:
+        hidden = frozenset() if for_terminal else self.private & set(self.labels)
+        sizes = zip(self.labels, self.sizes, strict=True)
+        named = [f"{label} ({size:,})" for label, size in sizes if label not in hidden]
+        return listing(named + [counted(len(hidden), "rare value")] * bool(hidden), 20) or "none"
+
+    def without_private(self, column: Column) -> "Membership":
+        """Whatever min_size allows: a group that is analysed has to be named."""
+        hidden = [place for place, label in enumerate(self.labels) if label in self.private]
+        if not hidden:
+            return self
+        message = (
+            f"Left out as too small: {counted(int(self.sizes[hidden].sum()), 'row')} with "
+            f"{counted(len(hidden), 'value')} of {column.name} that fewer than five people gave. Such values are not "
+            "quoted here; `mireport check` shows them."
+        )
+        shown = listing((f"{quoted(self.labels[place])} ({self.sizes[place]})" for place in hidden), 20)
+        return replace(
+            self.only([place for place, label in enumerate(self.labels) if label not in self.private]),
+            notices=(*self.notices, Notice("group-left-out", message, prominent=True)),
+            withheld=(f"The rare values of {column.name}, which no written file quotes: {shown}.",),
         )
 
 
-def read_groups(spec: Spec, place: int, table: Table, column: Column) -> Membership:
+def read_groups(spec: Spec, place: int, table: Table, column: Column, ids: Column | None = None) -> Membership:
     """The groups of one of the spec's groupings."""
     asked = spec.groups[place]
     named = [*(asked.include or ()), *([asked.reference] if asked.reference else ())]
-    everyone = classify(column, asked.labels, spec.data.missing_codes, named)
+    everyone = classify(column, asked.labels, spec.data.missing_codes, named, ids)
+    refuse(_labels_for_ranges(spec, place, column, everyone))
     problems = [
         f"{locate(spec, 'groups', place, 'include', order)}: {everyone.unknown(name, column)}"
         for order, name in enumerate(asked.include or ())
@@ -86,17 +109,27 @@ def read_groups(spec: Spec, place: int, table: Table, column: Column) -> Members
     refuse(problems)
     groups = replace(everyone.only(chosen), reference=None if reference is None else everyone.labels[reference])
     _check_sizes(spec, place, table, column, groups)
-    notices = [*everyone.notices, *_doubtful_groups(groups, asked.labels, asked.min_size, bool(asked.include))]
+    groups = groups.without_private(column)
+    notices = [*groups.notices, *_doubtful_groups(groups, asked.labels, asked.min_size, bool(asked.include))]
     if others := [label for group, label in enumerate(everyone.labels) if group not in chosen]:
-        rows = counted(int((groups.of_row == NOT_ASKED_FOR).sum()), "row")
-        notices.append(Notice("groups-not-included", f"Left out by groups.include: {rows} of {listing(others)}."))
+        rows = counted(int(everyone.sizes.sum() - everyone.sizes[chosen].sum()), "row")
+        public = [label for label in others if label not in everyone.private]
+        names = listing(public + [counted(len(others) - len(public), "rare value")] * (len(public) < len(others)))
+        notices.append(Notice("groups-not-included", f"Left out by groups.include: {rows} of {names}."))
     return replace(groups, notices=tuple(notices))
 
 
 def classify(
-    column: Column, labels: Mapping[str, str], missing_codes: Sequence[str], named: Sequence[str]
+    column: Column,
+    labels: Mapping[str, str],
+    missing_codes: Sequence[str],
+    named: Sequence[str],
+    ids: Column | None = None,
 ) -> Membership:
-    """Groups in the order of their stored levels or values. `named` are names that the spec uses for groups."""
+    """Groups in the order of their stored levels or values.
+
+    `named` are names that the spec uses for groups. `ids` tells people apart where each has several rows.
+    """
     counts, texts = column.counts(), column.texts
     keys = [key(text) for text in texts]
     aliases = [
@@ -124,8 +157,16 @@ def classify(
         label = renamed.get(name) or renamed.get(key(stored or name)) or stored or own
         members[key(label)] += places
         label_of.setdefault(key(label), label)
+    meant |= set(map(key, labels.values()))
+    private = {
+        name
+        for name, places in members.items()
+        if name not in meant
+        and not any(aliases[place] & meant or texts[place] in column.value_labels for place in places)
+        and _few_people(column, places, int(counts[places].sum()), ids)
+    }
     for name, places in members.items():
-        if len(places) > 1:
+        if len(places) > 1 and name not in private:
             respelt = len({keys[place] for place in places}) == 1
             why = "differ only in case, spaces or spelling" if respelt else "have the same label"
             values = listing(quoted(texts[place]) for place in places)
@@ -151,15 +192,49 @@ def classify(
         written=tuple(tuple(texts[place] for place in members[name]) for name in order),
         aliases=tuple(frozenset().union(*(aliases[place] for place in members[name])) for name in order),
         notices=tuple(notices),
+        private=frozenset(label_of[name] for name in private),
     )
+
+
+def _few_people(column: Column, places: Sequence[int], rows: int, ids: Column | None) -> bool:
+    if ids is None or not FEWEST_TO_QUOTE <= rows < FEWEST_TO_QUOTE * _MOST_ROWS_EACH:
+        return rows < FEWEST_TO_QUOTE
+    return len(np.unique(ids.codes[np.isin(column.codes, places)])) < FEWEST_TO_QUOTE
+
+
+def _labels_for_ranges(spec: Spec, place: int, column: Column, groups: Membership) -> Iterator[str]:
+    """Labels meant to band a column such as age would leave each of its values a group."""
+    labels = spec.groups[place].labels
+    unused = [value for value in labels if groups.find(value) is None]
+    numeric = 2 * sum(is_number(texts[0]) for texts in groups.written) > len(groups.labels)
+    ranges = [value for value in unused if numeric and re.search("[0-9]", value) and not is_number(value)]
+    in_vain = len(groups.labels) > len(unused) == len(labels) > 0 and all(
+        groups.find(name) is None for name in labels.values()
+    )
+    if ranges or in_vain:
+        fix = (
+            "A label names one value, and there is no key for breaks between bands. Add a column of bands to the "
+            "file, or give each value its band's label, as in `labels: {18: Younger, 19: Younger, 40: Older}`."
+        )
+        absent = listing(map(quoted, ranges or unused), last="or")
+        yield (
+            f"{locate(spec, 'groups', place, 'labels')}: no row has {absent} "
+            f"in the column {quoted(column.name)}, which has {groups.listing(True)}. "
+            f"{fix if numeric else 'Give each label the value that the file has.'}"
+        )
 
 
 def _missing_code_notice(column: Column, coded: Sequence[int], others: Sequence[str]) -> Notice:
     """A code meant for the items may take a real group with it: 9, among countries 1 to 12."""
     values = sorted((key(column.texts[place]) for place in coded), key=natural)
+    counts = column.counts()
+    rare = {key(column.texts[place]) for place in coded if counts[place] < FEWEST_TO_QUOTE}
+    names = listing(
+        dict.fromkeys("a rare value" if value in rare and not is_number(value) else value for value in values)
+    )
     next_to_group = any(value.isdecimal() and str(int(value) - 1) in others and int(value) > 2 for value in values)
-    rows = counted(int(column.counts()[list(coded)].sum()), "row")
-    message = f"By data.missing_codes, {listing(values)} in the column {column.name} was read as missing ({rows})."
+    rows = counted(int(counts[list(coded)].sum()), "row")
+    message = f"By data.missing_codes, {names} in the column {column.name} was read as missing ({rows})."
     return Notice("group-missing-code", message, prominent=next_to_group)
 
 
@@ -176,7 +251,7 @@ def _check_sizes(spec: Spec, place: int, table: Table, column: Column, groups: M
     name, fewest = quoted(column.name), spec.groups[place].min_size
     large = np.count_nonzero(groups.sizes >= fewest)
     if count < 2:
-        has = f"only one group, {groups.listing()}" if count else "no groups: all of its cells are empty or missing"
+        has = f"only one group, {groups.listing(True)}" if count else "no groups: all of its cells are empty or missing"
         source = "groups.include leaves" if spec.groups[place].include else f"the column {name} of {table.name} has"
         raise InputError(f"{where}: {source} {has}. At least two groups are needed.")
     if large > limits.GROUPS:
@@ -190,8 +265,8 @@ def _check_sizes(spec: Spec, place: int, table: Table, column: Column, groups: M
         )
     if large < 2:
         raise InputError(
-            f"{where}: at least two groups need {fewest} rows or more, and the column {name} has {groups.listing()}. "
-            "Combine groups with groups.labels, or lower groups.min_size."
+            f"{where}: at least two groups need {fewest} rows or more, and the column {name} has "
+            f"{groups.listing(True)}. Combine groups with groups.labels, or lower groups.min_size."
         )
 
 

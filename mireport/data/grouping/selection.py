@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mireport.data.coding.answers import Answers
+from mireport.data.copies import copied_items
 from mireport.data.reading.cells import natural
 from mireport.errors import InputError, Notice
 from mireport.sample.responses import merge_unused
@@ -82,6 +83,10 @@ def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
             notices += dropped + small
             faults = dict(_faulty_items(answers, comparison, samples, items))
         if not faults:
+            by_label = {sample.label: sample.answers for sample in samples}
+            copies = copied_items(spec, [answers.items[item] for item in items], by_label, comparison.paired)
+            faults = {items[place]: notice for place, notice in copies}
+        if not faults:
             break
         left_out |= faults
         items = [item for item in items if item not in faults]
@@ -90,12 +95,11 @@ def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
         sizes = {sample.label: len(sample.answers) for sample in samples}
         reference = comparison.reference or largest(sizes)
         samples.sort(key=lambda sample: sample.label != reference)
-    fix = f" To keep the item, leave the {comparison.unit} out instead."
-    spare = len(samples) > 2
-    notices += [
-        replace(fault, message=f"{fault.message} The item is left out in all {comparison.unit}s.{fix if spare else ''}")
-        for _, fault in sorted(left_out.items())
-    ]
+    for _, fault in sorted(left_out.items()):
+        message = f"{fault.message} {fault.item} is left out in all {comparison.unit}s."
+        if len(samples) > 2 and fault.code != "item-copied":
+            message += f" To keep the item, leave the {comparison.unit} out instead."
+        notices.append(replace(fault, message=message))
     return Selection(tuple(samples), tuple(items), tuple(notices))
 
 

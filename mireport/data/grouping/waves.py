@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mireport.data.coding.direction import Correlations
 from mireport.data.coding.vocabulary import number_order, occasion_order
 from mireport.data.grouping.membership import NO_GROUP, NOT_ASKED_FOR, Membership, classify
+from mireport.data.grouping.repeats import Rows
 from mireport.data.grouping.selection import MANY_ROWS
 from mireport.data.reading.cells import BLANKS, key, tidy
-from mireport.data.reading.layout import may_identify
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.load import locate
-from mireport.spec.phrases import counted, listing, quoted
+from mireport.spec.phrases import counted, in_spec, listing, quoted
 from mireport.spec.schema import Spec, Time
 
 ABSENT = -1
@@ -32,6 +31,7 @@ class Panel:
     rows: np.ndarray  # (waves, people): a row of the table, or ABSENT
     label_of: dict[str, str]  # in a long file, each wave by its raw values
     notices: tuple[Notice, ...] = ()
+    withheld: tuple[str, ...] = ()  # what the notices only count, for the terminal
 
     def answers(self, values: np.ndarray, wave: int) -> np.ndarray:
         """(people, items), from the coded columns of a wide or a long file."""
@@ -42,7 +42,7 @@ class Panel:
 def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column]) -> Panel:
     if time.waves:
         if time.id:
-            refuse(_repeated_people(table, columns[time.id], _people(columns[time.id]), "the file"))
+            refuse(_repeated_people(table, columns[time.id], _people(columns[time.id]), "the file", [time.id]))
         return Panel(tuple(time.waves), np.tile(np.arange(len(table)), (len(time.waves), 1)), {})
     assert time.column and time.id
     waves = _read_waves(spec, time, columns[time.column])
@@ -50,7 +50,7 @@ def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column])
     problems: list[str] = []
     for wave, label in enumerate(waves.labels):
         in_wave = np.where(waves.of_row == wave, person, ABSENT)
-        problems += _repeated_people(table, columns[time.id], in_wave, f"the wave {label}")
+        problems += _repeated_people(table, columns[time.id], in_wave, f"the wave {label}", [time.id, time.column])
     refuse(problems)
     placed = np.flatnonzero((person != ABSENT) & (waves.of_row >= 0))
     people, place = np.unique(person[placed], return_inverse=True)
@@ -64,13 +64,13 @@ def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column])
     notices = list(waves.notices)
     for lost, why in (
         (waves.of_row == NO_GROUP, f"with no wave in the column {time.column}"),
-        (waves.of_row == NOT_ASKED_FOR, "of waves that are not in time.order"),
+        ((waves.of_row == NOT_ASKED_FOR) & bool(time.order), "of waves that are not in time.order"),
         ((waves.of_row >= 0) & (person == ABSENT), f"with no person in the column {time.id}"),
     ):
         if lost.any():
             message = f"Left out: {counted(int(lost.sum()), 'row')} {why}."
             notices.append(Notice("rows-without-wave", message, prominent=bool(lost.mean() > MANY_ROWS)))
-    return Panel(waves.labels, rows, waves.label_of, tuple(notices))
+    return Panel(waves.labels, rows, waves.label_of, tuple(notices), waves.withheld)
 
 
 def group_of_people(panel: Panel, groups: Membership, table: Table, column: Column, ids: Column | None) -> np.ndarray:
@@ -88,54 +88,22 @@ def group_of_people(panel: Panel, groups: Membership, table: Table, column: Colu
     return np.where(highest < NOT_ASKED_FOR, NO_GROUP, highest)
 
 
-def waves_as_groups(
-    table: Table, column: Column, used: Collection[str], groups: Membership, answers: np.ndarray
-) -> Notice | None:
-    """A notice if the groups look like waves: the same ids come back with related answers, or the names say so."""
+def waves_as_groups(column: Column, groups: Membership) -> Notice | None:
+    """A notice if the groups are named like waves."""
     worded = occasion_order(groups.labels) and not {"first", "second"} & set(map(key, groups.labels))
-    if ids := returning_ids(table, used, groups, answers):
-        sign = f"the same values of {ids.name} come back in them with similar answers"
-    elif TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels)):
-        sign = "their names speak of time"
-    else:
+    if not (TIME_NAME.fullmatch(column.name.strip()) or worded or all(map(_TIME_VALUE.fullmatch, groups.labels))):
         return None
     message = (
-        f"The groups of {column.name} ({listing(groups.labels, 4)}) look like waves: {sign}. They were analysed as "
-        "independent groups, which is wrong for repeated measures. If they are the same people, replace groups by "
-        f"time: {{column: {column.name}, id: {ids.name if ids else '…'}}}."
+        f"The groups of {column.name} ({listing(groups.labels, 4)}) look like waves: their names speak of time. They "
+        "were analysed as independent groups, which is wrong for repeated measures. If they are the same people, "
+        f"replace groups by time: {{column: {column.name}, id: …}}."
     )
     return Notice("groups-like-waves", message, prominent=True)
 
 
 def returning_ids(table: Table, used: Collection[str], groups: Membership, answers: np.ndarray) -> Column | None:
     """The column by which the same people can be found in several groups, if there is one."""
-    for ids in table.columns:
-        if (
-            ids.name not in used
-            and may_identify(ids.name, table.names.index(ids.name))
-            and _same_people(ids, groups, answers)
-        ):
-            return ids
-    return None
-
-
-def _same_people(ids: Column, groups: Membership, answers: np.ndarray) -> bool:
-    """Numbering that merely restarts in each group repeats too, but brings no correlation."""
-    sizes = groups.sizes
-    pair = np.argsort(-sizes, kind="stable")[:2]
-    if not 0.8 * sizes[pair[0]] <= len(ids.values) <= len(ids.codes) - sizes[pair[1]] / 4:
-        return False
-    rows = [np.flatnonzero((groups.of_row == group) & (ids.codes >= 0)) for group in pair]
-    if any(len(np.unique(ids.codes[own])) < 0.9 * len(own) for own in rows):
-        return False
-    shared, first, second = np.intersect1d(ids.codes[rows[0]], ids.codes[rows[1]], return_indices=True)
-    if len(shared) < max(10, sizes[pair[1]] / 4):
-        return False
-    both = Correlations.of(np.hstack([answers[rows[0][first]], answers[rows[1][second]]]))
-    items = answers.shape[1]
-    stability = both.r.diagonal(items).mean()
-    by_chance = np.sqrt(np.abs(both.r[:items, :items] * both.r[items:, items:]).mean() / len(shared))
-    return bool(stability > max(0.1, 3.5 * by_chance))
+    return Rows.of(table, used, groups.of_row, answers).across_groups()
 
 
 def _people(ids: Column) -> np.ndarray:
@@ -147,7 +115,7 @@ def _people(ids: Column) -> np.ndarray:
     return ids.spread(np.where(known, np.unique(keys, return_inverse=True)[1], ABSENT), ABSENT)
 
 
-def _repeated_people(table: Table, ids: Column, person: np.ndarray, within: str) -> Iterator[str]:
+def _repeated_people(table: Table, ids: Column, person: np.ndarray, within: str, per: list[str]) -> Iterator[str]:
     people, counts = np.unique(person[person != ABSENT], return_counts=True)
     if (twice := people[counts > 1]).size:
         rows = np.flatnonzero(person == twice[0])
@@ -155,7 +123,8 @@ def _repeated_people(table: Table, ids: Column, person: np.ndarray, within: str)
         more = f" That goes for {len(twice):,} people, among them {listing(names[1:])}."
         yield (
             f"{table.where(ids, rows)}: the person {names[0]} is in {within} more than once."
-            f"{more if len(twice) > 1 else ''} Keep one row for each, or correct the id."
+            f"{more if len(twice) > 1 else ''} Correct the id, or choose rows with data.keep. To use the first row of "
+            f"each, add under data: `one_row_per: {in_spec(per)}`."
         )
 
 
@@ -169,10 +138,12 @@ def _read_waves(spec: Spec, time: Time, column: Column) -> Membership:
     )
     if time.order:
         waves = waves.only(list(dict.fromkeys(place for place in found if place is not None)))
+    everyone, waves = waves, waves.without_private(column)
     if not 2 <= len(waves.labels) <= limits.WAVES:
         raise InputError(
             f"{locate(spec, 'time', 'column')}: {quoted(column.name)} gives {counted(len(waves.labels), 'wave')}: "
-            f"{waves.listing()}. At least two are needed, and the limit is {limits.WAVES}; time.order chooses some."
+            f"{everyone.listing(True)}. At least two are needed, and the limit is {limits.WAVES}; "
+            "time.order chooses some."
         )
     return waves if time.order else _in_time_order(time, column, waves)
 

@@ -15,7 +15,6 @@ from mireport.spec.phrases import counted, listing, quoted
 
 HEAD_ROWS = 100  # the header is looked for in these
 _QUESTION_ROWS = 3
-_PERSON = re.compile(r"id$|^id|^(person|participant|subject|subj|respondent|patient|record|case|code|pp)", re.I)
 _WHO = re.compile(
     r"id$|^id|person|particip|subj|respond|patient|record|case|code|^pp|coupl|dyad|pair|twin|partner", re.I
 )
@@ -23,10 +22,6 @@ _WHEN = re.compile(r"role|wave|time|year|visit|occasion|session|round|imp|_mi_",
 _SPARE_COLUMNS = 16
 
 Row = Sequence[Any]
-
-
-def may_identify(name: str, place: int) -> bool:
-    return place < 2 or bool(_PERSON.search(name.strip()))
 
 
 def places_to_read(names: Sequence[str], wanted: Collection[str]) -> list[int]:
