@@ -115,12 +115,12 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
         ordinal=answers.ordinal,
     )
     _check_identified(spec, scale, comparison)
-    groups = tuple(np.ascontiguousarray(sample.answers) for sample in selection.samples)
-    alone = [Correlations.of(group) for group in groups]
+    groups = [sample.people.with_answers(np.ascontiguousarray(sample.answers)) for sample in selection.samples]
+    alone = [Correlations.of(group.answers) for group in groups]
     pooled = Correlations.pooled(alone)
     turned = frozenset(item for factor in range(len(factors)) for item in pooled.turned(scale.members(factor), names))
     labels = tuple(sample.label for sample in selection.samples)
-    responses = Responses(replace(scale, turned=turned), labels, groups, comparison.paired)
+    responses = Responses.of_people(replace(scale, turned=turned), labels, groups, comparison.paired)
     notices = (*comparison.notices, *selection.notices, *screen(responses, items, pooled, alone))
     return Grouping(
         name=comparison.name,

@@ -14,6 +14,7 @@ from mireport.data.grouping.selection import MANY_ROWS, Comparison, Sample, answ
 from mireport.data.grouping.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
+from mireport.sample.people import People
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted
 from mireport.spec.schema import Spec
@@ -113,7 +114,7 @@ class Design:
         notices = [*groups.notices, *self._without_group(place, "row", "rows")]
         if like_waves := waves_as_groups(self.columns[asked.column], groups):
             notices.append(like_waves)
-        samples = _split(groups.labels, groups.of_row, answers.values[0])
+        samples = _split(groups.labels, groups.of_row, People(answers.values[0]))
         where = locate(self.spec, "groups", place, "column")
         comparison = Comparison(
             asked.column, samples, False, asked.min_size, where, len(self.table), groups.reference, tuple(notices)
@@ -123,7 +124,9 @@ class Design:
     def _time(self, name: str, panel: Panel, answers: Answers, people: Any, reading: dict[str, Any]) -> Planned:
         assert self.spec.time
         samples = tuple(
-            Sample(label, panel.answers(answers.values, wave)[people], int((panel.rows[wave, people] != ABSENT).sum()))
+            Sample(
+                label, panel.people(answers.values, wave).take(people), int((panel.rows[wave, people] != ABSENT).sum())
+            )
             for wave, label in enumerate(panel.waves)
         )
         rows = len(_rows_of(panel, people)) if self.groupings else len(self.table)
@@ -142,7 +145,7 @@ class Design:
                 yield self._time(name, panel, answers, group_of == group, self._reading(place, group=label))
             for wave, label in enumerate(panel.waves):
                 present = panel.rows[wave] != ABSENT
-                samples = _split(groups.labels, group_of[present], panel.answers(answers.values, wave)[present])
+                samples = _split(groups.labels, group_of[present], panel.people(answers.values, wave).take(present))
                 where = locate(self.spec, "groups", place, "column")
                 # One reference in every wave, so that the differences can be read side by side.
                 comparison = Comparison(
@@ -184,7 +187,7 @@ def _rows_of(panel: Panel, people: np.ndarray | slice) -> np.ndarray:
     return rows[rows != ABSENT]
 
 
-def _split(labels: Sequence[str], group_of: np.ndarray, answers: np.ndarray) -> tuple[Sample, ...]:
+def _split(labels: Sequence[str], group_of: np.ndarray, everyone: People) -> tuple[Sample, ...]:
     order = np.argsort(group_of, kind="stable")
     parts = np.split(order, np.searchsorted(group_of[order], np.arange(len(labels))))[1:]
-    return tuple(Sample(label, answers[rows], len(rows)) for label, rows in zip(labels, parts, strict=True))
+    return tuple(Sample(label, everyone.take(rows), len(rows)) for label, rows in zip(labels, parts, strict=True))

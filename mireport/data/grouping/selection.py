@@ -9,6 +9,7 @@ from mireport.data.coding.answers import Answers
 from mireport.data.copies import copied_items
 from mireport.data.reading.cells import natural
 from mireport.errors import InputError, Notice
+from mireport.sample.people import People
 from mireport.sample.responses import merge_unused
 from mireport.spec.consistency import FEWEST_ITEMS
 from mireport.spec.load import locate
@@ -23,8 +24,12 @@ class Sample:
     """One group or wave."""
 
     label: str
-    answers: np.ndarray  # (people, items)
+    people: People
     rows_read: int
+
+    @property
+    def answers(self) -> np.ndarray:
+        return self.people.answers
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
     items = list(range(len(answers.items)))
     left_out: dict[int, Notice] = {}
     while True:
-        samples = [replace(sample, answers=sample.answers[:, items]) for sample in comparison.samples]
+        samples = [replace(sample, people=sample.people.of_items(items)) for sample in comparison.samples]
         samples, notices = _large_enough(comparison, samples)
         # Before listwise deletion, which would empty a group that was never asked one item.
         faults = dict(_faulty_items(answers, comparison, samples, items))
@@ -170,7 +175,8 @@ def _usable_rows(
                 message = f"Left out: {counted(total, 'row')} {why} ({listing(parts)})."
             notices.append(Notice(code, message, prominent=any(mask.mean() > MANY_ROWS for mask in masks)))
     keep = complete if listwise else answered
-    return [replace(sample, answers=sample.answers[rows]) for sample, rows in zip(samples, keep, strict=True)], notices
+    usable = [replace(sample, people=sample.people.take(rows)) for sample, rows in zip(samples, keep, strict=True)]
+    return usable, notices
 
 
 def _faulty_items(

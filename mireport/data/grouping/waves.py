@@ -13,6 +13,7 @@ from mireport.data.grouping.selection import MANY_ROWS
 from mireport.data.reading.cells import BLANKS, key, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
+from mireport.sample.people import People
 from mireport.spec import limits
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, in_spec, listing, quoted
@@ -32,6 +33,9 @@ class Panel:
     label_of: dict[str, str]  # in a long file, each wave by its raw values
     notices: tuple[Notice, ...] = ()
     withheld: tuple[str, ...] = ()  # what the notices only count, for the terminal
+
+    def people(self, values: np.ndarray, wave: int) -> People:
+        return People(self.answers(values, wave))
 
     def answers(self, values: np.ndarray, wave: int) -> np.ndarray:
         """(people, items), from the coded columns of a wide or a long file."""
