@@ -241,7 +241,7 @@ def test_without_pango_the_rest_is_written(study, tmp_path, monkeypatch, capsys)
     with pytest.raises(ReportError, match=r"(?s)Pango.*mireport render .*results\.json") as raised:
         write_results(study("failed"), tmp_path / "out", ["pdf", "html"])
     assert sorted(raised.value.written) == sorted((tmp_path / "out").glob("[!.]*"))
-    assert [path.name for path in raised.value.written] == ["lavaan.R", "report.html"]
+    assert [path.name for path in raised.value.written] == ["results.json", "lavaan.R", "report.html"]
     assert capsys.readouterr().out == ""
 
 
