@@ -8,8 +8,6 @@ from mireport.battery.plan import Plan
 from mireport.models.fitting import fit_models
 from mireport.sample.responses import Responses
 
-OwnFit = Estimate  # to be replaced by that name
-
 
 def unfit_groups(responses: Responses, plan: Plan) -> list[str]:
     """The groups that keep the configural model from a usable solution, where most groups would remain without them."""

@@ -32,7 +32,6 @@ class Fits:
 
     def __init__(self, summaries: Summaries, plan: Plan, scale: Scale) -> None:
         self.summaries, self.responses, self.plan, self.scale = summaries, summaries.responses, plan, scale
-        self.sample = summaries  # to be replaced by `summaries`
         self._ladders: dict[tuple[str, int | None], Ladder | None] = {}
 
     def parts(self, method: str) -> Sequence[int | None]:
@@ -116,8 +115,3 @@ class Fits:
         with suppress(np.linalg.LinAlgError):
             return self.base.estimator.score_tests(self.base.solution) if self.base else None
         return None
-
-    @property
-    def scores(self) -> ScoreTests | None:
-        """To be replaced by `score_tests`."""
-        return self.score_tests

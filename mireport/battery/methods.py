@@ -10,7 +10,6 @@ import numpy as np
 from mireport.battery import objectives
 from mireport.battery.objectives import Part, Problem
 from mireport.battery.regressions import regression_tests
-from mireport.battery.restrictions import hold as hold
 from mireport.battery.restrictions import loadings_first, thresholds_first
 from mireport.battery.summaries import Summaries
 from mireport.models.estimators import Estimator
@@ -52,11 +51,6 @@ class Method:
     residual_covariances: bool = False
     full_information: bool = False  # unbiased where answers are missing because of other answers
     obstacle: Callable[[Responses], str | None] | None = None  # any further reason why some data do not suit it
-
-    @property
-    def deciding(self) -> str:
-        """To be replaced by `Plan.deciding`."""
-        return self.usual_estimator
 
     @property
     def categorical(self) -> bool:

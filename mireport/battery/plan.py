@@ -38,17 +38,8 @@ class Scope:
         return self.factors is None or factor in self.factors
 
 
-class _OldCall(type):
-    """To be deleted when study/ uses `Plan.of`."""
-
-    def __call__(cls, *args: Any, without_mlr: Any = None, **fields: Any) -> Any:
-        if "methods" in fields:
-            return Plan.of(**fields).only_deciding(without_mlr).for_simulation()
-        return super().__call__(*args, **fields)
-
-
 @dataclass(frozen=True, kw_only=True)
-class Plan(metaclass=_OldCall):
+class Plan:
     wanted: Mapping[str, Wanted]  # by method
     baselines: tuple[str, ...] = ("anchored", "constrained")  # of the item tests
     scope: Scope = Scope()
@@ -68,8 +59,6 @@ class Plan(metaclass=_OldCall):
     frozen_scaling: bool = False  # item models are scaled by their base model's sandwich, not each by its own
     # Up to this many items, freezing the anchored tests' scaling would change their error rate and save little.
     exact_up_to: int = 6
-
-    without_mlr = frozenset[str]()
 
     @classmethod
     def of(cls, methods: Sequence[str], primary: str, item_methods: Collection[str] = (), **settings: Any) -> "Plan":

@@ -30,11 +30,6 @@ class Battery:
     added_covariances: tuple[tuple[int, int], ...] = ()  # the pairs of items that `statistics.mended` frees
 
     @property
-    def mends(self) -> tuple[tuple[int, int], ...]:
-        """To be replaced by `added_covariances`."""
-        return self.added_covariances
-
-    @property
     def plan(self) -> Plan:
         return self.fits.plan
 

@@ -14,25 +14,25 @@ class Structure:
         self._layout, self._theta = layout, theta
         slots, stack = layout.slots, theta.shape[:-1]
         self.loadings = theta[..., slots["loading"]]  # in the order of `layout.loading_variable`
-        self._lambda = np.zeros((*stack, layout.variables, layout.factors))
-        self._lambda[..., layout.loading_variable, layout.loading_factor] = self.loadings
+        self.loading_matrix = np.zeros((*stack, layout.variables, layout.factors))  # Λ
+        self.loading_matrix[..., layout.loading_variable, layout.loading_factor] = self.loadings
         self._kappa = theta[..., slots["mean"]]
-        self.means = (self._lambda @ self._kappa[..., None])[..., 0]  # (..., variables)
+        self.means = (self.loading_matrix @ self._kappa[..., None])[..., 0]  # (..., variables)
         if "intercept" in slots:
             self.means += theta[..., slots["intercept"]]
         self.residuals = theta[..., slots["residual"]] if "residual" in slots else np.ones_like(self.means)
         self.latent = theta[..., slots["variance"], None] * np.eye(layout.factors)  # Φ
         first, second = layout.factor_pairs
         self.latent[..., first, second] = self.latent[..., second, first] = theta[..., slots["factor_covariance"]]
-        self._lambda_phi = self._lambda @ self.latent  # (..., variables, factors)
-        self.variances = np.vecdot(self._lambda_phi, self._lambda) + self.residuals
+        self._lambda_phi = self.loading_matrix @ self.latent  # (..., variables, factors)
+        self.variances = np.vecdot(self._lambda_phi, self.loading_matrix) + self.residuals
 
     @property
     def common_covariances(self) -> np.ndarray:
         """ΛΦΛ'."""
         if self._layout.factors == 1:  # NumPy's matmul is slow for an outer product
-            return self._lambda_phi * self._lambda.mT
-        return self._lambda_phi @ self._lambda.mT
+            return self._lambda_phi * self.loading_matrix.mT
+        return self._lambda_phi @ self.loading_matrix.mT
 
     @property
     def residual_shares(self) -> np.ndarray:
@@ -55,11 +55,11 @@ class Structure:
         """
         layout, slots = self._layout, self._layout.slots
         gradient = np.zeros(self._theta.shape)
-        through = in_covariances @ self._lambda  # GΛ
-        in_latent = self._lambda.mT @ through
+        through = in_covariances @ self.loading_matrix  # GΛ
+        in_latent = self.loading_matrix.mT @ through
         in_lambda = 2 * (through @ self.latent) + in_means[..., None] * self._kappa[..., None, :]
         gradient[..., slots["loading"]] = in_lambda[..., layout.loading_variable, layout.loading_factor]
-        gradient[..., slots["mean"]] = (in_means[..., None, :] @ self._lambda)[..., 0, :]
+        gradient[..., slots["mean"]] = (in_means[..., None, :] @ self.loading_matrix)[..., 0, :]
         gradient[..., slots["variance"]] = np.einsum("...ii->...i", in_latent)
         gradient[..., slots["factor_covariance"]] = 2 * in_latent[..., *layout.factor_pairs]
         first, second = layout.residual_pairs
@@ -75,7 +75,7 @@ class Structure:
         layout, slots = self._layout, self._layout.slots
         variable, factor, (first, second) = layout.loading_variable, layout.loading_factor, layout.factor_pairs
         # Per loading (..., loadings, factors): a 1 at its factor, and its variable's row of 2GΛ.
-        on, through = np.eye(layout.factors)[factor], (2 * in_covariances @ self._lambda)[..., variable, :]
+        on, through = np.eye(layout.factors)[factor], (2 * in_covariances @ self.loading_matrix)[..., variable, :]
         half = np.zeros((*self._theta.shape, layout.size))
         rows = half[..., slots["loading"], :]
         rows[..., slots["loading"]] = in_covariances[..., variable[:, None], variable] * (on @ self.latent @ on.T)
@@ -95,10 +95,10 @@ class Structure:
         loaded = unit[:, layout.loading_variable]
         means[..., slots["loading"]] = loaded * self._kappa[..., None, layout.loading_factor]
         a[..., slots["loading"]], b[..., slots["loading"]] = loaded, self._lambda_phi[..., layout.loading_factor]
-        means[..., slots["mean"]] = self._lambda
-        a[..., slots["variance"]], b[..., slots["variance"]] = self._lambda, self._lambda / 2
+        means[..., slots["mean"]] = self.loading_matrix
+        a[..., slots["variance"]], b[..., slots["variance"]] = self.loading_matrix, self.loading_matrix / 2
         for side, factors, variables in zip((a, b), layout.factor_pairs, layout.residual_pairs, strict=True):
-            side[..., slots["factor_covariance"]] = self._lambda[..., factors]
+            side[..., slots["factor_covariance"]] = self.loading_matrix[..., factors]
             side[..., slots["residual_covariance"]] = unit[:, variables]
         if "intercept" in slots:
             means[..., slots["intercept"]] = unit

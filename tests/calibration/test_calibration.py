@@ -99,7 +99,7 @@ def test_the_population_keeps_sizes_missing_answers_latent_differences_and_misfi
         rmsea, rel=0.1
     )
     means = [
-        run.fits.ladder("ccfa").objective.layout.by_group(run.fits.ladder("ccfa").solutions[2].theta, "mean")[1, 0]
+        run.fits.ladder("ccfa").objective.layout.by_group(run.fits.ladder("ccfa").scalar.theta, "mean")[1, 0]
         for run in runs
     ]
     assert np.mean(means) == pytest.approx(population.latent_means[1, 0], abs=0.04)
