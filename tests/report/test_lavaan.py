@@ -174,6 +174,12 @@ def test_stored_values_never_become_code(study, monkeypatch, kind, key):
     assert "payload" not in outside_strings.lower() and "ceq.simple" not in script
 
 
+def test_rare_group_value_is_not_in_the_script(tmp_path):
+    FRAME.assign(group=FRAME["group"].mask(FRAME["id"] < 5, "my own words")).to_csv(path := tmp_path / "data.csv")
+    results = analysed(path, groups={"column": "group", "min_size": 10})
+    assert "own words" not in lavaan_script(results, groupings_of(results))
+
+
 def test_no_script_where_lavaan_has_no_such_model(study):
     assert lavaan_script(study("graded"), groupings_of(study("graded"))) is None
 

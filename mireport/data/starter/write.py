@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mireport.data.coding.vocabulary import means_no_answer
-from mireport.data.disclosure import FEWEST_TO_QUOTE
-from mireport.data.grouping.membership import Membership
 from mireport.data.reading.cells import is_number, key, natural, tidy
 from mireport.data.reading.read import read_table
 from mireport.data.reading.table import Table
@@ -148,19 +146,15 @@ def _design(table: Table, found: Guess) -> Iterator[str]:
         yield "  column:"
         return
     for place, (column, groups) in enumerate(found.groupings[:6]):
-        common = _without_rare(groups).listing()
-        yield from _comment(f"{'Or: ' if place else ''}{column.label or column.name}: {common}", "  ")
+        yield from _comment(f"{'Or: ' if place else ''}{column.label or column.name}: {groups.listing()}", "  ")
         yield f"  {'# ' if place else ''}column: {_scalar(column.name)}"
-    groups = _without_rare(found.groupings[0][1])
+    groups = found.groupings[0][1]
+    groups = groups.only([place for place, label in enumerate(groups.labels) if label not in groups.private])
     if all(map(is_number, groups.labels)):
         names = ", ".join(f"{_scalar(label)}: {_scalar(f'Group {label}')}" for label in groups.labels[:12])
         yield f"  # labels: {{{names}}}"
     largest = groups.labels[int(groups.sizes.argmax())]
     yield f"  # reference: {_scalar(largest)}    # the others are compared with it; by default the largest"
-
-
-def _without_rare(groups: Membership) -> Membership:
-    return groups.only([place for place, size in enumerate(groups.sizes) if size >= FEWEST_TO_QUOTE])
 
 
 def _doubt(family: Family) -> str | None:
