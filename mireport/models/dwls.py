@@ -60,12 +60,17 @@ class Dwls(Objective["DwlsSandwich"]):
     def __init__(self, layout: Layout, people: Sequence[People], statistics: Polychorics, precision: Precision) -> None:
         """The thresholds of a variable that has none in the layout are left out, as if they were free."""
         self.layout, self.people, self.statistics, self.precision = layout, people, statistics, precision
-        self.weights, self.gamma = statistics.sampling
+        self.weights, self._whole_gamma = statistics.sampling
         fitted = marked(layout.location_variable, layout.variables)[statistics.threshold_variable]
         self._thresholds, self.cuts = statistics.thresholds[:, fitted], len(layout.location_variable)
         self._kept = kept = np.flatnonzero(np.append(fitted, np.ones(statistics.correlations.shape[1], bool)))
-        if not fitted.all():
-            self.weights, self.gamma = self.weights[:, kept], self.gamma.take(kept, 1).take(kept, 2)
+        self._keeps_all = bool(fitted.all())
+        # Γ is by far the largest array, so each factor's objective copies only its thresholds' rows.
+        self.gamma_of_cuts = self._whole_gamma[:, : self.cuts]  # (blocks, thresholds, statistics)
+        self._gamma_of_pairs = self._whole_gamma[:, len(fitted) :, len(fitted) :]
+        if not self._keeps_all:
+            self.weights = self.weights[:, kept]
+            self.gamma_of_cuts = self._whole_gamma.take(kept[: self.cuts], 1).take(kept, 2)
         self.moments = int(np.count_nonzero(self.weights))
         fit_weights = self.weights**2 * (1 - 1 / statistics.counts[:, None])  # df over count
         self._cut_weights = fit_weights[:, : self.cuts]
@@ -126,19 +131,33 @@ class Dwls(Objective["DwlsSandwich"]):
         layout, kept = self.layout.with_thresholds_of(items)
         return Dwls(layout, self.people, self.statistics, self.precision), kept
 
+    @property
+    def gamma(self) -> np.ndarray:
+        """(blocks, statistics, statistics); a new copy if some thresholds are left out."""
+        return self._whole_gamma if self._keeps_all else self._whole_gamma.take(self._kept, 1).take(self._kept, 2)
+
+    def gamma_times(self, columns: np.ndarray) -> np.ndarray:
+        """Of columns (blocks, statistics, n), in Γ's precision."""
+        columns, cuts = columns.astype(self._whole_gamma.dtype, copy=False), self.cuts
+        if self._keeps_all:
+            return self._whole_gamma @ columns
+        of_pairs = self._gamma_of_pairs @ columns[:, cuts:]
+        of_pairs += self.gamma_of_cuts[:, :, cuts:].mT @ columns[:, :cuts]
+        return np.concatenate([self.gamma_of_cuts @ columns, of_pairs], axis=1)
+
     @cached_property
     def gamma_squared_corner(self) -> np.ndarray:
-        return self.gamma[:, : self.cuts] @ self.gamma[:, : self.cuts].mT
+        return self.gamma_of_cuts @ self.gamma_of_cuts.mT
 
     @cached_property
     def gamma_squared_trace(self) -> float:
-        return float(np.vecdot(self.gamma, self.gamma).sum(dtype=float))
+        gamma = self.gamma
+        return float(np.vecdot(gamma, gamma).sum(dtype=float))
 
     @cached_property
     def gamma_squared_trace_of_pairs(self) -> float:
         """tr Γ² of the correlations alone."""
-        pairs = self.gamma[:, self.cuts :, self.cuts :]
-        return float(np.vecdot(pairs, pairs).sum(dtype=float))
+        return float(np.vecdot(self._gamma_of_pairs, self._gamma_of_pairs).sum(dtype=float))
 
     @cached_property
     def independence_value(self) -> float:
@@ -166,19 +185,18 @@ class DwlsSandwich:
 
     @cached_property
     def _through_gamma(self) -> np.ndarray:
-        gamma = self.objective.gamma
-        return gamma @ self.weighted.dense.astype(gamma.dtype, copy=False)
+        return self.objective.gamma_times(self.weighted.dense)
 
     @cached_property
     def meat(self) -> BlockMeat:
         """D'ΓD."""
         cuts, through = self.objective.cuts, self._through_gamma
-        corner = self.objective.gamma[:, :cuts, :cuts]
+        corner = self.objective.gamma_of_cuts[:, :, :cuts]
         return BlockMeat(self.weighted.around(corner, through[:, :cuts], self.weighted.dense.mT @ through))
 
     @cached_property
     def second_meat(self) -> BlockMeat:
         """D'Γ²D."""
         objective, through = self.objective, self._through_gamma
-        side = objective.gamma[:, : objective.cuts] @ through
+        side = objective.gamma_of_cuts @ through
         return BlockMeat(self.weighted.around(objective.gamma_squared_corner, side, through.mT @ through))

@@ -21,6 +21,7 @@ from mireport.sample.people import People
 _TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
 _FEWEST_MODELS = 10  # at a time, or the products are too thin to be fast
 _PANEL_ELEMENTS = 500_000
+_ARRANGED = 100_000  # people at a time, which bounds the memory that their posteriors take
 _FINEST = 0.03  # the closest that nodes come; slopes that need more have run away
 _STEP = 1e-6
 _HIGHEST_DEGREE = 24
@@ -71,7 +72,12 @@ class Marginal(Objective[LikelihoodSandwich]):
         self.nodes = np.arange(-side, side + 1) * self._spacing
         self._log_prior = -(self.nodes**2) / 2 - np.log(np.exp(-(self.nodes**2) / 2).sum())
         table, _ = self._tabulate(self._standardise(thetas[:1]), self._dtype)
-        self._panels = [panel for block in range(layout.blocks) for panel in self._arrange(block, table[block, :, 0])]
+        self._panels = [
+            panel
+            for block, group in enumerate(people)
+            for answers in np.array_split(group.answers, 1 + len(group) // _ARRANGED)
+            for panel in self._arrange(block, answers, table[block, :, 0])
+        ]
 
     def refined(self, thetas: np.ndarray) -> "Marginal | None":
         """The same objective on finer nodes, if these estimates have outgrown the present ones."""
@@ -193,8 +199,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         table[..., -2], table[..., -1] = self._log_prior[:, None], 1
         return table, gradient
 
-    def _arrange(self, block: int, table: np.ndarray) -> list[_Panel]:
-        answers = self.people[block].answers
+    def _arrange(self, block: int, answers: np.ndarray, table: np.ndarray) -> list[_Panel]:
         features = np.ones((len(answers), self._width + 2), self._dtype)
         features[:, : self._width] = self.curves.features(answers, self._dtype)
         joint = table[:, :-1] @ features[:, :-1].T
