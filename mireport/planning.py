@@ -8,9 +8,9 @@ from mireport.battery.methods import METHODS, NO_WAVES, usual_method, usual_prim
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
+from mireport.memory import check_memory
 from mireport.models.parameters import LINEAR_KINDS, Layout
 from mireport.sample.responses import Responses, Scale
-from mireport.spec import limits
 from mireport.spec.load import locate
 from mireport.spec.phrases import listing
 from mireport.spec.schema import Partial, Spec
@@ -28,7 +28,6 @@ class Choice:
 
 
 def choose_plan(spec: Spec, responses: Responses) -> Choice:
-    _check_size(spec, responses)
     _check_covariances(spec, responses)
     analysis, scale = spec.analysis, responses.scale
     left_out = {name: reason for name, method in METHODS.items() if (reason := method.why_not(responses))}
@@ -67,20 +66,9 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         misfit_alpha=spec.criteria.alpha,
         indices_decide=spec.criteria.rule == "combined",
     )
+    check_memory(spec, responses, plan)
     alignment = "alignment" in asked if analysis.methods else len(responses.groups) >= ALIGNMENT_FROM_GROUPS
     return Choice(plan, alignment and "alignment" not in left_out, _releases(spec, scale), left_out, tuple(notices))
-
-
-def _check_size(spec: Spec, responses: Responses) -> None:
-    """The memory grows with the fourth power of the items."""
-    items, groups = len(responses.scale.items), len(responses.groups)
-    variables, blocks = (items * groups, 1) if responses.paired else (items, groups)
-    if blocks * (variables * (variables - 1) // 2) ** 2 > limits.COVARIANCE_CELLS:
-        unit = "waves" if responses.paired else "groups"
-        raise InputError(
-            f"{locate(spec, 'scale', 'factors')}: {items} items in {groups} {unit} "
-            "are too many for one model. Put the factors into specs of their own."
-        )
 
 
 def _check_covariances(spec: Spec, responses: Responses) -> None:

@@ -11,16 +11,26 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 import psutil
-from joblib import Parallel
+from joblib import Parallel, effective_n_jobs
 from joblib.externals.loky.backend import resource_tracker as loky_tracker
 from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.parallel import get_active_backend
 
 from mireport.interrupts import interrupts_deferred
+from mireport.spec import limits
 
 _WATCH_EVERY = 0.5  # seconds
 _KILLED = (
     "A worker process was killed, as happens when memory runs out. Close other programs or lower --jobs, and try again."
 )
+
+
+def affordable_jobs(each: float, reserved: float) -> int | None:
+    """As many workers of `each` bytes as there are cores, and room for beside this process. None on a cluster."""
+    if "Dask" in type(get_active_backend()[0]).__name__:
+        return None
+    room = min(limits.MEMORY - psutil.Process().memory_info().rss, psutil.virtual_memory().available) - reserved
+    return max(1, min(effective_n_jobs(-1), int(room // each)))
 
 
 @contextmanager

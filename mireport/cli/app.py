@@ -23,7 +23,10 @@ Formats = Annotated[
     list[str] | None,
     typer.Option("--format", metavar="html,pdf,docx,tex,json", help="What to write. Default: the spec's formats."),
 ]
-Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes to simulate with. Default: all cores.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Processes to simulate with. Default: all cores, as far as memory goes."),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Simulate on the Dask cluster at this address (extra: dask).")
 ]

@@ -18,6 +18,7 @@ _WORDING = 50
 
 def overview(spec: Spec, dataset: Dataset, choices: Sequence[Choice]) -> str:
     lines = [*([spec.title] if spec.title else []), _source(dataset.source), *_notices(dataset.notices)]
+    lines += [_wrapped(sentence, "  - ") for sentence in dataset.withheld]
     for grouping, choice in zip(dataset.groupings, choices, strict=True):
         lines += ["", *_grouping(grouping, choice)]
     return "\n".join([*lines, "", *_settings(spec)])

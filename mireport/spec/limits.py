@@ -9,5 +9,5 @@ ITEMS = 200
 GROUPS = 200
 WAVES = 12
 CATEGORIES = 30  # of an item that is declared ordinal
-COVARIANCE_CELLS = 300_000_000  # of the correlations' sampling covariances, over all groups
+MEMORY = 8_000_000_000  # bytes, for a command and all its workers
 REPLICATIONS = 100_000

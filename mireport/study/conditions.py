@@ -14,7 +14,7 @@ from mireport.calibration.population import Population
 from mireport.sample.responses import Scale
 from mireport.study.schema import Dif, Grid, Study
 
-_DEFAULT_CATEGORIES = 5
+DEFAULT_CATEGORIES = 5
 
 
 class Bias(NamedTuple):
@@ -112,7 +112,7 @@ def cross(grid: Grid) -> Iterator[Condition]:
 def levels(grid: Grid) -> list[list]:
     even = [
         Pattern(tuple(ndtri(np.arange(1, count) / count).tolist()), "even")
-        for count in grid.categories or [_DEFAULT_CATEGORIES]
+        for count in grid.categories or [DEFAULT_CATEGORIES]
     ]
     return [
         grid.items,

@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from mireport.battery.memory import Shape
 from mireport.errors import InputError
+from mireport.memory import simulation_bytes, too_large
+from mireport.spec import limits
 from mireport.spec.fields import Mistake
 from mireport.spec.load import load_file, locate
 from mireport.spec.phrases import counted
-from mireport.study.conditions import biases, levels, patterns
+from mireport.study.conditions import DEFAULT_CATEGORIES, biases, levels, patterns
 from mireport.study.schema import HIGHEST_LOADING, Grid, Study
+from mireport.study.simulate import plan_of
 
 MOST_CONDITIONS = 2_000
 MOST_SAMPLES = 5_000_000
@@ -41,6 +45,8 @@ def _mistakes(study: Study) -> Iterator[Mistake]:
     for place, grid in enumerate(study.grid):
         for keys, message in (*_of_shapes(grid), *_of_shares(grid), *_of_changed_loadings(grid)):
             yield ["grid", place, *keys], message
+        if problem := _too_large(study, grid):
+            yield ["grid", place, "items"], f"{problem} Use fewer items, groups, methods or replications."
     yield from _of_names(study)
 
     analysis, shortest = study.analysis, min(min(grid.items) for grid in study.grid)
@@ -50,6 +56,15 @@ def _mistakes(study: Study) -> Iterator[Mistake]:
         yield ["analysis", "methods"], "tobit needs three or more categories. Drop it, or the binary conditions."
     if "lor" in analysis.methods and not analysis.baselines:
         yield ["analysis", "baselines"], "lor has only item tests, which [] skips. Give `methods` without lor."
+
+
+def _too_large(study: Study, grid: Grid) -> str | None:
+    plan, categories = plan_of(study), max(_categories(grid) or {DEFAULT_CATEGORIES})
+    for sizes in (own * 2 if len(own) == 1 else own for own in grid.group_sizes):
+        shape = Shape((max(grid.items),), categories, groups=len(sizes), rows=sum(sizes))
+        if (need := simulation_bytes(shape, plan, study.replications)) > limits.MEMORY:
+            return too_large(shape, need)
+    return None
 
 
 def _of_names(study: Study) -> Iterator[Mistake]:

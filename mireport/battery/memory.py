@@ -1,0 +1,136 @@
+"""How much memory the battery takes, from the sizes of its largest arrays.
+
+The factors are the number of such arrays that are alive at once. docs/memory.md compares them with measurements.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mireport.battery.methods import METHODS, Method
+from mireport.battery.plan import Plan
+from mireport.battery.statistics import OfTest
+from mireport.sample.responses import Responses
+
+_FLOAT = 8  # bytes
+_PER_NODES = 130  # elements per person while their posteriors are sorted
+PROCESS = 150_000_000  # an interpreter with NumPy and SciPy
+
+
+@dataclass(frozen=True)
+class Shape:
+    factor_sizes: tuple[int, ...]  # items
+    categories: float  # of the average item; 0 if they are continuous
+    groups: int
+    rows: int  # over all groups or waves
+    paired: bool = False
+    gaps: bool = False  # some answers are missing
+
+    @classmethod
+    def of(cls, responses: Responses) -> "Shape":
+        scale = responses.scale
+        return cls(
+            factor_sizes=tuple(np.bincount(scale.factor_of).tolist()),
+            categories=float(responses.categories.counts.mean()) if scale.ordinal else 0,
+            groups=len(responses.groups),
+            rows=sum(map(len, responses.answers)),
+            paired=responses.paired,
+            gaps=any(np.isnan(answers).any() for answers in responses.answers),
+        )
+
+    @property
+    def items(self) -> int:
+        return sum(self.factor_sizes)
+
+    @property
+    def blocks(self) -> int:
+        """Waves share one."""
+        return 1 if self.paired else self.groups
+
+    def per_block(self, count: int) -> int:
+        return count * self.groups // self.blocks
+
+
+def battery_bytes(shape: Shape, plan: Plan) -> float:
+    """At its peak, for one sample."""
+    return people_bytes(shape, plan) + model_bytes(shape, plan)
+
+
+def people_bytes(shape: Shape, plan: Plan) -> float:
+    """A method that integrates over the trait keeps, for each person, an indicator of each category of each item."""
+    methods = [METHODS[name] for name in plan.methods if not METHODS[name].joint]
+    indicators = sum(shape.categories if method.categorical else 4 for method in methods)
+    arranging = 2 * shape.categories * max(shape.factor_sizes) + _PER_NODES if methods else 0
+    return shape.rows * (_FLOAT * 12 * shape.items + _element(plan) * (indicators * shape.items + arranging))
+
+
+def model_bytes(shape: Shape, plan: Plan) -> float:
+    names = dict.fromkeys((*plan.methods, plan.structural))
+    # Beside its ladder, the structural method has anchored, partial and mended models.
+    kept = sum(_kept(shape, METHODS[own], len(METHODS[own].models) + 4 * (own == plan.structural)) for own in names)
+    passing = max(_passing(shape, METHODS[name]) for name in names)
+    return _FLOAT * (kept + passing) + _element(plan) * _covariances(shape, plan) + _ladders_by_factor(shape, plan)
+
+
+def replications_bytes(shape: Shape, plan: Plan, replications: int) -> float:
+    """Of their statistics, which are held singly and stacked, and then turned into p values and flags."""
+    arrays = len(list(plan.item_keys())) + 2  # the mended model's too
+    items = 3 * _FLOAT * arrays * shape.items * 3 * len(OfTest)
+    return replications * (items + 1_000 * len(plan.methods) * (1 + len(shape.factor_sizes)))
+
+
+def _statistics(shape: Shape, threshold_share: float = 1) -> float:
+    """Thresholds and polychoric correlations, per block."""
+    variables = shape.per_block(shape.items)
+    return variables * (variables - 1) / 2 + variables * (shape.categories - 1) * threshold_share
+
+
+def _slots(shape: Shape, method: Method, items: int, factors: int) -> tuple[float, float]:
+    """A block's thresholds, and its other parameters."""
+    variables, factors = shape.per_block(items), shape.per_block(factors)
+    thresholds = variables * (shape.categories - 1) if method.categorical else 0
+    return thresholds, variables * (len(method.kinds) - method.categorical) + factors * (factors + 3) / 2
+
+
+def _element(plan: Plan) -> int:
+    return np.dtype(plan.precision.dtype).itemsize
+
+
+def _covariances(shape: Shape, plan: Plan) -> float:
+    """Elements of the statistics' sampling covariances, two for each block."""
+    return 2 * shape.blocks * _statistics(shape) ** 2 if any(METHODS[own].categorical for own in plan.methods) else 0
+
+
+def _kept(shape: Shape, method: Method, models: int, threshold_share: float = 1) -> float:
+    """Elements that stay with each fitted model: its Hessian, meat and inverse, and for DWLS its Jacobians."""
+    if not method.joint:
+        return 3 * models * shape.blocks * sum(sum(_slots(shape, method, own, 1)) ** 2 for own in shape.factor_sizes)
+    thresholds, others = _slots(shape, method, shape.items, len(shape.factor_sizes))
+    jacobian = _statistics(shape, threshold_share) * others if method.categorical else 0
+    return 3 * models * shape.blocks * ((thresholds * threshold_share + others) ** 2 + jacobian)
+
+
+def _ladders_by_factor(shape: Shape, plan: Plan) -> float:
+    """Bytes. The primary method has one per factor, with only its thresholds and its own cut of the covariances."""
+    method, factors = METHODS[plan.primary], len(shape.factor_sizes)
+    if factors == 1 or not method.joint:
+        return 0
+    covariances = shape.blocks * _statistics(shape, 1 / factors) ** 2 if method.categorical else 0
+    each = _FLOAT * _kept(shape, method, len(method.models), 1 / factors) + _element(plan) * covariances
+    return 2 * factors * each  # as declared, and mended
+
+
+def _passing(shape: Shape, method: Method) -> float:
+    """Elements of the largest step that frees its arrays again."""
+    if not method.joint:
+        return 0
+    variables = shape.per_block(shape.items)
+    # Score tests of residual covariances, which for waves pair only the items of one wave.
+    steps = [5 * shape.blocks * shape.per_block(shape.items * (shape.items - 1) // 2) ** 2]
+    if method.categorical:  # the difference test of equal thresholds, with a column for each constraint
+        constraints = (shape.groups - 1) * shape.items * (shape.categories - 1)
+        slots = shape.blocks * sum(_slots(shape, method, shape.items, len(shape.factor_sizes)))
+        steps.append(2 * slots * constraints + 4 * constraints**2)
+    elif shape.gaps:  # the saturated model's sandwich
+        steps.append(16 * (variables * (variables + 1) / 2) ** 2)
+    return max(steps)

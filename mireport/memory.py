@@ -1,0 +1,55 @@
+"""The one limit on a design's size: all of its work must fit in memory."""
+
+from mireport.battery.memory import Shape, battery_bytes, people_bytes, replications_bytes
+from mireport.battery.plan import Plan
+from mireport.calibration.design import replications_in_all, simulated_plan
+from mireport.errors import InputError
+from mireport.sample.responses import Responses
+from mireport.spec import limits
+from mireport.spec.load import locate
+from mireport.spec.schema import Spec
+
+_PROGRAM = 400_000_000  # bytes: with pandas and the report's libraries
+_KEPT_PER_ANSWER = 12  # bytes: as a number and as a category
+
+
+def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
+    """Workers are started only as far as memory is left, so one replication at a time has to fit."""
+    shape, settings = Shape.of(responses), spec.calibration
+    other_groupings = _KEPT_PER_ANSWER * shape.rows * shape.items * max(len(spec.groups) - (not spec.time), 0)
+
+    def needed(plan: Plan, replications: int = settings.replications) -> float:
+        own = _PROGRAM + other_groupings + battery_bytes(shape, plan) + report_bytes(shape)
+        if not replications:
+            return own
+        quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
+        return own + battery_bytes(shape, quick) + replications_bytes(shape, quick, replications_in_all(replications))
+
+    if (need := needed(plan)) <= limits.MEMORY:
+        return
+    mostly_people = 2 * people_bytes(shape, plan) > battery_bytes(shape, plan)
+    fewer = "waves" if shape.paired else "groups"
+    remedies = ["analyse a random sample of the rows" if mostly_people else f"compare fewer {fewer}"]
+    remedies = remedies if mostly_people or shape.groups > 2 else []
+    remedies.append("put the factors into specs of their own" if len(shape.factor_sizes) > 1 else "use fewer items")
+    if needed(plan, min(settings.replications, 500)) <= limits.MEMORY:
+        remedies.insert(0, "lower calibration.replications")
+    if needed(plan.restricted([plan.primary])) <= limits.MEMORY:
+        remedies.insert(0, f"set analysis.methods to [{plan.primary}]")
+    advice = ", or ".join(remedies)
+    raise InputError(f"{locate(spec, 'scale', 'factors')}: {too_large(shape, need)} {advice[0].upper()}{advice[1:]}.")
+
+
+def simulation_bytes(shape: Shape, plan: Plan, replications: int) -> float:
+    """For one condition of a study."""
+    return _PROGRAM + battery_bytes(shape, plan) + replications_bytes(shape, plan, replications)
+
+
+def too_large(shape: Shape, need: float) -> str:
+    design = f"{shape.items} items in {shape.groups} {'waves' if shape.paired else 'groups'} ({shape.rows:,} rows)"
+    return f"{design} would need about {need / 1e9:,.1f} GB of memory, and the limit is {limits.MEMORY / 1e9:g} GB."
+
+
+def report_bytes(shape: Shape) -> float:
+    """Its tables and figures have an entry for each group, item and category."""
+    return 100_000 * shape.groups * shape.items * max(shape.categories, 3)

@@ -1,0 +1,73 @@
+"""What would not fit in memory is refused at once, and the estimate covers what the battery takes."""
+
+import json
+import tracemalloc
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from mireport.battery.memory import Shape, battery_bytes
+from mireport.battery.run import run_battery
+from mireport.calibration import workers
+from mireport.cli.app import main
+from mireport.data.prepare import prepare
+from mireport.planning import choose_plan
+from mireport.spec.load import load_spec
+
+
+def design(items, factors, groups, size):
+    rng = np.random.default_rng(1)
+    traits = rng.normal(size=(groups * size, 1)) + rng.normal(size=(groups * size, factors))
+    latent = 0.6 * traits[:, np.arange(items) % factors] + rng.normal(size=(groups * size, items))
+    frame = pd.DataFrame(np.searchsorted([-1, -0.3, 0.3, 1], latent) + 1, columns=[f"q{n}" for n in range(items)])
+    scale = {"factors": {f"F{factor}": list(frame.columns[factor::factors]) for factor in range(factors)}}
+    return {"groups": {"column": "group"}, "scale": scale}, frame.assign(group=np.repeat(np.arange(groups), size))
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_too_many_items_and_groups(tmp_path, monkeypatch, capsys, command):
+    spec, frame = design(74, 2, 40, 100)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mireport.models.polychoric.Polychorics.__init__", lambda *_: pytest.fail("the work began"))
+    frame.to_csv("data.csv", index=False)
+    (tmp_path / "spec.json").write_text(json.dumps(spec | {"data": {"path": "data.csv"}}))
+    assert main([command, "spec.json"]) == 2
+    message = capsys.readouterr().err
+    assert all(words in message for words in ("74 items in 40 groups", "the limit is 8 GB", "fewer groups"))
+
+
+def test_simulate_has_the_same_limit(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mireport.models.polychoric.Polychorics.__init__", lambda *_: pytest.fail("the work began"))
+    grid = {"items": 200, "group_sizes": [[200] * 10], "loadings": 0.7}
+    (tmp_path / "study.json").write_text(json.dumps({"grid": grid}))
+    assert main(["simulate", "study.json", "--jobs", "1"]) == 2
+    assert "200 items in 10 groups" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("sizes", [(18, 3, 2, 300), (6, 1, 12, 200), (8, 1, 2, 8000)])
+def test_estimate_is_above_the_peak_and_near_it(sizes):
+    spec, frame = design(*sizes)
+    spec = load_spec(spec)
+    responses = prepare(spec, frame).groupings[0].responses
+    plan = choose_plan(spec, responses).plan
+    run_battery(responses.of_factor(0), plan.restricted(["ccfa"]))  # what is allocated once per process
+    tracemalloc.start()
+    try:
+        run_battery(responses, plan)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    chunks = 30e6  # working arrays of a fixed size
+    assert peak - chunks < battery_bytes(Shape.of(responses), plan) < 3 * peak
+
+
+@pytest.mark.parametrize(("each", "free", "jobs"), [(2e8, 64e9, 16), (2e9, 64e9, 3), (2e8, 1e9, 5), (9e9, 64e9, 1)])
+def test_workers_are_capped_by_memory(monkeypatch, each, free, jobs):
+    monkeypatch.setattr(workers, "effective_n_jobs", lambda _: 16)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=1e9))
+    assert workers.affordable_jobs(each, reserved=0) == jobs
