@@ -19,7 +19,7 @@ _SLIPS = 0.002  # this share of a group's answers may be typing errors outside i
 # How many times smaller a group's spread may truly be than the other's. Both cannot be the narrower one.
 _NARROWER = np.array([1, 1.6])
 # In people who should have answered beyond a group's range, where none did; the chance of that is about e^-people.
-_MISSED_AT_ONE_END, _MISSED_AT_BOTH_ENDS, _MISSED_ON_ONE_ITEM = 14, 5, 12
+_MISSED_AT_ONE_END, _MISSED_AT_BOTH_ENDS, _MISSED_ON_ONE_ITEM = 12, 3, 12
 
 
 @dataclass(frozen=True)
