@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mireport.data.coding.answers import Item
-from mireport.data.grouping.selection import Sample, answering
+from mireport.data.grouping.selection import Group, answering
 from mireport.sample.responses import Responses
 
 Record = dict[str, Any]
@@ -14,7 +14,7 @@ _BINS = 12
 
 
 def describe(
-    name: str, responses: Responses, samples: Sequence[Sample], items: Sequence[Item]
+    name: str, responses: Responses, samples: Sequence[Group], items: Sequence[Item]
 ) -> dict[str, list[Record]]:
     tables = {
         "samples": _samples(samples),
@@ -53,7 +53,7 @@ def shape(values: np.ndarray, shares: np.ndarray) -> str:
     return "floor" if at_floor else "ceiling"
 
 
-def _samples(samples: Sequence[Sample]) -> Iterator[Record]:
+def _samples(samples: Sequence[Group]) -> Iterator[Record]:
     for sample in samples:
         answers = sample.answers[answering(sample.answers)]
         yield {

@@ -14,10 +14,14 @@ from mireport.spec import limits
 from mireport.spec.document import Key, Node, mapping_document, read_document, shown_path
 from mireport.spec.explain import explain
 from mireport.spec.fields import Document, Mistake, Mistakes, sections_in, types_in
-from mireport.spec.schema import Analysis, Calibration, Criteria, Spec
+from mireport.spec.schema import AnalysisSettings, Calibration, Criteria, Spec
 
 Model = TypeVar("Model", bound=BaseModel)
-_LAB_SECTIONS: dict[str, type[BaseModel]] = {"criteria": Criteria, "analysis": Analysis, "calibration": Calibration}
+_LAB_SECTIONS: dict[str, type[BaseModel]] = {
+    "criteria": Criteria,
+    "analysis": AnalysisSettings,
+    "calibration": Calibration,
+}
 
 
 class SpecError(InputError):

@@ -155,7 +155,7 @@ class Time(Section):
     """A wave with fewer people is left out, and page one says so."""
 
 
-class Scale(Section):
+class ScaleSettings(Section):
     """The questionnaire."""
 
     factors: Annotated[dict[Text, Texts], Field(min_length=1)]
@@ -195,7 +195,7 @@ class Partial(Section):
         return given | {"thresholds": [*parts[0], *parts[1]], "intercepts": []}
 
 
-class Analysis(Section):
+class AnalysisSettings(Section):
     """Which models are fitted."""
 
     methods: Methods | None = None
@@ -304,7 +304,7 @@ class Spec(Document):
     """The groups to compare: one grouping, or a list of them."""
     time: Time | None = None
     """Waves of the same people to compare, in place of groups or as well."""
-    scale: Scale
+    scale: ScaleSettings
     """The factors and their items."""
     anchors: Annotated[
         Annotated[Literal["auto"], _One] | Annotated[Texts, Distinct, _Many], _ByForm, BeforeValidator(_word_or_list)
@@ -312,7 +312,7 @@ class Spec(Document):
     """Items taken to be invariant, which link the groups in item tests; `auto` chooses them from the data."""
     partial: Annotated[Annotated[Literal["auto", "none"], AnyCase, _One] | Annotated[Partial, _Many], _ByForm] = "auto"
     """What to free when full invariance fails: `auto`, `none`, or lists of items under loadings and thresholds."""
-    analysis: Analysis = Analysis()
+    analysis: AnalysisSettings = AnalysisSettings()
     """The methods, the item tests and the treatment of missing answers."""
     criteria: Criteria = Criteria()
     """The significance level, decision rule and cutoffs."""

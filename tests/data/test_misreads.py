@@ -150,6 +150,8 @@ def test_totals_sorted_files_and_recurring_patterns_pass():
     frame = study([("A", 2000), ("B", 2000)]).assign(total=lambda own: own[ITEMS].sum(axis=1))
     frame = frame.sort_values(["group", "total"]).assign(id=lambda own: own.groupby("group").cumcount())
     assert responses(frame).sizes.sum() == 4000
+    three = FRAME.assign(t_score=(FRAME[ITEMS[:3]] @ [3, 7, 11]))
+    assert responses(three, scale={"factors": {"F": ITEMS[:3]}}).sizes.sum() == len(FRAME)
     short = frame.assign(**{item: frame[item].clip(3, 4) for item in ITEMS})
     assert responses(short, scale={"factors": {"F": ITEMS[:3]}}).sizes.sum() > 3990
 

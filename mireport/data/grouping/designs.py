@@ -10,7 +10,7 @@ import numpy as np
 from mireport.data.coding.answers import Answers
 from mireport.data.grouping.membership import NO_GROUP, Membership, read_groups
 from mireport.data.grouping.repeats import Rows, repeated_rows
-from mireport.data.grouping.selection import MANY_ROWS, Comparison, Sample, answering, largest
+from mireport.data.grouping.selection import MANY_ROWS, Comparison, Group, answering, largest
 from mireport.data.grouping.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
@@ -124,7 +124,7 @@ class Design:
     def _time(self, name: str, panel: Panel, answers: Answers, people: Any, reading: dict[str, Any]) -> Planned:
         assert self.spec.time
         samples = tuple(
-            Sample(
+            Group(
                 label, panel.people(answers.values, wave).take(people), int((panel.rows[wave, people] != ABSENT).sum())
             )
             for wave, label in enumerate(panel.waves)
@@ -187,7 +187,7 @@ def _rows_of(panel: Panel, people: np.ndarray | slice) -> np.ndarray:
     return rows[rows != ABSENT]
 
 
-def _split(labels: Sequence[str], group_of: np.ndarray, everyone: People) -> tuple[Sample, ...]:
+def _split(labels: Sequence[str], group_of: np.ndarray, everyone: People) -> tuple[Group, ...]:
     order = np.argsort(group_of, kind="stable")
     parts = np.split(order, np.searchsorted(group_of[order], np.arange(len(labels))))[1:]
-    return tuple(Sample(label, everyone.take(rows), len(rows)) for label, rows in zip(labels, parts, strict=True))
+    return tuple(Group(label, everyone.take(rows), len(rows)) for label, rows in zip(labels, parts, strict=True))

@@ -27,6 +27,7 @@ _MOST_PAIRS = 20_000  # more add nothing
 _ALIKE = 0.8  # the share of answers that an imputed copy has in common with its original
 _SURPRISE = 14  # minus the log of a chance of one in a million
 _RELATED, _SAME_PERSON = 0.15, 0.5  # correlations between two rows' scores
+_A_SCORE = 0.6  # a column's correlation with the scores
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,22 @@ class Rows:
         return cls(table, rows, group_of[rows], answers, tuple(spare))
 
     def ids(self) -> Iterator[Column]:
-        """The columns with many values, of which some recur. Fractions are measurements."""
+        """The columns with many values, of which some recur."""
         for column in self.spare:
             counts = column.counts(self.rows)
             distinct = np.count_nonzero(counts)
-            if _FEWEST_IDS <= distinct < counts.sum() <= _MOST_COPIES * distinct and not _fractions(column):
+            if _FEWEST_IDS <= distinct < counts.sum() <= _MOST_COPIES * distinct and not self._measures(column):
                 yield column
+
+    def _measures(self, column: Column) -> bool:
+        """Fractions are no ids. Nor is a score made from the answers, which is equal where they are."""
+        numbers = column.numbers(".")
+        if (numbers % 1 > 0).mean() > 0.5:
+            return True
+        if _PERSON.search(column.name) or np.isnan(numbers).all():
+            return False
+        both = np.column_stack([column.spread(numbers, np.nan)[self.rows], self._scores])
+        return bool(abs(Correlations.of(both).r[0, 1]) > _A_SCORE)
 
     def codes(self, column: Column) -> np.ndarray:
         return np.asarray(column.codes[self.rows])
@@ -123,10 +134,9 @@ class Rows:
     def across_groups(self, grouping: str = "") -> Column | None:
         """The id by which the same people, or partners, are found in several groups."""
         for ids in self.ids():
-            codes, named = self.codes(ids), _PAIR.search(ids.name) or _OCCASION.search(grouping)
-            if self.tells_apart(codes, self.group) and self.resemblance(
-                ids, self.pairs(codes, False), 3 if named else 4
-            ):
+            codes = self.codes(ids)
+            errors = 2 if _PAIR.search(ids.name) else 3 if _OCCASION.search(grouping) else 4  # a name is evidence too
+            if self.tells_apart(codes, self.group) and self.resemblance(ids, self.pairs(codes, False), errors):
                 return ids
         return None
 
@@ -240,7 +250,3 @@ def _keep_line(column: Column, value: str) -> str:
 
 def _time_line(waves: Column, ids: Column) -> str:
     return f"`time: {{column: {in_spec(waves.name)}, id: {in_spec(ids.name)}}}`"
-
-
-def _fractions(column: Column) -> bool:
-    return bool((column.numbers(".") % 1 > 0).mean() > 0.5)

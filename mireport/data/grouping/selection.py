@@ -20,7 +20,7 @@ MANY_ROWS = 0.2  # losing this share of a sample changes the reading
 
 
 @dataclass(frozen=True)
-class Sample:
+class Group:
     """One group or wave."""
 
     label: str
@@ -37,7 +37,7 @@ class Comparison:
     """A grouping as the file has it, before anything is left out."""
 
     name: str
-    samples: tuple[Sample, ...]
+    samples: tuple[Group, ...]
     paired: bool
     min_size: int
     where: str  # in the spec
@@ -68,7 +68,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Selection:
-    samples: tuple[Sample, ...]  # reference first, with the analysed rows and items only
+    samples: tuple[Group, ...]  # reference first, with the analysed rows and items only
     items: tuple[int, ...]
     notices: tuple[Notice, ...]
 
@@ -119,8 +119,8 @@ def answering(answers: np.ndarray) -> np.ndarray:
 
 
 def _large_enough(
-    comparison: Comparison, samples: Sequence[Sample], listwise: bool = False
-) -> tuple[list[Sample], list[Notice]]:
+    comparison: Comparison, samples: Sequence[Group], listwise: bool = False
+) -> tuple[list[Group], list[Notice]]:
     # A group that was too small as read was never coded, and has no answers to count.
     sizes = {
         sample.label: sample.rows_read
@@ -151,9 +151,7 @@ def _large_enough(
     ]
 
 
-def _usable_rows(
-    comparison: Comparison, samples: Sequence[Sample], listwise: bool
-) -> tuple[list[Sample], list[Notice]]:
+def _usable_rows(comparison: Comparison, samples: Sequence[Group], listwise: bool) -> tuple[list[Group], list[Notice]]:
     answered = [answering(sample.answers) for sample in samples]
     complete = [~np.isnan(sample.answers).any(axis=1) for sample in samples]
     if comparison.paired:
@@ -180,7 +178,7 @@ def _usable_rows(
 
 
 def _faulty_items(
-    answers: Answers, comparison: Comparison, samples: Sequence[Sample], items: Sequence[int]
+    answers: Answers, comparison: Comparison, samples: Sequence[Group], items: Sequence[int]
 ) -> Iterator[tuple[int, Notice]]:
     lowest = np.array([np.fmin.reduce(sample.answers, axis=0) for sample in samples])
     highest = np.array([np.fmax.reduce(sample.answers, axis=0) for sample in samples])
