@@ -182,3 +182,9 @@ def test_ctrl_c_ends_quietly():
         finally:
             child.kill()
     assert not Path("reports").exists()
+
+
+def test_check_alone_shows_rare_group_values(mireport):
+    study([("A", 130), ("B", 110), ("ward 7", 1)]).to_csv("data.csv", index=False)
+    assert "ward 7" in mireport("check spec.yaml")
+    assert "ward 7" not in mireport("run spec.yaml") + Path("reports/spec/results.json").read_text("utf-8")

@@ -14,6 +14,7 @@ from mireport.battery.run import run_battery
 from mireport.calibration import workers
 from mireport.cli.app import main
 from mireport.data.prepare import prepare
+from mireport.errors import InputError
 from mireport.planning import choose_plan
 from mireport.spec.load import load_spec
 
@@ -71,3 +72,12 @@ def test_workers_are_capped_by_memory(monkeypatch, each, free, jobs):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
     monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=1e9))
     assert workers.affordable_jobs(each, reserved=0) == jobs
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_too_many_cells_are_refused_while_reading(tmp_path, monkeypatch, kind):
+    spec, frame = design(6, 1, 2, 100)
+    getattr(frame, f"to_{kind}")(tmp_path / f"data.{kind}", index=False)
+    monkeypatch.setattr("mireport.spec.limits.CELLS", 7 * 200 - 1)
+    with pytest.raises(InputError, match="cells in the 7 columns"):
+        prepare(load_spec(spec | {"data": {"path": str(tmp_path / f"data.{kind}")}}))

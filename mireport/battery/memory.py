@@ -13,7 +13,7 @@ from mireport.battery.statistics import OfTest
 from mireport.sample.responses import Responses
 
 _FLOAT = 8  # bytes
-_PER_NODES = 130  # elements per person while their posteriors are sorted
+_PER_ANSWER = 80  # bytes of its copies: as read, coded, centred and scored
 PROCESS = 150_000_000  # an interpreter with NumPy and SciPy
 
 
@@ -60,8 +60,7 @@ def people_bytes(shape: Shape, plan: Plan) -> float:
     """A method that integrates over the trait keeps, for each person, an indicator of each category of each item."""
     methods = [METHODS[name] for name in plan.methods if not METHODS[name].joint]
     indicators = sum(shape.categories if method.categorical else 4 for method in methods)
-    arranging = 2 * shape.categories * max(shape.factor_sizes) + _PER_NODES if methods else 0
-    return shape.rows * (_FLOAT * 12 * shape.items + _element(plan) * (indicators * shape.items + arranging))
+    return shape.rows * shape.items * (_PER_ANSWER + _element(plan) * indicators)
 
 
 def model_bytes(shape: Shape, plan: Plan) -> float:
@@ -97,7 +96,7 @@ def _element(plan: Plan) -> int:
 
 
 def _covariances(shape: Shape, plan: Plan) -> float:
-    """Elements of the statistics' sampling covariances, two for each block."""
+    """Elements of Γ, the statistics' sampling covariance: two of it for each block."""
     return 2 * shape.blocks * _statistics(shape) ** 2 if any(METHODS[own].categorical for own in plan.methods) else 0
 
 
@@ -111,12 +110,13 @@ def _kept(shape: Shape, method: Method, models: int, threshold_share: float = 1)
 
 
 def _ladders_by_factor(shape: Shape, plan: Plan) -> float:
-    """Bytes. The primary method has one per factor, with only its thresholds and its own cut of the covariances."""
+    """Bytes. The primary method has one per factor, with only its own thresholds, and their rows of Γ."""
     method, factors = METHODS[plan.primary], len(shape.factor_sizes)
     if factors == 1 or not method.joint:
         return 0
-    covariances = shape.blocks * _statistics(shape, 1 / factors) ** 2 if method.categorical else 0
-    each = _FLOAT * _kept(shape, method, len(method.models), 1 / factors) + _element(plan) * covariances
+    rows_of_covariances = shape.blocks * _statistics(shape, 1 / factors) * shape.per_block(shape.items)
+    each = _FLOAT * _kept(shape, method, len(method.models), 1 / factors)
+    each += _element(plan) * rows_of_covariances * max(shape.categories - 1, 0) / factors
     return 2 * factors * each  # as declared, and mended
 
 

@@ -5,6 +5,7 @@ SPEC_VALUES = 50_000  # counted after YAML aliases are expanded
 SPEC_DEPTH = 20
 DATA_BYTES = 2_000_000_000
 ROWS = 2_000_000
+CELLS = 60_000_000  # rows times the columns that a spec names
 ITEMS = 200
 GROUPS = 200
 WAVES = 12

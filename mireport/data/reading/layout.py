@@ -77,7 +77,7 @@ def gather(
         else:
             cells += pick(row)
             numbers.append(number)
-            check_row_limit(name, len(numbers))
+            check_row_limit(name, len(numbers), len(wanted))
     if not numbers:
         raise InputError(f"{name} has a header but no rows of data. Export it again with the answers.")
     grid = np.array(cells, object).reshape(len(numbers), -1)

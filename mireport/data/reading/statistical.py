@@ -50,7 +50,7 @@ def _read(path: Path, wanted: Collection[str], decoder: Decoder | None) -> Table
     options |= {"encoding": _BYTES} if decoder else {}
     read = partial(getattr(pyreadstat, f"read_{READSTAT[kind]}"), path, **options)
     _, outline = read(metadataonly=True)
-    check_row_limit(path.name, outline.number_rows or 0)
+    check_row_limit(path.name, outline.number_rows or 0, len(wanted))
     names = [decoded(name) for name in outline.column_names]
     stored_names = [outline.column_names[place] for place in places_to_read(names, wanted)]
     try:

@@ -18,7 +18,7 @@ def read_parquet(path: Path, wanted: Collection[str]) -> Table:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:
-        check_row_limit(path.name, file.metadata.num_rows)
+        check_row_limit(path.name, file.metadata.num_rows, len(wanted))
         stored = file.read()
     used = set(map(folded, wanted))
     odd = [name for name in stored.column_names if folded(name) not in used and not _converts(stored[name])]
@@ -40,6 +40,7 @@ def read_frame(frame: pd.DataFrame, wanted: Collection[str], name: str = "DataFr
         raise InputError(f"`data` must be a pandas DataFrame, not a {type(frame).__name__}. A file goes in data.path.")
     if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(levels)
+    check_row_limit(name, len(frame), len(wanted))
     names = [as_text(column) for column in frame.columns]
     columns = [Column.of(names[place], frame.iloc[:, place]) for place in places_to_read(names, wanted)]
     return without_question_rows(stored_table(name, names, columns, len(frame), kind), wanted)

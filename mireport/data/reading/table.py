@@ -114,9 +114,14 @@ class Table:
         return f"{self.name}, column {quoted(column.name)}" + (f", {self.rows_text(rows)}" if len(rows) else "")
 
 
-def check_row_limit(name: str, rows: int) -> None:
+def check_row_limit(name: str, rows: int, columns: int = 0) -> None:
     if rows > limits.ROWS:
         raise InputError(f"{name} has more than {limits.ROWS:,} rows, which is the limit. Analyse a random sample.")
+    if rows * columns > limits.CELLS:
+        raise InputError(
+            f"{name} has more than {limits.CELLS:,} cells in the {columns} columns that are used, which is the limit. "
+            "Analyse a random sample, or put the factors into specs of their own."
+        )
 
 
 def refuse(problems: Iterable[str]) -> None:
