@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from mireport.data.coding.answers import Answers
-from mireport.data.grouping.membership import NO_GROUP, Membership, read_groups
+from mireport.data.grouping.groups import read_groups
+from mireport.data.grouping.membership import NO_GROUP, Membership
 from mireport.data.grouping.repeats import Rows, repeated_rows
 from mireport.data.grouping.selection import MANY_ROWS, Comparison, Group, answering, largest
 from mireport.data.grouping.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups

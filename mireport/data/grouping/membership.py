@@ -2,21 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mireport.data.coding.strays import is_usual_code
-from mireport.data.coding.vocabulary import means_no_answer
 from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.reading.cells import BLANKS, is_number, key, natural, tidy
-from mireport.data.reading.table import Column, Table, refuse
-from mireport.errors import InputError, Notice
-from mireport.spec import limits
-from mireport.spec.load import locate
+from mireport.data.reading.table import Column
+from mireport.errors import Notice
 from mireport.spec.phrases import counted, listing, nearest, quoted
-from mireport.spec.schema import Spec
 
 NO_GROUP = -1
 NOT_ASKED_FOR = -2
@@ -87,36 +82,6 @@ class Membership:
             notices=(*self.notices, Notice("group-left-out", message, prominent=True)),
             withheld=(f"The rare values of {column.name}, which no written file quotes: {shown}.",),
         )
-
-
-def read_groups(spec: Spec, place: int, table: Table, column: Column, ids: Column | None = None) -> Membership:
-    """The groups of one of the spec's groupings."""
-    asked = spec.groups[place]
-    named = [*(asked.include or ()), *([asked.reference] if asked.reference else ())]
-    everyone = classify(column, asked.labels, spec.data.missing_codes, named, ids)
-    refuse(_labels_for_ranges(spec, place, column, everyone))
-    problems = [
-        f"{locate(spec, 'groups', place, 'include', order)}: {everyone.unknown(name, column)}"
-        for order, name in enumerate(asked.include or ())
-        if everyone.find(name) is None
-    ]
-    included = {everyone.find(name) for name in asked.include or ()}
-    chosen = [group for group in range(len(everyone.labels)) if not included or group in included]
-    reference = everyone.find(asked.reference) if asked.reference else None
-    if asked.reference and reference not in chosen:
-        fault = everyone.unknown(asked.reference, column) if reference is None else "This group is not in `include`."
-        problems.append(f"{locate(spec, 'groups', place, 'reference')}: {fault}")
-    refuse(problems)
-    groups = replace(everyone.only(chosen), reference=None if reference is None else everyone.labels[reference])
-    _check_sizes(spec, place, table, column, groups)
-    groups = groups.without_private(column)
-    notices = [*groups.notices, *_doubtful_groups(groups, asked.labels, asked.min_size, bool(asked.include))]
-    if others := [label for group, label in enumerate(everyone.labels) if group not in chosen]:
-        rows = counted(int(everyone.sizes.sum() - everyone.sizes[chosen].sum()), "row")
-        public = [label for label in others if label not in everyone.private]
-        names = listing(public + [counted(len(others) - len(public), "rare value")] * (len(public) < len(others)))
-        notices.append(Notice("groups-not-included", f"Left out by groups.include: {rows} of {names}."))
-    return replace(groups, notices=tuple(notices))
 
 
 def classify(
@@ -202,28 +167,6 @@ def _few_people(column: Column, places: Sequence[int], rows: int, ids: Column | 
     return len(np.unique(ids.codes[np.isin(column.codes, places)])) < FEWEST_TO_QUOTE
 
 
-def _labels_for_ranges(spec: Spec, place: int, column: Column, groups: Membership) -> Iterator[str]:
-    """Labels meant to band a column such as age would leave each of its values a group."""
-    labels = spec.groups[place].labels
-    unused = [value for value in labels if groups.find(value) is None]
-    numeric = 2 * sum(is_number(texts[0]) for texts in groups.written) > len(groups.labels)
-    ranges = [value for value in unused if numeric and re.search("[0-9]", value) and not is_number(value)]
-    in_vain = len(groups.labels) > len(unused) == len(labels) > 0 and all(
-        groups.find(name) is None for name in labels.values()
-    )
-    if ranges or in_vain:
-        fix = (
-            "A label names one value, and there is no key for breaks between bands. Add a column of bands to the "
-            "file, or give each value its band's label, as in `labels: {18: Younger, 19: Younger, 40: Older}`."
-        )
-        absent = listing(map(quoted, ranges or unused), last="or")
-        yield (
-            f"{locate(spec, 'groups', place, 'labels')}: no row has {absent} "
-            f"in the column {quoted(column.name)}, which has {groups.listing(True)}. "
-            f"{fix if numeric else 'Give each label the value that the file has.'}"
-        )
-
-
 def _missing_code_notice(column: Column, coded: Sequence[int], others: Sequence[str]) -> Notice:
     """A code meant for the items may take a real group with it: 9, among countries 1 to 12."""
     values = sorted((key(column.texts[place]) for place in coded), key=natural)
@@ -244,42 +187,3 @@ def _na_notice(column: str, is_group: bool) -> Notice:
         return Notice("na-group", f"{message} If it means no group, declare it as a missing code.", prominent=True)
     message = f"NA in the column {column} was read as no group, since the other groups are not two-letter codes."
     return Notice("na-missing", f"{message} If it is a group, name it in groups.labels.")
-
-
-def _check_sizes(spec: Spec, place: int, table: Table, column: Column, groups: Membership) -> None:
-    where, count = locate(spec, "groups", place, "column"), len(groups.labels)
-    name, fewest = quoted(column.name), spec.groups[place].min_size
-    large = np.count_nonzero(groups.sizes >= fewest)
-    if count < 2:
-        has = f"only one group, {groups.listing(True)}" if count else "no groups: all of its cells are empty or missing"
-        source = "groups.include leaves" if spec.groups[place].include else f"the column {name} of {table.name} has"
-        raise InputError(f"{where}: {source} {has}. At least two groups are needed.")
-    if large > limits.GROUPS:
-        message = f"the column {name} has {large:,} groups, and the limit is {limits.GROUPS}"
-        raise InputError(f"{where}: {message}. Choose some with groups.include.")
-    if large < 2 and count > 12:
-        raise InputError(
-            f"{where}: the column {name} has {count:,} different values in {len(table):,} rows, and fewer than two of "
-            f"them have {fewest} rows (groups.min_size). It looks like an identifier or a measurement: name a column "
-            "of groups."
-        )
-    if large < 2:
-        raise InputError(
-            f"{where}: at least two groups need {fewest} rows or more, and the column {name} has "
-            f"{groups.listing(True)}. Combine groups with groups.labels, or lower groups.min_size."
-        )
-
-
-def _doubtful_groups(groups: Membership, labels: Mapping[str, str], fewest: int, chosen: bool) -> Iterator[Notice]:
-    """Groups that may be a missing code."""
-    codes = [float(name) for aliases in groups.aliases for name in aliases if re.fullmatch(r"-?[0-9]{1,9}", name)]
-    for label, size in zip(groups.labels, groups.sizes, strict=True):
-        if chosen or size < fewest or label in labels.values():
-            continue
-        code = float(label) if re.fullmatch(r"-?[0-9]{1,9}", label) else 0.0
-        apart = is_usual_code(code) and code in (min(codes), max(codes)) and not {code - 1, code + 1} & set(codes)
-        unlabelled = bool(set(labels.values()) & set(groups.labels)) and bool(re.fullmatch(r"-?[0-9]+", label))
-        if apart or unlabelled or (means_no_answer(label) and key(label) not in ("na", "dk")):
-            message = f"{quoted(label)} was analysed as a group ({counted(size, 'row')})."
-            fix = "If it means no answer, add it to data.missing_codes; if not, name it in groups.labels."
-            yield Notice("doubtful-group", f"{message} {fix}", group=label, prominent=True)

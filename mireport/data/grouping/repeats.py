@@ -159,7 +159,7 @@ def _within_groups(rows: Rows, grouping: Column | None, wave: Sequence[str] | No
         codes = rows.codes(ids)
         pairs, anywhere = rows.pairs(codes, True), rows.pairs(codes, False)
         copies = rows.are_copies(pairs)
-        r = 0 if copies or _CLUSTER.search(ids.name) else rows.resemblance(ids, pairs, 4)
+        r = 0 if copies or _CLUSTER.search(ids.name) else rows.resemblance(ids, pairs, 3)
         if not copies and not r:
             continue
         occasion = rows.occasion(ids)
@@ -168,7 +168,7 @@ def _within_groups(rows: Rows, grouping: Column | None, wave: Sequence[str] | No
         partners = _PAIR.search(ids.name) and not timed and not copies
         # The members of a household or class resemble each other too, but less, and they differ in sex or age.
         personal = _PERSON.search(ids.name) or (occasion is not None and r >= _SAME_PERSON)
-        if not (copies or timed or partners or (one_group and personal)):
+        if not (copies or timed or partners or (one_group and personal and rows.resemblance(ids, pairs, 4))):
             continue
         found = f"{rows.table.where(ids, rows.rows[pairs[:, 0]])}: the same id comes more than once, with "
         found += "the same answers" if copies else f"related answers (r = {r:.2f} over all such ids)"
