@@ -92,11 +92,8 @@ def _data_notices(notices: Iterable[Notice]) -> list[NoticeRecord]:
 
 
 def _fingerprint(spec: Spec, name: str, responses: Responses) -> str:
-    settings = spec.model_dump_json(include=_ANALYSIS_KEYS), responses.scale, responses.groups, responses.paired
-    digest = hashlib.sha256(repr((name, settings, responses.sizes.tolist(), versions())).encode())
-    for answers in responses.answers:
-        digest.update(np.ascontiguousarray(answers).data)
-    return digest.hexdigest()
+    settings = spec.model_dump_json(include=_ANALYSIS_KEYS)
+    return hashlib.sha256(repr((name, settings, responses.fingerprint, versions())).encode()).hexdigest()
 
 
 def _stored_analyses(directory: str | Path) -> dict[str, Tables]:
