@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from mireport.battery.fits import Fits
 from mireport.battery.run import Battery, run_battery
 from mireport.battery.statistics import Statistics
+from mireport.calibration.conclusion_rates import ConclusionRate, conclusion_rates
 from mireport.calibration.design import Simulation, own_population, simulate_study, simulated_plan
 from mireport.calibration.error_rates import ErrorRate, error_rates
 from mireport.followup.run import FollowUp, follow_up
@@ -33,6 +34,10 @@ class Analysis:
     followup: FollowUp
 
     @property
+    def conclusion_rates(self) -> list[ConclusionRate]:
+        return conclusion_rates(self.simulation, self.spec.criteria.margin) if self.simulation else []
+
+    @property
     def fits(self) -> Fits:
         return self.battery.fits
 
@@ -50,5 +55,5 @@ def analyse(
     rule = Rule(plan, responses.scale, spec.criteria, simulation.null if simulation else None, choice.releases)
     verdicts = judge(battery, rule, ranked)
     rates = error_rates(simulation, rule) if simulation else []
-    followup = follow_up(battery, rule, verdicts, choice.alignment)
+    followup = follow_up(spec, battery, rule, verdicts, choice.alignment)
     return Analysis(spec, responses, choice, battery, simulation, ranked, rule, verdicts, rates, followup)

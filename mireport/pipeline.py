@@ -92,7 +92,7 @@ def _data_notices(notices: Iterable[Notice]) -> list[NoticeRecord]:
 
 
 def _fingerprint(spec: Spec, name: str, responses: Responses) -> str:
-    settings = spec.model_dump_json(include=_ANALYSIS_KEYS)
+    settings = spec.model_dump_json(include=_ANALYSIS_KEYS), spec.scale.cutoff, spec.scale.factors
     return hashlib.sha256(repr((name, settings, responses.fingerprint, versions())).encode()).hexdigest()
 
 

@@ -97,7 +97,20 @@ def choose_anchors(estimator: Estimator, configural: Solution, declared: tuple[i
 
 
 def best_majority(links: Links) -> tuple[np.ndarray, np.ndarray]:
-    """The majority with the smallest total distance, and the items that are in a rival of it.
+    """The majority with the smallest total distance, and the items that are in a rival of it."""
+    sets, totals = _majorities(links)
+    return sets[totals.argmin()], totals - totals.min() < RIVAL
+
+
+def rival_majorities(estimator: Estimator, configural: Solution, factor: int) -> np.ndarray:
+    """(sets, the factor's items): the best majority, and then its rivals from the closest on."""
+    members = list(configural.model.layout.scale.members(factor))
+    sets, totals = _majorities(item_links(configural, block_covariances(estimator, configural), members))
+    return sets[np.argsort(totals)[: np.count_nonzero(totals - totals.min() < RIVAL)]]
+
+
+def _majorities(links: Links) -> tuple[np.ndarray, np.ndarray]:
+    """(items, items) sets and their total distances.
 
     Each item in turn starts a set and stays in it. The set is linked, and refilled with the items nearest its link.
     """
@@ -112,8 +125,7 @@ def best_majority(links: Links) -> tuple[np.ndarray, np.ndarray]:
         if (sets == previous).all():
             break
         distances = links.distances(links.of_sets(sets.astype(float))[0]) + penalty
-    totals = (distances * sets).sum(axis=1)
-    return sets[totals.argmin()], totals - totals.min() < RIVAL
+    return sets, (distances * sets).sum(axis=1)
 
 
 def item_links(configural: Solution, covariance: np.ndarray, members: list[int]) -> Links:

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from mireport.battery.conclusion import reference_intervals
 from mireport.battery.covariances import choose_covariances
 from mireport.battery.fits import Fits
 from mireport.battery.items import ItemTester
@@ -50,6 +51,8 @@ def run_battery(responses: Responses, plan: Plan) -> Battery:
         if any(METHODS[method].joint for method in plan.methods):
             for factor, fits in enumerate(battery.fits.alone):
                 _take_over(battery, factor, _run_tests(fits).statistics)
+        if plan.primary in plan.wanted:
+            battery.statistics.intervals = reference_intervals(battery.fits)
         with suppress(np.linalg.LinAlgError):
             _mend(battery)
     return battery

@@ -63,6 +63,7 @@ class Statistics:
     base_fit: np.ndarray = field(default_factory=lambda: blank(len(OfFit)))  # of the structural configural model
     disputed: np.ndarray = field(default_factory=lambda: blank(1))  # per item, 1 if other anchors would clear it
     reliability: np.ndarray = field(default_factory=lambda: blank(1))  # per factor, its lowest in any group
+    intervals: np.ndarray = field(default_factory=lambda: blank(1, 1, 1))  # (factors, focal groups, Interval's fields)
     mended: "Statistics | None" = None  # the deciding tests again, with a few residual covariances free
 
     @classmethod
@@ -84,6 +85,7 @@ class Statistics:
             _stack([run.base_fit for run in present]),
             _stack([run.disputed for run in present]),
             _stack([run.reliability for run in present]),
+            _stack([run.intervals for run in present]),
             cls.stack(mended) if any(mended) else None,
         )
 

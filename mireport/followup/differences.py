@@ -13,9 +13,10 @@ from mireport.followup.latent import latent_differences
 from mireport.followup.scores import Difference, observed_differences
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
+from mireport.verdicts.records import Verdicts
 from mireport.verdicts.sizes import excludes_zero
 
-Basis = Literal["observed", "scalar", "partial", "full-information"]
+Basis = Literal["observed", "scalar", "strict", "partial", "full-information"]
 
 
 class GroupDifference(NamedTuple):
@@ -26,7 +27,7 @@ class GroupDifference(NamedTuple):
     excludes_zero: bool | None  # of d's interval
 
 
-def group_differences(fits: Fits, partial: Solution | None) -> list[GroupDifference]:
+def group_differences(fits: Fits, verdicts: Verdicts, partial: Solution | None) -> list[GroupDifference]:
     # Beside a partial model the scalar one is of the same method, so that only the releases set them apart.
     name = fits.plan.structural if partial else fits.plan.primary
     method, found = METHODS[name], []
@@ -35,6 +36,9 @@ def group_differences(fits: Fits, partial: Solution | None) -> list[GroupDiffere
         if ladder := fits.ladder(name, None if method.joint else factor):
             scalar = ladder.scalar
             found += _latent(fits, factor, "scalar", ladder.estimator(fits.plan.deciding(name)), scalar)
+        if verdicts.scales[factor].level == "strict" and (ladder := fits.deciding_ladder(factor)):
+            deciding = ladder.estimator(fits.plan.deciding(fits.plan.primary))
+            found += _latent(fits, factor, "strict", deciding, ladder.solution("strict"))
         if partial and (estimator := structural_estimator(fits)):
             found += _latent(fits, factor, "partial", estimator, partial)
     return found

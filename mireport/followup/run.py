@@ -11,8 +11,10 @@ from mireport.battery.run import Battery
 from mireport.followup.alignment import AlignedFactor, align_factors
 from mireport.followup.base_model import reliabilities, residual_correlations
 from mireport.followup.bias import Bias, measure_bias
+from mireport.followup.conclusions import FactorConclusions, conclude
 from mireport.followup.differences import GroupDifference, full_information_change, group_differences
 from mireport.followup.dropout import Dropout, dropout_tests
+from mireport.spec.schema import Spec
 from mireport.verdicts.records import Verdicts
 from mireport.verdicts.rule import Rule
 
@@ -24,6 +26,7 @@ class FollowUp:
     reliabilities: np.ndarray  # (factors, groups)
     residual_correlations: dict[int, np.ndarray]  # by group, (items, items)
     bias: Bias
+    conclusions: list[FactorConclusions]  # per factor
     differences: list[GroupDifference]
     dropout: list[Dropout]
     full_information: list[GroupDifference]  # the change under selective dropout
@@ -35,7 +38,7 @@ class FollowUp:
         return list(dict.fromkeys(test.wave for test in self.dropout if test.related))
 
 
-def follow_up(battery: Battery, rule: Rule, verdicts: Verdicts, align: bool) -> FollowUp:
+def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, align: bool) -> FollowUp:
     fits, responses = battery.fits, battery.fits.responses
     partial_models = None
     if verdicts.releases and (ladder := fits.ladder(rule.plan.structural)):
@@ -44,13 +47,15 @@ def follow_up(battery: Battery, rule: Rule, verdicts: Verdicts, align: bool) -> 
     group_fits = [fit_alone(responses, rule.plan, group) for group in range(len(responses.groups))]
     dropout = dropout_tests(responses, rule.criteria.alpha)
     selective = any(test.related for test in dropout)
+    bias = measure_bias(battery, rule, verdicts, partial)
     return FollowUp(
         partial_models=partial_models,
         group_fits=group_fits,
         reliabilities=reliabilities(fits, group_fits),
         residual_correlations=residual_correlations(fits, group_fits),
-        bias=measure_bias(battery, rule, verdicts, partial),
-        differences=group_differences(fits, partial),
+        bias=bias,
+        conclusions=[conclude(spec, fits, verdicts, bias, factor) for factor in range(len(rule.scale.factors))],
+        differences=group_differences(fits, verdicts, partial),
         dropout=dropout,
         full_information=full_information_change(fits, verdicts.releases) if selective else [],
         aligned=align_factors(battery, rule, verdicts, group_fits) if align else {},

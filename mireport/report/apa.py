@@ -24,6 +24,15 @@ def effect(value: float | None, cutoffs: Iterable[float] = ()) -> str:
     return number(value, 2, [cutoff for cutoff in cutoffs if value is not None and value < cutoff])
 
 
+def limit(value: float | None) -> str:
+    """Of an interval, which must not be rounded onto 0."""
+    return number(value, 2, [0])
+
+
+def tenths_of_percent(share: float | None) -> str:
+    return percent(share, 1)
+
+
 def setting(value: float) -> str:
     """A criterion from the spec, with all its digits."""
     places = next((places for places in range(2, MOST_PLACES) if round(value, places) == value), MOST_PLACES)

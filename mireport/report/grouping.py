@@ -7,6 +7,7 @@ from math import floor, log10, sqrt
 from typing import Any
 
 from mireport.report.apa import effect, number
+from mireport.report.conclusions import Conclusions
 from mireport.report.names import SHORT_METHODS
 from mireport.results import Row, StoredResults
 
@@ -45,6 +46,7 @@ class Grouping:
         self.primary = {"method": self.method, "estimator": self.estimator}
         self.timed = analysis["design"] == "time"
         self.unit = "wave" if self.timed else "group"
+        self.gap = "change" if self.timed else "difference"
         self.ordinal = analysis["item_type"] == "ordinal"
         self.location: str = analysis["location"]
         self.scaled = self.estimator != "ML"
@@ -164,12 +166,18 @@ class Grouping:
         return bool(self.rows("calibration"))
 
     @property
+    def concluded(self) -> bool:
+        """False for results in format 1, whose report leads with the exact tests."""
+        return bool(self.rows("conclusions"))
+
+    @property
     def leads_with_effects(self) -> bool:
-        """The figure of effect sizes joins the verdict where something differs and page one has room."""
+        """Without conclusions, the figure of effect sizes joins the verdict where something differs, if it fits."""
         factor = self.factors[0]
         differs = factor.items_judged(False) or (self.deciding_item_tests and not factor.invariant)
         return (
             self.alone
+            and not self.concluded
             and len(self.factors) == len(self.focal) == 1
             and bool(differs)
             and len(self.rows("effects")) <= 7
@@ -248,6 +256,7 @@ class Factor:
         self.reason: str = verdict.get("reason") or ""
         self.compare_means: bool | None = verdict.get("compare_means")
         self.compare_associations: bool | None = verdict.get("compare_associations")
+        self.conclusions = Conclusions(self)
 
     def rows(self, table: str, **where: Any) -> list[Row]:
         return self.grouping.rows(table, factor=self.name, **where)

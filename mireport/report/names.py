@@ -44,9 +44,19 @@ CORRECTIONS = {"bonferroni": "Bonferroni", "holm": "Holm", "bh": "Benjamini–Ho
 BASES = {
     "observed": "Observed total score",
     "scalar": "Latent, all items equal",
+    "strict": "Latent, strict model",
     "partial": "Latent, partial model",
     "full-information": "Latent, full information",
 }
+FINDINGS = {
+    "higher": "Higher",
+    "lower": "Lower",
+    "equivalent": "Equivalent",
+    "depends-on-items": "Depends on the items",
+    "imprecise": "Imprecise",
+    None: "None",
+}
+RELEVANCE = {"negligible": "Negligible", "matters": "Large enough to matter", "unclear": "Neither"}
 SHAPES = {"symmetric": "Symmetric", "floor": "Floor", "ceiling": "Ceiling", "l-shaped": "L-shaped"}
 SUITABILITY = {"suits": "Suits", "caution": "With caution", "unsuited": "Unsuited"}
 ITEM_VERDICTS = {True: "No evidence", False: "Differs", None: "Undecided"}

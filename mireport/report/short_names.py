@@ -8,7 +8,7 @@ from mireport.report.apa import NBSP
 from mireport.results import StoredResults
 
 _LONGEST_NAME = 28
-_FIELDS = ("item", "other", "reason", "message", "text", "equal_items")
+_FIELDS = ("item", "other", "reason", "message", "text", "equal_items", "anchors")
 
 
 def short_names(results: StoredResults) -> dict[str, str]:

@@ -9,7 +9,7 @@ from mireport.spec.phrases import quoted
 
 # The kind of name that a column holds.
 _KINDS = {"factor": "factor", "item": "item", "group": "group", "reference": "group", "favours": "group"}
-_KIND_OF_OTHER = {"contrasts": "group", "residuals": "item", "modifications": "item"}
+_KIND_OF_OTHER = {"contrasts": "group", "pairs": "group", "residuals": "item", "modifications": "item"}
 _UNCHECKED = {"departures", "notices"}  # a notice may be about a group or an item that was left out
 
 

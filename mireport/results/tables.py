@@ -6,7 +6,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from mireport.results.records import base_model, calibration, consequences, designs, ladders, sample
+from mireport.results.records import base_model, calibration, conclusions, consequences, designs, ladders, sample
 from mireport.results.records.base import Fields, TableRecord
 
 Row = dict[str, Any]  # a record as it is stored: flat, with its grouping, of plain JSON values
@@ -42,6 +42,13 @@ RECORD_TYPES: dict[str, type[TableRecord]] = {
     "alignment": designs.AlignmentRecord,
     "alignment_cells": designs.AlignmentCellRecord,
     "dropout": designs.DropoutRecord,
+    "conclusions": conclusions.ConclusionRecord,
+    "implied": conclusions.ImpliedRecord,
+    "pairs": conclusions.PairRecord,
+    "ranks": conclusions.RankRecord,
+    "rival_anchors": conclusions.RivalAnchorRecord,
+    "cutoffs": conclusions.CutoffRecord,
+    "conclusion_rates": conclusions.ConclusionRateRecord,
     "verdicts": consequences.VerdictRecord,
     "calibration": calibration.CalibrationRecord,
     "recommendations": calibration.RecommendationRecord,

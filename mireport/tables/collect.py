@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Set
 
 from mireport.analysis import Analysis
 from mireport.results.records.base import TableRecord
-from mireport.tables import alignment, base, calibration, checks, effects, estimates, ladders, study, verdicts
+from mireport.tables import (
+    alignment,
+    base,
+    calibration,
+    checks,
+    conclusions,
+    effects,
+    estimates,
+    ladders,
+    study,
+    verdicts,
+)
 
 _MAPPERS: list[Callable[[Analysis], Iterable[TableRecord]]] = [
     study.guides,
@@ -16,6 +27,12 @@ _MAPPERS: list[Callable[[Analysis], Iterable[TableRecord]]] = [
     ladders.partial_tests,
     estimates.latent,
     estimates.estimates,
+    conclusions.conclusions,
+    conclusions.implied,
+    conclusions.ranking,
+    conclusions.rival_anchors,
+    conclusions.cutoffs,
+    conclusions.conclusion_rates,
     verdicts.verdicts,
     verdicts.releases,
     checks.anchors,

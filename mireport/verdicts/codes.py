@@ -23,3 +23,10 @@ Obstacle = Literal["no-solution", "most-items-depart", "ambiguous", "above-guide
 EffectSize = Literal["negligible", "small", "medium", "large"]
 
 Reading = Literal["trustworthy", "cries wolf", "blind", "inconclusive", "unreliable"]
+
+# Of a difference between two groups, whichever items are biased. docs/conclusions.md says when each applies.
+DifferenceFinding = Literal["higher", "lower", "equivalent", "depends-on-items", "imprecise"]
+NoConclusion = Literal["failed", "no-factor"]
+Relevance = Literal["negligible", "matters", "unclear"]
+# Why a group lacks the share that screens positive, or that share without the bias.
+NoShare = Literal["item-left-out", "no-complete-rows", "no-link"]

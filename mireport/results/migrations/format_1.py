@@ -4,7 +4,12 @@ from typing import Any
 
 from mireport.results.migrations.format_1_tables import add_decisions
 
+# These need the covariance of the estimates, which format 1 does not hold.
+_NOT_COMPUTED = "conclusions", "implied", "pairs", "ranks", "rival_anchors", "cutoffs", "conclusion_rates"
+_UNUSED_MARGIN = 0.2  # only those tables depend on it
+
 
 def to_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 1 has only the path of the logo, which is not followed."""
-    return stored | {"logo": None} | add_decisions(stored)
+    spec = stored["spec"] | {"criteria": {"margin": _UNUSED_MARGIN} | stored["spec"]["criteria"]}
+    return stored | {"spec": spec, "logo": None} | add_decisions(stored) | {table: [] for table in _NOT_COMPUTED}

@@ -18,7 +18,7 @@ from mireport.verdicts.codes import Cause, EffectSize
 
 _Level = Literal["configural", "thresholds", "metric", "scalar", "strict", "partial metric", "partial scalar"]
 Level = Annotated[str, one_of(_Level)]
-Basis = Literal["observed", "scalar", "partial", "full-information"]
+Basis = Literal["observed", "scalar", "strict", "partial", "full-information"]
 
 
 class AnchorRecord(TableRecord):

@@ -1,0 +1,147 @@
+"""The difference between groups that each item implies by itself. No model is refitted.
+
+A *cell* is a group or a wave. With its trait standardised, an unbiased item has the location ν + λμ and the loading λσ
+in a cell whose trait has mean μ and SD σ. A contrast of its locations over the root mean square of its loadings is
+therefore that contrast of the means in pooled SD, whatever ν and λ are.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from mireport.battery.majorities import Implied
+from mireport.models.estimators import Estimator
+from mireport.models.fitting import Solution
+from mireport.models.polychoric import normal_density
+from mireport.models.sandwich import BlockMeat
+
+
+class Contrasts(NamedTuple):
+    """Each array is (contrasts, the cells that a contrast involves)."""
+
+    cells: np.ndarray
+    weights: np.ndarray  # of their means
+    shares: np.ndarray  # of their variances in the unit
+
+    @classmethod
+    def between(cls, pairs: np.ndarray, sizes: np.ndarray) -> "Contrasts":
+        """The second cell of each pair minus the first, in the SD that their sizes pool."""
+        people = sizes[pairs]
+        return cls(pairs, np.tile([-1.0, 1.0], (len(pairs), 1)), people / people.sum(axis=1, keepdims=True))
+
+    @classmethod
+    def with_reference(cls, sizes: np.ndarray) -> "Contrasts":
+        return cls.between(np.array([(0, focal) for focal in range(1, len(sizes))]), sizes)
+
+
+@dataclass(frozen=True)
+class ItemLines:
+    """One factor's items in each cell, as regressions of the latent response on the cell's standardised trait."""
+
+    locations: np.ndarray  # (cells, items)
+    loadings: np.ndarray
+    covariance: np.ndarray  # (cells, cells, items, items, location / loading, location / loading)
+    response_sds: np.ndarray  # (cells, items)
+    thresholds: tuple[np.ndarray, ...]  # per item (cells, its thresholds), from the response's mean; none if linear
+
+    def differences(self, contrasts: Contrasts) -> Implied:
+        """(contrasts, items)."""
+        unit = self.units(contrasts)
+        values = np.einsum("nc,ncj->nj", contrasts.weights, self.locations[contrasts.cells]) / unit
+        # At the items' common value, since an error that grew with an item's own would pull their mean toward 0.
+        common = self._common(values, contrasts)[:, None, None]
+        in_loadings = -common * contrasts.shares[..., None] * self.loadings[contrasts.cells] / unit[:, None] ** 2
+        return Implied(values, self.covariance_of(contrasts, contrasts.weights[..., None] / unit[:, None], in_loadings))
+
+    def loading_angles(self, pairs: Contrasts) -> Implied:
+        """(pairs, items): the arctangent of the second cell's SD over the first's, which a weak item leaves finite."""
+        first, second = (self.loadings[pairs.cells] * np.sign(self.units(pairs))[:, None]).swapaxes(0, 1)
+        values = np.pi / 4 + np.arctan2(second - first, second + first)
+        common = self._common(values, pairs)[:, None, None]
+        length = np.hypot(first, second) * np.sign(self.units(pairs))
+        in_loadings = np.concatenate([-np.sin(common), np.cos(common)], axis=1) / length[:, None]
+        return Implied(values, self.covariance_of(pairs, np.zeros_like(in_loadings), in_loadings))
+
+    def units(self, contrasts: Contrasts) -> np.ndarray:
+        """(contrasts, items): each item's loading on the trait in pooled SD, negative if the item is turned."""
+        loadings = self.loadings[contrasts.cells]
+        size = np.sqrt(np.einsum("nc,ncj->nj", contrasts.shares, loadings**2))
+        return np.copysign(size, np.einsum("nc,ncj->nj", contrasts.shares, loadings))
+
+    def standardised_loadings(self, contrasts: Contrasts) -> np.ndarray:
+        """(contrasts, items), pooled."""
+        variances = np.einsum("nc,ncj->nj", contrasts.shares, self.response_sds[contrasts.cells] ** 2)
+        return self.units(contrasts) / np.sqrt(variances)
+
+    def covariance_of(self, contrasts: Contrasts, in_locations: np.ndarray, in_loadings: np.ndarray) -> np.ndarray:
+        """(contrasts, items, items), of each item's function with these gradients (contrasts, its cells, items)."""
+        gradient, cells = np.stack([in_locations, in_loadings], axis=-1), contrasts.cells
+        involved = self.covariance[cells[:, :, None], cells[:, None, :]]
+        return np.einsum("ncjp,ncdjkpq,ndkq->njk", gradient, involved, gradient)
+
+    def _common(self, values: np.ndarray, contrasts: Contrasts) -> np.ndarray:
+        return np.average(values, axis=1, weights=self.standardised_loadings(contrasts) ** 2)
+
+
+def item_lines(estimator: Estimator, solution: Solution, factor: int) -> ItemLines:
+    """From a model in which each cell has its own locations: the configural one, or else the metric one."""
+    layout, theta = solution.model.layout, solution.theta.reshape(-1)
+    members = list(layout.scale.members(factor))
+    cells, items = layout.groups, len(members)
+
+    def positions(kind: str, owners: list[int]) -> np.ndarray:
+        return layout.positions[:, layout.columns(kind, owners)]
+
+    at_loadings, at_mean, at_variance = (
+        positions("loading", members),
+        positions("mean", [factor]),
+        positions("variance", [factor]),
+    )
+    loadings, mean, variance = theta[at_loadings], theta[at_mean], theta[at_variance]
+    communalities = 1 - solution.objective.residual_shares(solution.theta).reshape(cells, -1)[:, members]
+    response_sds = np.sqrt(loadings**2 * variance / communalities)
+    # A cell can end at the mirror image of its trait.
+    keyed = np.copysign(np.sqrt(communalities), loadings) @ layout.scale.signs[members]
+    sd = np.copysign(np.sqrt(variance), keyed[:, None])
+
+    # (cells, the slots of a cell's block, items, location / loading)
+    gradients = np.zeros((cells, layout.size, items, 2))
+    cell, item = np.arange(cells)[:, None], np.arange(items)
+    gradients[cell, at_loadings % layout.size, item] = np.stack([mean, sd], axis=-1)
+    gradients[cell, at_mean % layout.size, item, 0] = loadings
+    gradients[cell, at_variance % layout.size, item, 1] = loadings / (2 * sd)
+    locations, centred = loadings * mean, []
+    if "intercept" in layout.slots:
+        locations += theta[at_intercepts := positions("intercept", members)]
+        gradients[cell, at_intercepts % layout.size, item, 0] = 1
+    if "threshold" in layout.slots:
+        for place, member in enumerate(members):
+            thresholds = theta[at_thresholds := positions("threshold", [member])]
+            centred.append(thresholds - locations[:, [place]])
+            weights = _threshold_weights(np.mean(centred[place] / response_sds[:, [place]], axis=0))
+            locations[:, place] -= thresholds @ weights
+            gradients[cell, at_thresholds % layout.size, place, 0] = -weights
+    covariance = _covariance(estimator, solution, gradients)
+    return ItemLines(locations, loadings * sd, covariance, response_sds, tuple(centred))
+
+
+def _threshold_weights(thresholds: np.ndarray) -> np.ndarray:
+    """Those of the best estimate of a normal variable's shift from its categories. They sum to 1."""
+    density = normal_density(thresholds)
+    shares = np.maximum(np.diff(ndtr(thresholds), prepend=0, append=1), 1e-12)
+    weights = density * np.diff(-np.diff(density, prepend=0, append=0) / shares)
+    return weights / weights.sum()
+
+
+def _covariance(estimator: Estimator, solution: Solution, gradients: np.ndarray) -> np.ndarray:
+    layout, (cells, _, items, _) = solution.model.layout, gradients.shape
+    # (blocks, slots, the lines of a block's waves)
+    by_block = np.moveaxis(gradients.reshape(layout.blocks, layout.waves, layout.size, -1), 1, 2)
+    columns, blocks = by_block.reshape(layout.blocks, layout.size, -1), np.eye(layout.blocks)[:, :, None, None]
+    if solution.model.ties.size == 0 and isinstance(solution.sandwich.meat, BlockMeat):
+        between = blocks * (columns.mT @ estimator.covariance(solution, columns))
+    else:
+        between = np.stack([columns.mT @ estimator.covariance(solution, columns * only) for only in blocks], axis=1)
+    return between.swapaxes(1, 2).reshape(cells, items, 2, cells, items, 2).transpose(0, 3, 1, 4, 2, 5)

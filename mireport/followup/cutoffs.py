@@ -1,0 +1,132 @@
+"""How many people screen positive, and how many would if their items worked as the reference group's do.
+
+As in Millsap and Kwok (2004), the model gives a group's share under its own item parameters and under the reference
+group's, at the same distribution of the trait. The scales are linked as in `conclusions`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from mireport.battery.implied import Contrasts, ItemLines
+from mireport.battery.majorities import Majorities
+from mireport.followup.scores import total_of
+from mireport.models.expected import NODES, WEIGHTS
+from mireport.sample.responses import Responses
+from mireport.verdicts.codes import NoShare
+
+_PLACES = 6  # sums of decimal codes that differ by less are one total
+
+
+class Share(NamedTuple):
+    value: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+class Screening(NamedTuple):
+    """Of one group."""
+
+    people: int  # with all of the items answered
+    observed: Share = Share()
+    change: Share = Share()  # without the bias
+    unbiased: Share = Share()
+    cause: NoShare | None = None
+
+
+def screen(
+    responses: Responses, factor: int, cutoff: float, whole: bool, lines: ItemLines | None, linked: Sequence[int]
+) -> list[Screening]:
+    """`whole` says that none of the factor's items was left out, and `linked` are the groups with a conclusion."""
+    answers = [group[:, responses.scale.members(factor)] for group in responses.answers]
+    found = []
+    for group, given in enumerate(answers):
+        totals = total_of(responses, factor, given[~np.isnan(given).any(axis=1)]).round(_PLACES)
+        if not (whole and len(totals)):
+            found.append(Screening(len(totals), cause="no-complete-rows" if whole else "item-left-out"))
+            continue
+        observed = _observed(int((totals >= cutoff).sum()), len(totals))
+        if group == 0:
+            found.append(Screening(len(totals), observed, Share(0.0, 0.0, 0.0), observed))
+        elif lines and group in linked:
+            change = _change(_Totals(responses, factor, lines, cutoff), group)
+            found.append(Screening(len(totals), observed, change, _added(observed, change)))
+        else:
+            found.append(Screening(len(totals), observed, cause="no-link"))
+    return found
+
+
+class _Totals:
+    """The model's distribution of one factor's total. Residuals are taken as independent."""
+
+    def __init__(self, responses: Responses, factor: int, lines: ItemLines, cutoff: float) -> None:
+        self.responses, self.lines = responses, lines
+        self._members = list(responses.scale.members(factor))
+        self._signs = responses.scale.signs[self._members]
+        self._cutoff = cutoff - total_of(responses, factor, np.zeros(len(self._members)))  # of the signed sum
+        self._residual_sds = np.sqrt(np.maximum(lines.response_sds**2 - lines.loadings**2, 0))
+
+    def share(self, cell: int, mean: float, sd: float) -> float:
+        """At or over the cutoff, by this cell's items, for a normal trait in its standard units."""
+        if self.lines.thresholds:
+            return float(self._graded(cell, mean + sd * NODES) @ WEIGHTS)
+        slope, cutoff = self.lines.loadings[cell] @ self._signs, self._cutoff
+        if self.responses.scale.ordinal:  # halfway to the next total below
+            cutoff -= min(np.diff(self.responses.categories.values[item]).min() for item in self._members) / 2
+        spread = np.hypot(slope * sd, np.linalg.norm(self._residual_sds[cell]))
+        return float(ndtr((self.lines.locations[cell] @ self._signs + slope * mean - cutoff) / spread))
+
+    def _graded(self, cell: int, traits: np.ndarray) -> np.ndarray:
+        """(traits,), by adding one item at a time (Lord & Wingersky, 1984)."""
+        totals, chances = np.zeros(1), np.ones((1, len(traits)))
+        for place, item in enumerate(self._members):
+            distances = self.lines.thresholds[place][cell, :, None] - self.lines.loadings[cell, place] * traits
+            of_categories = np.diff(ndtr(distances / self._residual_sds[cell, place]), axis=0, prepend=0, append=1)
+            values, category_of, within = self._answers_within_categories(item)
+            sums = np.add.outer(self._signs[place] * values, totals).round(_PLACES)
+            totals, before = np.unique(sums), chances
+            chances = np.zeros((len(totals), len(traits)))
+            for reached, chance in zip(sums, within[:, None] * of_categories[category_of], strict=True):
+                chances[np.searchsorted(totals, reached)] += chance * before
+        return chances[totals >= round(self._cutoff, _PLACES)].sum(axis=0)
+
+    def _answers_within_categories(self, item: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The item's answers, their categories, and their shares of those: below 1 where several were merged."""
+        answers = np.concatenate([group[:, item] for group in self.responses.answers])
+        values, people = np.unique(answers[~np.isnan(answers)], return_counts=True)
+        category_of = self.responses.categories.category_of[item]
+        return values, category_of, people / np.bincount(category_of, people)[category_of]
+
+
+def _change(totals: _Totals, group: int) -> Share:
+    """The limits move the group's mean and its SD, one at a time, as far as any majority of the items allows."""
+    pair = Contrasts.between(np.array([[0, group]]), totals.responses.sizes)
+    links = Majorities(totals.lines.differences(pair)), Majorities(totals.lines.loading_angles(pair))
+    own = totals.share(group, 0, 1)
+
+    def at(d: float, angle: float) -> float:
+        sd = np.tan(np.clip(angle, 0.01, np.pi / 2 - 0.01))
+        return totals.share(0, d * np.sqrt(pair.shares[0] @ [1, sd**2]), sd) - own
+
+    d, angle = (link.interval.estimate.item() for link in links)
+    ds, angles = ((link.equal + link.bias_limits).ravel() for link in links)
+    change = at(d, angle)
+    moves = np.array([[at(limit, angle) for limit in ds], [at(d, limit) for limit in angles]]) - change
+    down, up = np.linalg.norm([moves.min(axis=1, initial=0), moves.max(axis=1, initial=0)], axis=1)
+    return Share(change, change - down, change + up)
+
+
+def _observed(positive: int, people: int) -> Share:
+    from scipy.stats import binomtest  # slow to import, and only a cutoff needs it
+
+    return Share(positive / people, *binomtest(positive, people).proportion_ci(method="wilson"))
+
+
+def _added(first: Share, second: Share) -> Share:
+    """Of independent estimates, each with its own distances to its limits (Zou & Donner, 2008)."""
+    value = first.value + second.value
+    down = np.hypot(first.value - first.low, second.value - second.low)
+    up = np.hypot(first.high - first.value, second.high - second.value)
+    return Share(*np.clip([value, value - down, value + up], 0, 1))

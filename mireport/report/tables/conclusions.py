@@ -1,0 +1,126 @@
+"""The differences that allow for the items' bias, and what that bias amounts to."""
+
+from markupsafe import Markup
+
+from mireport.report import apa, names
+from mireport.report.grouping import Factor, Grouping
+from mireport.report.tables.table import Column, Table, by_factor, figure, group_column, tabulate, words
+from mireport.results import Row
+
+_CI = Markup(" [95%&nbsp;CI]")
+_D = Markup("<i>d</i>") + _CI
+_FINDING = words("Finding", "finding", names.FINDINGS.get)
+
+
+def _estimate(head: str, value: str, limits: str = "", style: apa.Style = apa.limit) -> Column:
+    """`limits` is what the names of the two limits begin with."""
+    return Column(head, lambda row: apa.with_interval(row[value], row[f"{limits}low"], row[f"{limits}high"], style))
+
+
+def conclusions(g: Grouping) -> Table:
+    return tabulate(
+        g.rows("conclusions"),
+        [
+            group_column(g),
+            _estimate(_D, "d"),
+            Column("Finding", lambda row: names.FINDINGS[row["finding"]], text=True),
+            Column("Majorities", lambda row: apa.interval(row["lowest_majority"], row["highest_majority"])),
+            figure("Spread", "spread", apa.number),
+            figure("Items to overturn", "items_to_overturn", apa.whole),
+            _estimate("By the declared anchors", "anchored_d", "anchored_"),
+        ],
+        by_factor(g),
+    )
+
+
+def implied(g: Grouping) -> Table:
+    """With many groups, each item in the group where its effect is largest."""
+    rows = g.rows("implied")
+    if g.many:
+        by_item = [g.rows("implied", item=item) for item in g.item_names]
+        rows = [max(own, key=lambda row: row["effect"] or 0) for own in by_item if own]
+    return tabulate(
+        rows,
+        [
+            words("Item", "item"),
+            group_column(g) if len(g.focal) > 1 else None,
+            _estimate("Implied " + _D, "d"),
+            _estimate("Effect" + _CI, "effect", "effect_", apa.number),
+            words("Shown to be", "relevance", names.RELEVANCE.get),
+        ],
+        by_factor(g),
+    )
+
+
+def pairs(g: Grouping) -> Table:
+    """With many groups the ranks take this table's place."""
+    return tabulate(
+        [] if g.many else [pair for factor in g.factors for pair in factor.conclusions.focal_pairs],
+        [group_column(g), words("Minus", "other"), _estimate(_D, "d"), _FINDING],
+        by_factor(g),
+    )
+
+
+def ranks(factor: Factor) -> Table:
+    def places(row: Row) -> str:
+        return "–".join(map(str, dict.fromkeys((row["best"], row["worst"]))))
+
+    return tabulate(
+        factor.conclusions.ranks,
+        [
+            group_column(factor.grouping),
+            Column("Rank", places),
+            figure(Markup("Mean <i>d</i>"), "mean", apa.number),
+            Column("Higher than", lambda row: ", ".join(factor.conclusions.below(row["group"])), text=True),
+        ],
+    )
+
+
+def rival_anchors(g: Grouping) -> Table:
+    return tabulate(
+        [row for factor in g.factors for row in factor.conclusions.rival_anchors]
+        if g.many
+        else g.rows("rival_anchors"),
+        [words("Anchors", "anchors"), group_column(g) if len(g.focal) > 1 else None, _estimate(_D, "d")],
+        by_factor(g),
+    )
+
+
+def cutoffs(g: Grouping) -> Table:
+    def percentage(share: float | None) -> str:
+        return apa.number(None if share is None else 100 * share, 1)
+
+    def of_focal(column: Column) -> Column:
+        return Column(column.head, lambda row: None if row["group"] == g.reference else column.cell(row))
+
+    return tabulate(
+        [row for row in g.rows("cutoffs") if row["share"] is not None],
+        [
+            group_column(g),
+            Column("Cutoff", lambda row: f"{row['cutoff']:g}"),
+            figure(Markup("<i>n</i>"), "n", apa.whole),
+            _estimate("% positive" + _CI, "share", "share_", percentage),
+            of_focal(_estimate("% without the bias" + _CI, "share_unbiased", "share_unbiased_", percentage)),
+            of_focal(_estimate("Change" + _CI, "change", "change_", percentage)),
+        ],
+        by_factor(g),
+    )
+
+
+def rates(g: Grouping) -> Table:
+    def condition(row: Row) -> str:
+        kind = "loadings" if row["violation"] == "loadings" else f"{g.location}s"
+        return f"{row['size'].capitalize()}, in {kind}" if row["violation"] else "None"
+
+    return tabulate(
+        g.rows("conclusion_rates"),
+        [
+            Column("Bias", condition, text=True),
+            figure("Samples", "replications", apa.whole),
+            Column("Failed", lambda row: apa.whole(row["failed"] or None)),
+            figure("Finding wrong", "wrong", apa.percent),
+            figure("Interval missed", "missed", apa.percent),
+            figure("Decided", "decided", apa.percent),
+        ],
+        by_factor(g),
+    )
