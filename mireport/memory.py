@@ -1,6 +1,6 @@
 """The one limit on a design's size: all of its work must fit in memory."""
 
-from mireport.battery.memory import Shape, battery_bytes, people_bytes, replications_bytes
+from mireport.battery.memory import Shape, battery_bytes, model_bytes, passing_bytes, people_bytes, replications_bytes
 from mireport.battery.plan import Plan
 from mireport.calibration.design import replications_in_all, simulated_plan
 from mireport.errors import InputError
@@ -19,11 +19,8 @@ def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
     other_groupings = _KEPT_PER_ANSWER * shape.rows * shape.items * max(len(spec.groups) - (not spec.time), 0)
 
     def needed(plan: Plan, replications: int = settings.replications) -> float:
-        own = _PROGRAM + other_groupings + battery_bytes(shape, plan) + report_bytes(shape)
-        if not replications:
-            return own
         quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
-        return own + battery_bytes(shape, quick) + replications_bytes(shape, quick, replications_in_all(replications))
+        return other_groupings + analysis_bytes(shape, plan, quick, replications_in_all(replications))
 
     if (need := needed(plan)) <= limits.MEMORY:
         return
@@ -40,6 +37,13 @@ def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
     raise InputError(f"{locate(spec, 'scale', 'factors')}: {too_large(shape, need)} {advice[0].upper()}{advice[1:]}.")
 
 
+def analysis_bytes(shape: Shape, plan: Plan, simulated: Plan, replications: int) -> float:
+    """The data's models are kept, while their tests, each replication and the report take turns."""
+    kept = people_bytes(shape, plan) + model_bytes(shape, plan) + replications_bytes(shape, simulated, replications)
+    replication = battery_bytes(shape, simulated) if replications else 0
+    return _PROGRAM + kept + max(passing_bytes(shape, plan), replication, _report_bytes(shape))
+
+
 def simulation_bytes(shape: Shape, plan: Plan, replications: int) -> float:
     """For one condition of a study."""
     return _PROGRAM + battery_bytes(shape, plan) + replications_bytes(shape, plan, replications)
@@ -50,6 +54,6 @@ def too_large(shape: Shape, need: float) -> str:
     return f"{design} would need about {need / 1e9:,.1f} GB of memory, and the limit is {limits.MEMORY / 1e9:g} GB."
 
 
-def report_bytes(shape: Shape) -> float:
+def _report_bytes(shape: Shape) -> float:
     """Its tables and figures have an entry for each group, item and category."""
     return 100_000 * shape.groups * shape.items * max(shape.categories, 3)

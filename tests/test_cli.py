@@ -12,7 +12,6 @@ import pyreadstat
 import pytest
 
 from mireport import pipeline
-from mireport.cli.app import main
 from mireport.cli.terminal import progress_bar
 from mireport.report import pdf
 from tests.data.samples import ITEMS, WORDS, study
@@ -35,17 +34,6 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     study([("[red]A", 130), ("B", 110)]).to_csv("data.csv", index=False)
     Path("spec.yaml").write_text(SPEC)
-
-
-@pytest.fixture
-def mireport(capsys):
-    def call(command, status=0):
-        found = main(command.split())
-        output = "".join(capsys.readouterr())
-        assert found == status, output
-        return output
-
-    return call
 
 
 def stored(folder):

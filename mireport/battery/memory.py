@@ -53,7 +53,7 @@ class Shape:
 
 def battery_bytes(shape: Shape, plan: Plan) -> float:
     """At its peak, for one sample."""
-    return people_bytes(shape, plan) + model_bytes(shape, plan)
+    return people_bytes(shape, plan) + model_bytes(shape, plan) + passing_bytes(shape, plan)
 
 
 def people_bytes(shape: Shape, plan: Plan) -> float:
@@ -67,8 +67,12 @@ def model_bytes(shape: Shape, plan: Plan) -> float:
     names = dict.fromkeys((*plan.methods, plan.structural))
     # Beside its ladder, the structural method has anchored, partial and mended models.
     kept = sum(_kept(shape, METHODS[own], len(METHODS[own].models) + 4 * (own == plan.structural)) for own in names)
-    passing = max(_passing(shape, METHODS[name]) for name in names)
-    return _FLOAT * (kept + passing) + _element(plan) * _covariances(shape, plan) + _ladders_by_factor(shape, plan)
+    return _FLOAT * kept + _element(plan) * _covariances(shape, plan) + _ladders_by_factor(shape, plan)
+
+
+def passing_bytes(shape: Shape, plan: Plan) -> float:
+    """What is free again when the battery ends."""
+    return _FLOAT * max(_passing(shape, METHODS[name]) for name in (*plan.methods, plan.structural))
 
 
 def replications_bytes(shape: Shape, plan: Plan, replications: int) -> float:
@@ -126,7 +130,7 @@ def _passing(shape: Shape, method: Method) -> float:
         return 0
     variables = shape.per_block(shape.items)
     # Score tests of residual covariances, which for waves pair only the items of one wave.
-    steps = [5 * shape.blocks * shape.per_block(shape.items * (shape.items - 1) // 2) ** 2]
+    steps: list[float] = [5 * shape.blocks * shape.per_block(shape.items * (shape.items - 1) // 2) ** 2]
     if method.categorical:  # the difference test of equal thresholds, with a column for each constraint
         constraints = (shape.groups - 1) * shape.items * (shape.categories - 1)
         slots = shape.blocks * sum(_slots(shape, method, shape.items, len(shape.factor_sizes)))

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from mireport.cli.app import main
 from tests.data.samples import study
 from tests.folder.project import SPEC
 
@@ -14,17 +13,6 @@ def project(tmp_path, monkeypatch):
     study([("A", 130), ("B", 110)]).to_csv("data.csv", index=False)
     Path("spec.yaml").write_text(SPEC)
     return home
-
-
-@pytest.fixture
-def mireport(capsys):
-    def call(command, status=0):
-        found = main(command.split())
-        output = "".join(capsys.readouterr())
-        assert found == status, output
-        return output
-
-    return call
 
 
 @pytest.fixture
