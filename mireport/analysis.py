@@ -7,13 +7,14 @@ from mireport.battery.fits import Fits
 from mireport.battery.run import Battery, run_battery
 from mireport.battery.statistics import Statistics
 from mireport.calibration.conclusion_rates import ConclusionRate, conclusion_rates
-from mireport.calibration.design import Simulation, own_population, simulate_study, simulated_plan
+from mireport.calibration.design import Simulation, own_rows, simulate_study, simulated_plan
 from mireport.calibration.error_rates import ErrorRate, error_rates
 from mireport.followup.run import FollowUp, follow_up
 from mireport.planning import Choice
 from mireport.sample.responses import Responses
 from mireport.spec.schema import Spec
 from mireport.verdicts.procedure import judge
+from mireport.verdicts.readings import misfit_can_pass_for_bias
 from mireport.verdicts.records import Verdicts
 from mireport.verdicts.rule import Rule
 
@@ -41,6 +42,11 @@ class Analysis:
     def fits(self) -> Fits:
         return self.battery.fits
 
+    @property
+    def rates_are_lower_bounds(self) -> bool:
+        latent = [found.estimate.d for found in self.followup.differences if found.basis == "scalar"]
+        return bool(self.simulation) and misfit_can_pass_for_bias(self.battery.statistics, latent, self.rule)
+
 
 def analyse(
     spec: Spec, responses: Responses, choice: Choice, jobs: int | None, advance: Callable[[], None]
@@ -48,12 +54,12 @@ def analyse(
     plan, settings = choice.plan, spec.calibration
     battery = run_battery(responses, plan)
     simulation, ranked = None, battery.statistics
-    if settings.replications and (population := own_population(battery, spec.criteria.alpha)):
+    if settings.replications and (pool := own_rows(battery.fits)):
         quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
-        simulation = simulate_study(population, quick, settings.replications, settings.seed, jobs, advance)
+        simulation = simulate_study(pool, quick, settings.replications, settings.seed, jobs, advance)
         ranked = run_battery(responses, replace(quick, anchors=battery.fits.anchor_items, misfit_alpha=0)).statistics
     rule = Rule(plan, responses.scale, spec.criteria, simulation.null if simulation else None, choice.releases)
     verdicts = judge(battery, rule, ranked)
-    rates = error_rates(simulation, rule) if simulation else []
+    rates = error_rates(simulation, rule, jobs) if simulation else []
     followup = follow_up(spec, battery, rule, verdicts, choice.alignment)
     return Analysis(spec, responses, choice, battery, simulation, ranked, rule, verdicts, rates, followup)

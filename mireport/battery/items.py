@@ -10,7 +10,7 @@ import numpy as np
 from mireport.battery.ladder import Ladder, compare, fit_statistics
 from mireport.battery.restrictions import held_alone, hold, testable
 from mireport.battery.statistics import OfFit, OfTest, blank
-from mireport.models.estimators import Estimator, raw_difference
+from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution, fit_models
 from mireport.models.inverse import Inverse
 from mireport.models.parameters import marked
@@ -69,7 +69,7 @@ class ItemTester:
         if not base.usable or not len(tested):
             return results
 
-        robust, precision = any(estimator.robust for estimator in estimators), self._objective.precision
+        robust, precision = any(one.robust and one.own_fit for one in estimators), self._objective.precision
         # Frozen scaling is made from the refits' curvature, which then has to be the Hessian itself.
         borrowed = self._objective.costly_curvature and not (frozen and robust)
         curvature = self._halfway if borrowed else base.sandwich.hessian
@@ -87,7 +87,7 @@ class ItemTester:
                 self._constrained = (request, refits) if baseline == "constrained" else None
             for estimator in estimators:
                 tests, notes = results[estimator.name]
-                if frozen or not estimator.robust:
+                if frozen or not estimator.robust or not estimator.own_fit:
                     tests[items] = _with_base_sandwich(estimator, base, refits, comparisons)
                     continue
                 for place, item in enumerate(items.tolist()):
@@ -102,11 +102,10 @@ def _with_base_sandwich(
     estimator: Estimator, base: Solution, refits: Refits, comparisons: Sequence[tuple[State, State]]
 ) -> np.ndarray:
     null, free = np.transpose(comparisons)
-    weights = refits.frozen_weights(null, free) if estimator.robust else np.empty(0)
-    fits = estimator.fit(refits.values, refits.n_parameters, estimator.frozen_traces(base, refits))
-    tests = blank(len(fits), len(comparisons), len(OfTest))
-    df = tests[..., OfTest.DF] = refits.n_parameters[:, free] - refits.n_parameters[:, null]
-    raw = raw_difference(refits.values[:, null], refits.values[:, free])
-    tests[..., OfTest.STATISTIC], tests[..., OfTest.SKEW_DF] = estimator.scaled(raw, df, weights)
-    tests[..., OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[:, null] - fits[:, free])[..., OfFit.RMSEA :]
+    tests = blank(len(refits.items), len(comparisons), len(OfTest))
+    tests[..., OfTest.DF] = refits.n_parameters[:, free] - refits.n_parameters[:, null]
+    tests[..., OfTest.STATISTIC] = estimator.item_statistics(base, refits, null, free)
+    if estimator.own_fit:
+        fits = estimator.fit(refits.values, refits.n_parameters, estimator.frozen_traces(base, refits))
+        tests[..., OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[:, null] - fits[:, free])[..., OfFit.RMSEA :]
     return tests

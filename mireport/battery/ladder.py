@@ -115,7 +115,7 @@ def compare(
         note = None
         test[OfTest.DF] = solutions[free].model.n_parameters - solutions[null].model.n_parameters
         if test[OfTest.DF] and solutions[null].usable and solutions[free].usable:
-            test[OfTest.STATISTIC], test[OfTest.SKEW_DF], note = estimator.difference(solutions[null], solutions[free])
+            test[OfTest.STATISTIC], note = estimator.difference(solutions[null], solutions[free])
             test[OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[null] - fits[free])[OfFit.RMSEA :]
             if solutions[null].improper_items.any() or solutions[free].improper_items.any():
                 note = f"{note or ''} {_IMPROPER}".strip()

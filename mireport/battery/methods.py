@@ -16,6 +16,7 @@ from mireport.models.estimators import Estimator
 from mireport.models.estimators.likelihood import Ml, Mlr
 from mireport.models.estimators.linear import LinearMl, LinearMlr
 from mireport.models.estimators.wlsmv import Wlsmv
+from mireport.models.estimators.wlsr import Wlsr
 from mireport.models.fitting import Objective
 from mireport.models.parameters import GRADED_KINDS, LINEAR_KINDS, Layout, Model
 from mireport.sample.responses import Responses, Scale
@@ -34,6 +35,7 @@ class Method:
     kinds: tuple[str, ...]  # of item parameters, the location first
     estimators: tuple[type[Estimator], ...]
     usual_estimator: str  # decides, unless the plan names another
+    customary_estimator: str  # whose standard errors other programs give
 
     # The ladder, if it has one.
     objective: Callable[[Summaries, Part], Problem] | None = None
@@ -82,6 +84,13 @@ class Method:
     def estimator(self, name: str, objective: Objective) -> Estimator:
         return self.estimators[self.estimator_names.index(name)](objective)
 
+    def has_own_fit(self, estimator: str) -> bool:
+        return self.estimators[self.estimator_names.index(estimator)].own_fit
+
+    def fit_estimator(self, estimator: str) -> str:
+        """The one under whose name this estimator's estimates and fit are reported."""
+        return estimator if self.has_own_fit(estimator) else self.customary_estimator
+
     def why_not(self, responses: Responses) -> str | None:
         """The reason why it cannot be run on these data, if there is one."""
         if responses.paired and not self.waves:
@@ -104,11 +113,12 @@ _MEREDITH = Step("metric", "loadings"), Step("scalar", "intercepts"), Step("stri
 
 _CCFA = Method(
     kinds=GRADED_KINDS,
-    estimators=(Wlsmv,),
-    usual_estimator="WLSMV",
+    estimators=(Wlsmv, Wlsr),
+    usual_estimator="WLSR",
+    customary_estimator="WLSMV",
     objective=objectives.polychoric,
     steps=_CHANG,
-    item_estimators=("WLSMV",),
+    item_estimators=("WLSMV", "WLSR"),
     joint=True,
     fit_indices=True,
     waves=True,
@@ -117,7 +127,8 @@ _CCFA = Method(
 _GRM = Method(
     kinds=GRADED_KINDS,
     estimators=(Ml, Mlr),
-    usual_estimator="ML",
+    usual_estimator="MLR",
+    customary_estimator="ML",
     objective=partial(objectives.graded, logistic=False),
     steps=_CHANG,
     item_estimators=("ML",),
@@ -135,12 +146,18 @@ METHODS = {
     "grm": _GRM,
     "grm-logit": replace(_GRM, objective=partial(objectives.graded, logistic=True), leaves_items_to="grm"),
     "lor": Method(
-        kinds=GRADED_KINDS, estimators=(Ml,), usual_estimator="ML", item_estimators=("ML",), item_tests=regression_tests
+        kinds=GRADED_KINDS,
+        estimators=(Ml,),
+        usual_estimator="ML",
+        customary_estimator="ML",
+        item_estimators=("ML",),
+        item_tests=regression_tests,
     ),
     "linear": Method(
         kinds=LINEAR_KINDS,
         estimators=(LinearMl, LinearMlr),
         usual_estimator="MLR",
+        customary_estimator="MLR",
         objective=objectives.normal,
         steps=_MEREDITH,
         item_estimators=("ML", "MLR"),
@@ -154,6 +171,7 @@ METHODS = {
         kinds=LINEAR_KINDS,
         estimators=(Ml, Mlr),
         usual_estimator="MLR",
+        customary_estimator="MLR",
         objective=objectives.censored,
         steps=_MEREDITH,
         full_information=True,
@@ -161,9 +179,9 @@ METHODS = {
     ),
 }
 
-# Whose anchored tests decide an item, the best first (D'Urso et al., 2022). A method not listed comes last.
-BEST_FOR_LOADINGS = "grm", "grm-logit", "ccfa", "linear", "lor"
-BEST_FOR_LOCATIONS = "ccfa", "grm", "grm-logit", "linear", "lor"
+# Whose anchored tests decide an item, the best first. A method not listed comes last.
+BEST_FOR_ITEMS = "ccfa", "grm", "grm-logit", "linear", "lor"
+ORDERED_FULL_INFORMATION = "grm"  # has the normal latent responses of ccfa, and uses every answer
 FULL_INFORMATION = "linear"  # serves where people drop out between waves
 
 

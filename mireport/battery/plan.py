@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from mireport.battery.methods import BEST_FOR_LOADINGS, BEST_FOR_LOCATIONS, METHODS
+from mireport.battery.methods import BEST_FOR_ITEMS, METHODS
 from mireport.battery.statistics import Key
 from mireport.battery.summaries import Summaries
 from mireport.models.precision import REPORTED, SIMULATED, Precision
@@ -16,11 +16,6 @@ class Wanted(NamedTuple):
 
     steps: tuple[str, ...] = ()
     items: tuple[str, ...] = ()
-
-
-class ItemDeciders(NamedTuple):
-    loading: str
-    location: str
 
 
 @dataclass(frozen=True)
@@ -45,8 +40,7 @@ class Plan:
     scope: Scope = Scope()
 
     primary: str  # the method whose ladder decides
-    loading_deciders: tuple[str, ...] = BEST_FOR_LOADINGS  # the first of these that tests items decides
-    location_deciders: tuple[str, ...] = BEST_FOR_LOCATIONS
+    item_deciders: tuple[str, ...] = BEST_FOR_ITEMS  # the first of these that tests items decides
     deciding_estimators: Mapping[str, str] = field(default_factory=dict)  # by method, where not its usual one
     indices_decide: bool = True
 
@@ -62,8 +56,16 @@ class Plan:
 
     @classmethod
     def of(cls, methods: Sequence[str], primary: str, item_methods: Collection[str] = (), **settings: Any) -> "Plan":
-        """Each method's ladder by all its estimators, and the usual item tests of `item_methods`."""
-        return cls(wanted={name: _usual(name, name in item_methods) for name in methods}, primary=primary, **settings)
+        """Each method's ladder by all its estimators, and the usual item tests of `item_methods`.
+
+        A primary method that takes answers as ordered decides the items too, if it tests them.
+        """
+        settings.setdefault("item_deciders", (primary,) * METHODS[primary].categorical + BEST_FOR_ITEMS)
+        wanted = {name: _usual(name, name in item_methods) for name in methods}
+        plan = cls(wanted=wanted, primary=primary, **settings)
+        return replace(
+            plan, wanted=wanted | {name: plan._with_deciding(name, wanted[name]) for name in plan._testers[:1]}
+        )
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -86,15 +88,17 @@ class Plan:
         """The estimator that counts wherever this method is relied on, whether or not the plan lists its tests."""
         return self.deciding_estimators.get(method, METHODS[method].usual_estimator)
 
-    def item_deciders(self, scale: Scale, factor: int) -> ItemDeciders | None:
-        """The methods whose anchored tests decide. Residual covariances need one that can represent them."""
-        if "anchored" not in self.baselines or not self.item_methods:
+    def fitting(self, method: str) -> str:
+        """The estimator under whose name the deciding one's models have their fit."""
+        return METHODS[method].fit_estimator(self.deciding(method))
+
+    def item_decider(self, scale: Scale, factor: int) -> str | None:
+        """The method whose anchored tests decide. Residual covariances need one that can represent them."""
+        if "anchored" not in self.baselines or not (testers := self._testers):
             return None
-        for_locations = self._ranked(self.location_deciders)
         if any(scale.factor_of[first] == scale.factor_of[second] == factor for first, second in scale.covariances):
-            best = next((method for method in for_locations if METHODS[method].residual_covariances), for_locations[0])
-            return ItemDeciders(best, best)
-        return ItemDeciders(self._ranked(self.loading_deciders)[0], for_locations[0])
+            return next((method for method in testers if METHODS[method].residual_covariances), testers[0])
+        return testers[0]
 
     def step_keys(self, scale: Scale) -> Iterator[Key]:
         """The ladders wanted. The primary method tests each factor's steps, even if it fits all factors together."""
@@ -139,6 +143,12 @@ class Plan:
         }
         return replace(self, wanted={**self.wanted, **fewer})
 
+    def without_idle(self, methods: Collection[str]) -> "Plan":
+        """Those of these methods that decide nothing keep only their first estimator."""
+        idle = set(methods) & set(self.wanted) - {self.primary, *self._testers[:1]}
+        fewer = {method: Wanted(*(estimators[:1] for estimators in self.wanted[method])) for method in idle}
+        return replace(self, wanted={**self.wanted, **fewer})
+
     def for_simulation(self) -> "Plan":
         return replace(self, precision=SIMULATED, frozen_scaling=True)
 
@@ -148,7 +158,7 @@ class Plan:
         wanted = {primary: _usual(primary, items=False)}
         baselines = ("anchored",) if "anchored" in self.baselines and self.item_methods else ()
         if baselines:
-            tester = _with_covariances(self._ranked(self.location_deciders)[0])
+            tester = _with_covariances(self._testers[0])
             wanted[tester] = wanted.get(tester, Wanted())._replace(items=METHODS[tester].item_estimators)
         scope = Scope(
             factors,
@@ -158,14 +168,14 @@ class Plan:
             reliability=False,
             factors_alone=False,
         )
-        wanted = {method: self._with_deciding(method, tests) for method, tests in wanted.items()}
         return replace(
             self, wanted=wanted, primary=primary, baselines=baselines, scope=scope, misfit_alpha=0, exact_up_to=0
-        )
+        ).only_deciding(wanted)
 
-    def _ranked(self, preferred: tuple[str, ...]) -> list[str]:
-        testers = self.item_methods
-        return [method for method in dict.fromkeys(preferred + testers) if method in testers]
+    @property
+    def _testers(self) -> list[str]:
+        """The methods that test items, the best first."""
+        return [name for name in dict.fromkeys(self.item_deciders + self.item_methods) if name in self.item_methods]
 
     def _with_deciding(self, method: str, wanted: Wanted) -> Wanted:
         return Wanted(*(names and tuple(dict.fromkeys((*names, self.deciding(method)))) for names in wanted))

@@ -25,7 +25,6 @@ class OfTest(IntEnum):
     DELTA_RMSEA = 2
     DELTA_CFI = 3
     DELTA_R2 = 4
-    SKEW_DF = 5  # for WLSMV, the df of a chi-square as skewed as the statistic really is
 
 
 class OfFit(IntEnum):
@@ -38,17 +37,6 @@ class OfFit(IntEnum):
 def p_values(records: np.ndarray) -> np.ndarray:
     """Of tests or of fits."""
     return chisq_p(records[..., 0], records[..., 1])
-
-
-def tail_p_values(tests: np.ndarray) -> np.ndarray:
-    """With a WLSMV statistic's third moment matched too (Hall, 1983; Buckley & Eagleson, 1988).
-
-    Scaling and shifting match two moments only. Far out in the tail, where corrected p values are decided, that
-    rejects an item's equal thresholds about twice as often as it should.
-    """
-    statistic, df = tests[..., OfTest.STATISTIC], tests[..., OfTest.DF]
-    skew_df = np.fmin(tests[..., OfTest.SKEW_DF], df)
-    return chisq_p(np.maximum(skew_df + (statistic - df) * np.sqrt(skew_df / np.maximum(df, 1)), 0), skew_df)
 
 
 def blank(*shape: int) -> np.ndarray:

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from mireport.battery.ladder import fit_statistics
-from mireport.battery.methods import usual_method
+from mireport.battery.fits import Fits
+from mireport.battery.methods import METHODS, ORDERED_FULL_INFORMATION, usual_method
 from mireport.battery.plan import Plan
-from mireport.battery.run import Battery
-from mireport.battery.statistics import OfFit, Statistics, p_values
-from mireport.calibration.population import Population, population_of
+from mireport.battery.statistics import Statistics
+from mireport.calibration.latent_responses import ResponseModel
+from mireport.calibration.own_rows import OwnRows, Pool, pool_rows
 from mireport.calibration.replicate import Draw, replicate
 from mireport.sample.responses import Scale
 
@@ -24,6 +24,11 @@ class Violation(NamedTuple):
     kind: str  # loadings or thresholds
     size: str
     amount: float
+
+    def planted(self, pool: Pool, group: int, biased: np.ndarray) -> OwnRows:
+        """`biased` marks the items."""
+        drop, shift = (self.amount, 0.0) if self.kind == "loadings" else (0.0, self.amount)
+        return pool.with_bias(group, np.flatnonzero(biased).tolist(), drop=drop, shift=shift)
 
 
 VIOLATIONS = (
@@ -40,6 +45,8 @@ class Simulation:
     null: Statistics
     violated: dict[Violation, Statistics]
     biased: np.ndarray  # (replications of a violation, items)
+    draws: dict[Violation | None, list[Draw]]  # None for the invariant samples
+    seed: int
 
 
 def replications_in_all(replications: int) -> int:
@@ -51,54 +58,50 @@ def simulated_plan(plan: Plan, methods: tuple[str, ...] | None) -> Plan:
     named = (plan.primary, *(methods or ()))
     chosen = plan.restricted(named if methods else (*named, "ccfa", "grm", "lor", *plan.item_methods))
     graded = {"grm", "grm-logit"} - set(named)
-    return chosen.only_deciding(graded).for_simulation()
+    return chosen.without_idle(graded).for_simulation()
 
 
-def own_population(battery: Battery, alpha: float) -> Population | None:
-    """None if the scalar model has no solution. Ordinal answers are simulated as such whatever the primary method."""
-    responses = battery.fits.responses
-    method = usual_method(responses.scale.ordinal)
-    ladder = battery.fits.ladder(method)
-    if ladder is None or not ladder.scalar.usable:
-        return None
-    estimator, configural = ladder.estimator(battery.plan.deciding(method)), ladder.configural
-    fit = fit_statistics(estimator, [configural])[0]
-    # Shrunk so that sampling noise alone adds no misfit.
-    kept = np.sqrt(max(1 - fit[OfFit.DF] / fit[OfFit.CHISQ], 0)) if p_values(fit) < alpha else 0.0
-    return population_of(responses, estimator, ladder.scalar, configural, kept)
+def own_rows(fits: Fits) -> Pool | None:
+    """None if the data give the model no start. Ordinal answers are taken as such whatever the primary method."""
+    responses, primary = fits.responses, METHODS[fits.plan.primary]
+    every_answer = primary.categorical and primary.full_information
+    method, models = ORDERED_FULL_INFORMATION if every_answer else usual_method(responses.scale.ordinal), []
+    for factor in fits.parts(method):
+        if (ladder := fits.ladder(method, factor)) is None:
+            return None
+        theta = ladder.scalar.theta if ladder.scalar.usable else ladder.start
+        items = range(len(responses.scale.items)) if factor is None else responses.scale.members(factor)
+        models.append((list(items), ResponseModel.of(ladder.objective.layout, theta, responses.sizes)))
+    return pool_rows(responses, models)
 
 
 def simulate_study(
-    population: Population, plan: Plan, replications: int, seed: int, jobs: int | None, advance: Callable[[], None]
+    pool: Pool, plan: Plan, replications: int, seed: int, jobs: int | None, advance: Callable[[], None]
 ) -> Simulation:
-    each = replications // POWER_SHARE
-    biased = np.array([_biased_items(population.scale, turn) for turn in range(each)], bool)
-    focal_groups = len(population.groups) - 1
-
-    @cache
-    def violate(violation: Violation, group: int, items: tuple[int, ...]) -> Population:
-        if violation.kind == "loadings":
-            return population.with_loadings_changed(group, list(items), -violation.amount)
-        return population.with_thresholds_shifted(group, list(items), violation.amount)
-
-    draws = [Draw(population, (0, turn)) for turn in range(replications)]
-    for condition, violation in enumerate(VIOLATIONS, start=1):
-        for turn, items in enumerate(biased):
-            # The extra step after each round keeps a group from always meeting the same items.
-            group = 1 + (turn + turn // focal_groups) % focal_groups
-            draws.append(Draw(violate(violation, group, tuple(np.flatnonzero(items).tolist())), (condition, turn)))
+    each, study = replications // POWER_SHARE, pool.invariant.study
+    biased = np.array([biased_items(study.scale, turn) for turn in range(each)], bool)
+    focal_groups = len(study.groups) - 1
+    draws: dict[Violation | None, list[Draw]] = {
+        None: [Draw(pool.invariant, (0, turn)) for turn in range(replications)]
+    }
+    for condition, violation in enumerate(VIOLATIONS if each else (), start=1):
+        # The extra step after each round keeps a group from always meeting the same items.
+        groups = (1 + (turn + turn // focal_groups) % focal_groups for turn in range(each))
+        draws[violation] = [
+            Draw(violation.planted(pool, group, items), (condition, turn))
+            for turn, (group, items) in enumerate(zip(groups, biased, strict=True))
+        ]
     runs = []
-    for statistics in replicate(draws, plan, seed, jobs):
+    for statistics in replicate(list(chain(*draws.values())), plan, seed, jobs):
         runs.append(statistics)
         advance()
-    violated = {
-        violation: Statistics.stack(runs[replications + place * each :][:each])
-        for place, violation in enumerate(VIOLATIONS if each else ())
-    }
-    return Simulation(plan, Statistics.stack(runs[:replications]), violated, biased)
+    in_order = iter(runs)
+    stacks = {condition: Statistics.stack(list(islice(in_order, len(some)))) for condition, some in draws.items()}
+    violated = {violation: stack for violation, stack in stacks.items() if violation}
+    return Simulation(plan, stacks[None], violated, biased, draws, seed)
 
 
-def _biased_items(scale: Scale, turn: int) -> np.ndarray:
+def biased_items(scale: Scale, turn: int) -> np.ndarray:
     """A fifth of each factor's items, at least one, moving on by one item each turn."""
     biased = np.zeros(len(scale.items), bool)
     for factor in range(len(scale.factors)):

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from mireport.battery.statistics import Statistics
 from mireport.calibration.design import Simulation, Violation
 from mireport.calibration.rates import Rate, cutoff_for, rate_of
+from mireport.calibration.search_rates import Searches, search_samples
 from mireport.verdicts.codes import Reading
 from mireport.verdicts.criteria import Flags, Label, all_flags, any_of, larger_is_worse
 from mireport.verdicts.readings import is_reliable, read_criterion, read_whole_rule
-from mireport.verdicts.rule import Rule, flags_of
+from mireport.verdicts.rule import Finding, Rule, flags_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class ErrorRate:
         return self.false_positives.rate
 
 
-def error_rates(simulation: Simulation, rule: Rule) -> list[ErrorRate]:
+def error_rates(simulation: Simulation, rule: Rule, jobs: int | None) -> list[ErrorRate]:
     alpha, found = rule.criteria.alpha, []
     violated = {violation: dict(_flags(rule, runs)) for violation, runs in simulation.violated.items()}
     for label, flags in _flags(rule, simulation.null):
@@ -47,7 +49,42 @@ def error_rates(simulation: Simulation, rule: Rule) -> list[ErrorRate]:
                 fpr=null.rate, fpr_low=null.low, power_large=large, usable=null.usable, failed=null.failed, alpha=alpha
             )
         found.append(ErrorRate(label, null, cutoff, small, large, is_reliable(null.usable, null.failed), reading))
+    if searches := search_samples(simulation, rule, jobs):
+        found += [
+            row for factor in range(len(rule.scale.factors)) for row in _of_search(simulation, rule, searches, factor)
+        ]
     return found
+
+
+def _of_search(
+    simulation: Simulation, rule: Rule, searches: dict[Violation | None, Searches], factor: int
+) -> Iterator[ErrorRate]:
+    """`search` errs if it frees an item, and succeeds if it frees just the biased ones.
+
+    `means` errs if an invariant scale is rejected and no partial model holds, and succeeds if one holds under bias.
+    """
+    members = list(rule.scale.members(factor))
+
+    def rate(condition: Violation | None, criterion: str) -> Rate:
+        freed, comparable, findings = searches[condition]
+        rejected, holds = findings[:, factor] == Finding.VIOLATED, comparable[:, factor]
+        if criterion == "means":
+            hit = rejected & (holds if condition else ~holds)
+        else:
+            hit = (freed == simulation.biased)[:, members].all(axis=1) if condition else freed[:, members].any(axis=1)
+        failed = findings[:, [factor]] == Finding.FAILED
+        return rate_of(np.where(failed, np.nan, hit[:, None]), np.ones(failed.shape, bool))
+
+    method = rule.plan.structural
+    for criterion, kind in product(("search", "means"), ("loadings", "thresholds")):
+        label, null = (
+            Label(factor, method, rule.plan.deciding(method), "partial", kind, None, criterion),
+            rate(None, criterion),
+        )
+        power = {own.size: rate(own, criterion).rate for own in simulation.violated if own.kind == kind}
+        small, large = (power.get(size, np.nan) for size in ("small", "large"))
+        reliable, reading = is_reliable(null.usable, null.failed), read_whole_rule(null.usable, null.failed)
+        yield ErrorRate(label, null, np.nan, small, large, reliable, reading)
 
 
 def _flags(rule: Rule, runs: Statistics) -> Iterator[tuple[Label, Flags]]:

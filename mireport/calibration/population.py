@@ -1,4 +1,4 @@
-"""A population to draw samples from: latent responses, cut into categories if the items are ordinal."""
+"""A population as the model has it, for planned studies: normal latent responses, cut into categories if ordinal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,11 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mireport.models.estimators import Estimator
-from mireport.models.fitting import Solution
-from mireport.models.normal.likelihood import Block
-from mireport.models.structure import Structure
-from mireport.sample.responses import Categories, Responses, Scale
+from mireport.battery.memory import Shape
+from mireport.sample.responses import Responses, Scale
 
 
 @dataclass(frozen=True)
@@ -29,20 +26,22 @@ class Population:
     thresholds: tuple[np.ndarray, ...] | None  # per item; None for continuous items
     values: tuple[np.ndarray, ...] | None  # per item, the answer that stands for each category
     missing: tuple[np.ndarray, ...]  # per group (people, items), true for no answer
-    # Draw groups and items in the order of their names, so that the order in a spec changes no sample.
-    by_name: bool = False
-    # Per block, uncorrelated rows with unit variances that are resampled in place of normal noise.
-    shapes: tuple[np.ndarray, ...] | None = None
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(
+            factor_sizes=tuple(np.bincount(self.scale.factor_of).tolist()),
+            categories=float(np.mean([len(cuts) + 1 for cuts in self.thresholds])) if self.thresholds else 0,
+            groups=len(self.groups),
+            rows=sum(map(len, self.missing)),
+            paired=self.paired,
+            gaps=any(missing.any() for missing in self.missing),
+        )
 
     def draw(self, rng: np.random.Generator) -> Responses:
-        blocks, names = {}, self.groups[: len(self._roots)]
-        for block in sorted(range(len(names)), key=names.__getitem__) if self.by_name else range(len(names)):
-            people, root = len(self.missing[block]), self._roots[block]
-            if self.shapes is None:
-                noise = rng.standard_normal((people, len(root)))
-            else:
-                noise = self.shapes[block][rng.integers(people, size=people)]
-            blocks[block] = noise @ (root[name_order(self.scale, len(root))] if self.by_name else root)
+        blocks = [
+            rng.standard_normal((len(self.missing[block]), len(root))) @ root for block, root in enumerate(self._roots)
+        ]
         answers = []
         for group, missing in enumerate(self.missing):
             noise = np.hsplit(blocks[0], len(self.groups))[group] if self.paired else blocks[group]
@@ -101,88 +100,3 @@ class Population:
         return values.take(
             (latent > cuts[:, None, :]).sum(axis=0, dtype=np.int16) + len(values.T) * np.arange(len(values))
         )
-
-
-def population_of(
-    responses: Responses, estimator: Estimator, scalar: Solution, configural: Solution, kept_misfit: float
-) -> Population:
-    """The user's study with invariance true: the scalar model's parameters, the same people and missing answers.
-
-    `kept_misfit` is the share that is added of the configural model's residual correlations common to the groups.
-    """
-    layout, structure = scalar.model.layout, Structure(scalar.model.layout, scalar.theta)
-    by_group = len(responses.groups), len(responses.scale.items)
-    residual_sds = np.sqrt(np.maximum(structure.residuals, 0.01 * structure.variances))
-    covariances = structure.covariances - structure.common_covariances
-    if kept_misfit:
-        sd = np.tile(np.sqrt(np.average(structure.variances.reshape(by_group), 0, responses.sizes)), layout.waves)
-        shared = _shared_residuals(np.nan_to_num(estimator.residual_correlations(configural)), responses)
-        covariances = covariances + kept_misfit * shared * np.outer(sd, sd)
-    correlations = covariances / (residual_sds[:, :, None] * residual_sds[:, None, :])
-    np.einsum("bii->bi", correlations)[...] = 1
-    # The linear scalar model leaves these free, but the strict step's hypothesis has to be true too.
-    pooled_sds = np.sqrt(np.average(residual_sds.reshape(by_group) ** 2, 0, responses.sizes))
-
-    blocks = [_in_order(answers, responses.scale) for answers in responses.blocks]
-    ordinal = layout.location == "threshold"
-    items = range(by_group[1])
-    return Population(
-        scale=responses.scale,
-        groups=responses.groups,
-        paired=responses.paired,
-        loadings=structure.loadings.reshape(by_group),
-        intercepts=np.zeros(by_group) if ordinal else layout.by_group(scalar.theta, "intercept"),
-        residual_sds=np.tile(pooled_sds, (by_group[0], 1)),
-        latent_means=layout.by_group(scalar.theta, "mean"),
-        latent_covariances=structure.latent,
-        residual_correlations=correlations,
-        thresholds=tuple(layout.by_group(scalar.theta, "threshold", [item])[0] for item in items) if ordinal else None,
-        values=_category_values(responses.categories) if ordinal else None,
-        missing=tuple(np.isnan(answers) for answers in np.hsplit(blocks[0], layout.waves))
-        if responses.paired
-        else tuple(np.isnan(answers) for answers in blocks),
-        by_name=True,
-        shapes=None if ordinal else _shapes(blocks, responses.scale),
-    )
-
-
-def name_order(scale: Scale, variables: int) -> np.ndarray:
-    """A block's variables wave by wave, and by name within."""
-    return (np.argsort(scale.items) + np.arange(0, variables, len(scale.items))[:, None]).ravel()
-
-
-def _in_order(answers: np.ndarray, scale: Scale) -> np.ndarray:
-    """Sorted, so that the file's order of rows changes no sample."""
-    return answers[np.lexsort(answers[:, name_order(scale, answers.shape[1])].T)]
-
-
-def _shapes(blocks: Sequence[np.ndarray], scale: Scale) -> tuple[np.ndarray, ...] | None:
-    """The user's own rows without their means and covariances, which keeps their skew (Bollen & Stine, 1992).
-
-    None where too few people leave the covariances singular.
-    """
-    shapes = []
-    for answers in blocks:
-        block = Block(answers[:, name_order(scale, answers.shape[1])])
-        if np.isnan(block.saturated[0]):
-            return None
-        rows = block.completed(np.random.default_rng(0))
-        rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
-        values, vectors = np.linalg.eigh(rows.T @ rows / len(rows))
-        shapes.append(rows @ (vectors / np.sqrt(values)) @ vectors.T)
-    return tuple(shapes)
-
-
-def _shared_residuals(residuals: np.ndarray, responses: Responses) -> np.ndarray:
-    """The mean over groups; over time, one mean within waves and one between them."""
-    if not responses.paired:
-        return np.average(residuals, 0, responses.sizes)
-    waves, items = len(responses.groups), len(responses.scale.items)
-    by_waves, same = residuals.reshape(waves, items, waves, items).swapaxes(1, 2), np.eye(waves, dtype=bool)
-    return np.kron(same, by_waves[same].mean(axis=0)) + np.kron(~same, by_waves[~same].mean(axis=0))
-
-
-def _category_values(categories: Categories) -> tuple[np.ndarray, ...]:
-    """A merged category stands for the middle of its answers."""
-    pairs = zip(categories.values, categories.category_of, strict=True)
-    return tuple(np.bincount(category_of, values) / np.bincount(category_of) for values, category_of in pairs)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mireport.battery.alone import fit_alone
 from mireport.battery.fits import Estimate
-from mireport.battery.partial import PartialModels, fit_partial
+from mireport.battery.partial import PartialModels, PartialSteps, fit_partial
 from mireport.battery.run import Battery
 from mireport.followup.alignment import AlignedFactor, align_factors
 from mireport.followup.base_model import reliabilities, residual_correlations
@@ -15,6 +15,7 @@ from mireport.followup.conclusions import FactorConclusions, conclude
 from mireport.followup.differences import GroupDifference, full_information_change, group_differences
 from mireport.followup.dropout import Dropout, dropout_tests
 from mireport.spec.schema import Spec
+from mireport.verdicts.partial import customary_steps
 from mireport.verdicts.records import Verdicts
 from mireport.verdicts.rule import Rule
 
@@ -22,6 +23,7 @@ from mireport.verdicts.rule import Rule
 @dataclass(frozen=True)
 class FollowUp:
     partial_models: PartialModels | None  # of all factors together, where anything was freed
+    customary_partial_steps: dict[int, PartialSteps]  # by the estimator that other programs have, if another decides
     group_fits: list[Estimate | None]  # each group alone
     reliabilities: np.ndarray  # (factors, groups)
     residual_correlations: dict[int, np.ndarray]  # by group, (items, items)
@@ -50,6 +52,7 @@ def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, alig
     bias = measure_bias(battery, rule, verdicts, partial)
     return FollowUp(
         partial_models=partial_models,
+        customary_partial_steps=customary_steps(battery, rule, verdicts.partial_steps),
         group_fits=group_fits,
         reliabilities=reliabilities(fits, group_fits),
         residual_correlations=residual_correlations(fits, group_fits),

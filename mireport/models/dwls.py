@@ -10,6 +10,7 @@ from mireport.models.fitting import Objective
 from mireport.models.parameters import Layout, marked
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import Precision
+from mireport.models.sampling import Sampling
 from mireport.models.sandwich import BlockMeat
 from mireport.models.structure import Structure
 from mireport.sample.people import People
@@ -40,6 +41,11 @@ class Jacobian:
         result[:, cuts:, :cuts] = self.dense[:, :cuts].mT * other.diagonal[:, None, :]
         return result
 
+    def meat(self, sampling: Sampling, through: np.ndarray | None = None) -> BlockMeat:
+        """D'ΓD. `through` is Γ times `dense`, where that is at hand."""
+        cuts, through = self.diagonal.shape[1], sampling.gamma_times(self.dense) if through is None else through
+        return BlockMeat(self.around(sampling.gamma_of_cuts[:, :, :cuts], through[:, :cuts], self.dense.mT @ through))
+
     def around(self, corner: np.ndarray, side: np.ndarray, core: np.ndarray) -> np.ndarray:
         """D'MD, from M's threshold corner, the threshold rows of M times `dense`, and dense'M dense."""
         cuts = self.diagonal.shape[1]
@@ -60,17 +66,10 @@ class Dwls(Objective["DwlsSandwich"]):
     def __init__(self, layout: Layout, people: Sequence[People], statistics: Polychorics, precision: Precision) -> None:
         """The thresholds of a variable that has none in the layout are left out, as if they were free."""
         self.layout, self.people, self.statistics, self.precision = layout, people, statistics, precision
-        self.weights, self._whole_gamma = statistics.sampling
         fitted = marked(layout.location_variable, layout.variables)[statistics.threshold_variable]
         self._thresholds, self.cuts = statistics.thresholds[:, fitted], len(layout.location_variable)
-        self._kept = kept = np.flatnonzero(np.append(fitted, np.ones(statistics.correlations.shape[1], bool)))
-        self._keeps_all = bool(fitted.all())
-        # Γ is by far the largest array, so each factor's objective copies only its thresholds' rows.
-        self.gamma_of_cuts = self._whole_gamma[:, : self.cuts]  # (blocks, thresholds, statistics)
-        self._gamma_of_pairs = self._whole_gamma[:, len(fitted) :, len(fitted) :]
-        if not self._keeps_all:
-            self.weights = self.weights[:, kept]
-            self.gamma_of_cuts = self._whole_gamma.take(kept[: self.cuts], 1).take(kept, 2)
+        self.sampling = statistics.sampling.with_thresholds(fitted)
+        self.weights = self.sampling.weights
         self.moments = int(np.count_nonzero(self.weights))
         fit_weights = self.weights**2 * (1 - 1 / statistics.counts[:, None])  # df over count
         self._cut_weights = fit_weights[:, : self.cuts]
@@ -120,8 +119,15 @@ class Dwls(Objective["DwlsSandwich"]):
         parts: list[list[np.ndarray]] = [[] for _ in theta]
         for block, influence in self.statistics.influences():
             of_block = Jacobian(jacobian.diagonal[[block]], jacobian.dense[[block]])
-            parts[block].append(of_block.transposed_times(influence[None, self._kept])[0].T)
+            parts[block].append(of_block.transposed_times(influence[None, self.sampling.kept])[0].T)
         return [np.vstack(part) for part in parts]
+
+    def residuals(self, thetas: np.ndarray) -> np.ndarray:
+        """(..., blocks, statistics): observed minus implied."""
+        structure, (first, second) = Structure(self.layout, thetas), self.statistics.pairs
+        scale, cuts = self._standardise(structure, thetas)
+        correlations = structure.covariances[..., first, second] * scale[..., first] * scale[..., second]
+        return np.concatenate([self._thresholds - cuts, self.statistics.correlations - correlations], axis=-1)
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return Structure(self.layout, theta).residual_shares
@@ -131,33 +137,19 @@ class Dwls(Objective["DwlsSandwich"]):
         layout, kept = self.layout.with_thresholds_of(items)
         return Dwls(layout, self.people, self.statistics, self.precision), kept
 
-    @property
-    def gamma(self) -> np.ndarray:
-        """(blocks, statistics, statistics); a new copy if some thresholds are left out."""
-        return self._whole_gamma if self._keeps_all else self._whole_gamma.take(self._kept, 1).take(self._kept, 2)
-
-    def gamma_times(self, columns: np.ndarray) -> np.ndarray:
-        """Of columns (blocks, statistics, n), in Γ's precision."""
-        columns, cuts = columns.astype(self._whole_gamma.dtype, copy=False), self.cuts
-        if self._keeps_all:
-            return self._whole_gamma @ columns
-        of_pairs = self._gamma_of_pairs @ columns[:, cuts:]
-        of_pairs += self.gamma_of_cuts[:, :, cuts:].mT @ columns[:, :cuts]
-        return np.concatenate([self.gamma_of_cuts @ columns, of_pairs], axis=1)
-
     @cached_property
     def gamma_squared_corner(self) -> np.ndarray:
-        return self.gamma_of_cuts @ self.gamma_of_cuts.mT
+        return self.sampling.gamma_of_cuts @ self.sampling.gamma_of_cuts.mT
 
     @cached_property
     def gamma_squared_trace(self) -> float:
-        gamma = self.gamma
+        gamma = self.sampling.gamma
         return float(np.vecdot(gamma, gamma).sum(dtype=float))
 
     @cached_property
     def gamma_squared_trace_of_pairs(self) -> float:
         """tr Γ² of the correlations alone."""
-        return float(np.vecdot(self._gamma_of_pairs, self._gamma_of_pairs).sum(dtype=float))
+        return float(np.vecdot(self.sampling.gamma_of_pairs, self.sampling.gamma_of_pairs).sum(dtype=float))
 
     @cached_property
     def independence_value(self) -> float:
@@ -185,18 +177,15 @@ class DwlsSandwich:
 
     @cached_property
     def _through_gamma(self) -> np.ndarray:
-        return self.objective.gamma_times(self.weighted.dense)
+        return self.objective.sampling.gamma_times(self.weighted.dense)
 
     @cached_property
     def meat(self) -> BlockMeat:
-        """D'ΓD."""
-        cuts, through = self.objective.cuts, self._through_gamma
-        corner = self.objective.gamma_of_cuts[:, :, :cuts]
-        return BlockMeat(self.weighted.around(corner, through[:, :cuts], self.weighted.dense.mT @ through))
+        return self.weighted.meat(self.objective.sampling, self._through_gamma)
 
     @cached_property
     def second_meat(self) -> BlockMeat:
         """D'Γ²D."""
         objective, through = self.objective, self._through_gamma
-        side = objective.gamma_of_cuts @ through
+        side = objective.sampling.gamma_of_cuts @ through
         return BlockMeat(self.weighted.around(objective.gamma_squared_corner, side, through.mT @ through))

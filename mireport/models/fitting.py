@@ -68,7 +68,7 @@ class Objective(ABC, Generic[S]):
         return values, gradients.reshape(points.shape)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Solution(Generic[S]):
     objective: Objective[S]
     model: Model

@@ -2,7 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, chndtr, chndtrinc
+from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
+
+_SMALLEST_P = 1e-250
 
 
 def chisq_p(statistic: ArrayLike, df: ArrayLike) -> np.ndarray:
@@ -44,3 +46,19 @@ def scale_and_shift(statistic: ArrayLike, df: ArrayLike, trace: ArrayLike, trace
     """
     adjusted = df + np.sqrt(np.divide(df, np.maximum(trace_of_square, 1e-300))) * np.subtract(statistic, trace)
     return np.where(np.greater(df, 0), np.maximum(adjusted, 0), 0 * np.asarray(statistic))
+
+
+def match_moments(
+    statistic: ArrayLike, df: ArrayLike, first: ArrayLike, second: ArrayLike, third: ArrayLike
+) -> np.ndarray:
+    """The χ²(df) value with the p value of a weighted sum of χ²(1) variables, given its weights' power sums.
+
+    That p is of the chi-square with the sum's mean, variance and skewness (Hall, 1983; Buckley & Eagleson, 1988). Two
+    moments would reject twice too often in the far tail, where corrected p values are decided.
+    """
+    second = np.where(np.greater(second, 0) & np.greater(third, 0), second, np.nan)
+    skew_df = second**3 / np.square(third)
+    matched = scale_and_shift(statistic, skew_df, first, second)
+    # Where p underflows, the statistic goes on rising in step.
+    beyond = np.maximum(matched - chdtri(skew_df, _SMALLEST_P), 0)
+    return chdtri(df, np.maximum(chdtrc(skew_df, matched), _SMALLEST_P)) + beyond

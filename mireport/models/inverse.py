@@ -78,6 +78,16 @@ class Inverse:
         shared = shared_shared - (local_shared.mT @ self._link + self._link.mT @ cross).sum(-3)
         return ArrowProduct(self._local_inverse, self._shared_inverse, local_local, cross, shared)
 
+    def trace_between(self, middle: np.ndarray, other: "Inverse") -> float:
+        """tr VBWB, for a symmetric block-diagonal B and another inverse W.
+
+        W is its blocks' local inverses plus LSL', where L says how all slots move with the shared parameters.
+        """
+        rows = middle.take(other._local, -1)
+        of_shared = other._collect(middle, -1) - rows @ other._link  # BL
+        shared = (of_shared.mT @ (self @ of_shared)).sum(axis=0)
+        return self.reduce(rows @ other._local_inverse @ rows.mT).trace + float(np.vdot(other._shared_inverse, shared))
+
     def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = matrix.take(self._local, -2)
         shared = self._collect(self._collect(matrix.sum(-3), -2), -1)

@@ -8,6 +8,7 @@ from mireport.models.dwls import Dwls, DwlsSandwich
 from mireport.models.fitting import Solution
 from mireport.models.linear import Linear
 from mireport.models.parameters import Layout
+from mireport.models.sampling import Sampling
 from mireport.models.structure import Structure
 
 
@@ -47,7 +48,7 @@ class ScoreTests:
         )
 
 
-def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich]) -> ScoreTests:
+def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich], sampling: Sampling) -> ScoreTests:
     """A residual covariance moves one statistic, so its score is that statistic's weighted residual."""
     layout, sandwich = objective.layout, configural.sandwich
     pairs, first, second = _candidates(layout)
@@ -58,8 +59,11 @@ def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich]) -> Sco
         [np.zeros((layout.blocks, objective.cuts, len(rows))), sandwich.weighted.dense[:, rows].mT], 1
     )
     absorbed = configural.inverse @ across
-    # The scores are E'(I - DVD') times the statistics, whose covariance is Γ.
-    through = sandwich.weighted.transposed_times(objective.gamma[:, :, rows]) - sandwich.meat.blocks @ absorbed / 2
+    # The scores are E'(I - DVD') times the weighted statistics, whose covariance is Γ times these SDs.
+    gamma, sds = sampling.gamma, sampling.sds_under(objective.weights)
+    scaled = sandwich.weighted.weighted(sds)
+    meat = sandwich.meat if sampling is objective.sampling else scaled.meat(sampling)
+    through = scaled.transposed_times(gamma[:, :, rows]) * sds[:, None, rows] - meat.blocks @ absorbed / 2
     shared = absorbed.mT @ through
     seen = objective.weights[:, rows] > 0
     return ScoreTests(
@@ -67,7 +71,7 @@ def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich]) -> Sco
         layout.waves,
         score=sandwich.residuals[:, place] * objective.weights[:, rows],
         information=seen[:, :, None] * np.eye(len(rows)) - across.mT @ absorbed,
-        variance=objective.gamma[:, rows[:, None], rows] - shared - shared.mT,
+        variance=gamma[:, rows[:, None], rows] * sds[:, rows, None] * sds[:, None, rows] - shared - shared.mT,
     )
 
 

@@ -1,6 +1,9 @@
 """Thresholds, polychoric correlations and their sampling covariance, for all pairs and groups at once.
 
-The estimates are Olsson's (1979) two-step ones, and their covariance is Muthén's (1984), in outer-product form.
+The estimates are Olsson's (1979) two-step ones, and their covariance is Muthén's (1984). In its usual
+form, sums of score products stand for second derivatives, which holds only for bivariate normal latent responses. The
+robust form has the derivatives themselves.
+
 Tables have the shape (categories, categories, blocks x pairs), so that every operation runs along the long axis.
 """
 
@@ -11,10 +14,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri, roots_legendre
 
 from mireport.models.precision import Precision
+from mireport.models.sampling import Sampling
 
 _LIMIT = np.arcsin(0.999)
 _FAR = 30.0  # stands for the thresholds that an item with fewer categories lacks
 _FLOOR = 1e-16
+_LEAST_CURVATURE = 0.05  # times the score products, for a correlation at its limit, which is no maximum
 _CHUNK = 2_000_000  # array elements made at a time from a large group
 
 
@@ -63,25 +68,35 @@ class Polychorics:
         return matrices + matrices.mT
 
     @cached_property
-    def sampling(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of the thresholds and then the correlations: 1 / standard error (blocks, statistics), and their correlations.
+    def answering(self) -> np.ndarray:
+        """(blocks, statistics): the people that each threshold and correlation rests on."""
+        of_pairs = self._tables.sum((0, 1)).reshape(len(self._codes), -1)
+        return np.hstack([self._answered[:, self.threshold_variable, 0], of_pairs])
 
-        A statistic without information gets 0 in both.
-        """
+    @cached_property
+    def sampling(self) -> Sampling:
+        """The usual form, as in lavaan."""
+        return self._sampling(robust=False)
+
+    @cached_property
+    def robust_sampling(self) -> Sampling:
+        return self._sampling(robust=True)
+
+    def _sampling(self, robust: bool) -> Sampling:
         size, dtype = len(self.threshold_variable) + len(self.pairs[0]), self._precision.dtype
         covariance = np.zeros((len(self._codes), size, size), dtype)
-        for block, influence in self.influences():
+        for block, influence in self.influences(robust):
             covariance[block] += influence @ influence.T
         variance = np.einsum("bii->bi", covariance).astype(float)
         weights = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
         covariance *= weights.astype(dtype)[:, :, None]
         covariance *= weights.astype(dtype)[:, None, :]
-        return weights, covariance
+        return Sampling(weights, covariance, np.ones(len(self.threshold_variable), bool))
 
-    def influences(self) -> Iterator[tuple[int, np.ndarray]]:
+    def influences(self, robust: bool = False) -> Iterator[tuple[int, np.ndarray]]:
         """The block, and its people's influence on each statistic (statistics, people); in order, some at a time."""
         side = self._width + 1
-        of_cut, of_cell = self._influence_tables()
+        of_cut, of_cell = self._influence_tables(robust)
         variable_of, pairs = self.threshold_variable, len(self.pairs[0])
         offsets = np.append(np.arange(len(variable_of)) * side, len(variable_of) * side + np.arange(pairs) * side**2)
         for block, codes in enumerate(self._codes):
@@ -150,7 +165,7 @@ class Polychorics:
             total += weight * _exp(self._product * sine - self._half_squares * secant)
         return _to_cells(total * ((end - start) / (2 * np.pi)))
 
-    def _influence_tables(self) -> tuple[np.ndarray, np.ndarray]:
+    def _influence_tables(self, robust: bool) -> tuple[np.ndarray, np.ndarray]:
         """One person's influence on a threshold by their answer, and on a correlation by their cell.
 
         The last category stands for no answer.
@@ -165,17 +180,25 @@ class Polychorics:
         density = _exp((self._product * sine - self._half_squares) / cosine**2) / (2 * np.pi * cosine)
         score = _to_cells(density) / self._cells
         weighted = self._tables * score / self._cells
+        information = np.einsum("abn,abn->n", self._tables, score * score)
+        # Minus a second derivative of the log-likelihood is the score products less Σ n P''/P. Summed by parts, that
+        # is the density's own derivative at each corner, times these weights.
+        corners = density * np.diff(np.diff(self._tables / self._cells, axis=0), axis=1) if robust else None
         of_cell = np.zeros((width + 1, width + 1, len(sine)))
         of_cell[:-1, :-1] = score
-        for variables, cuts, other, table, target in (
-            (self.pairs[0], self._row_cuts, self._column_cuts, weighted, of_cell),
-            (self.pairs[1], self._column_cuts, self._row_cuts, weighted.swapaxes(0, 1), of_cell.swapaxes(0, 1)),
-        ):
+        sides = (self._row_cuts, self._column_cuts), (self._column_cuts, self._row_cuts)
+        for axis, (variables, (cuts, other)) in enumerate(zip(self.pairs, sides, strict=True)):
+            table = weighted.swapaxes(0, axis)
             across = np.diff(ndtr((other - sine * cuts[:, None]) / cosine), axis=1, prepend=0, append=1)
             # The summed products of the correlation's score with each threshold's.
             products = normal_density(cuts) * np.einsum("abn,abn->an", across, table[:-1] - table[1:])
-            target -= np.einsum("kn,nka->an", products, of_cut[:, variables].reshape(-1, width - 1, width + 1))[:, None]
-        information = np.einsum("abn,abn->n", self._tables, score * score)
+            if corners is not None:  # ∂ log φ₂/∂a = −(a − ρb) / (1 − ρ²)
+                products += (corners.swapaxes(0, axis) * (cuts[:, None] - sine * other)).sum(axis=1) / cosine**2
+            of_variables = of_cut[:, variables].reshape(-1, width - 1, width + 1)
+            of_cell.swapaxes(0, axis)[...] -= np.einsum("kn,nka->an", products, of_variables)[:, None]
+        if corners is not None:  # ∂ log φ₂/∂ρ = ρ / (1 − ρ²) + (ab (1 + ρ²) − ρ (a² + b²)) / (1 − ρ²)²
+            rate = sine / cosine**2 + (self._product * (1 + sine**2) - 2 * sine * self._half_squares) / cosine**4
+            information = np.maximum(information - (corners * rate).sum((0, 1)), _LEAST_CURVATURE * information)
         usable = self.observed.ravel() & (information > 1e-12)
         return of_cut, of_cell * np.divide(1, information, out=np.zeros_like(information), where=usable)
 

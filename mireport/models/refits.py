@@ -25,19 +25,14 @@ class State(IntEnum):
     LT = 3
 
 
-class Refits:
-    """`wanted` says which states to fit. In the base model each of these items is wholly equal or wholly free."""
+class ItemChanges:
+    """Z and C. `wanted` says for which states. In the base model each of these items is wholly equal or wholly free."""
 
     def __init__(
-        self,
-        base: Solution,
-        curvature: np.ndarray,
-        inverse: Inverse,
-        items: np.ndarray,
-        wanted: np.ndarray,
-        tolerance: float,
+        self, base: Solution, curvature: np.ndarray, inverse: Inverse, items: np.ndarray, wanted: np.ndarray
     ) -> None:
         self._base, self._inverse, layout = base, inverse, base.model.layout
+        self.items, self.wanted = items, wanted
         self._columns = layout.item_columns[items]
         self._held = base.model.roles[self._columns[:, 0]] == Role.EQUAL
         real, is_loading = self._columns >= 0, layout.kind[self._columns] == "loading"  # (items, columns)
@@ -60,19 +55,47 @@ class Refits:
         moved = self._times(inverse, pulls)
         self._z = np.where(held, marks - moved, moved)
 
-        used = np.tile(self._changed[self._rows], layout.groups - 1)
+        self._used = used = np.tile(self._changed[self._rows], layout.groups - 1)
         both_used = used[:, :, None] & used[:, None, :]
         gram = (pulls.mT @ self._z)[self._rows[0]]
         core = invert_definite(np.where(both_used, (gram + gram.mT) / 2, np.eye(used.shape[1]))) * both_used
         self._c = np.zeros((len(items), len(State), *core.shape[1:]))
         self._c[self._rows] = np.where(held[self._rows[0]], core, -core)
-        self.values, self._points = self._fit(used, tolerance)
+
+    def weights(self, null: np.ndarray, free: np.ndarray, meat: Meat) -> np.ndarray:
+        """(items, comparisons, n, n): matrices with the eigenvalues of (V_free - V_null) B between pairs of states."""
+        return (self._c[:, free] - self._c[:, null]) @ (self._z.mT @ self._times(meat, self._z))[:, None]
+
+    def gains(self, null: np.ndarray, free: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+        """(items, comparisons): g'(V_free - V_null) g, for gradients (items, comparisons, positions)."""
+        along = gradients @ self._z
+        return np.vecdot(along, ((self._c[:, free] - self._c[:, null]) @ along[..., None])[..., 0])
+
+    def _times(self, matrix: np.ndarray | Inverse | Meat, columns: np.ndarray) -> np.ndarray:
+        product = matrix @ columns.swapaxes(0, 1).reshape(*self._base.theta.shape, -1)
+        return np.ascontiguousarray(product.reshape(columns.shape[1], len(columns), -1).swapaxes(0, 1))
+
+
+class Refits(ItemChanges):
+    """`values` is (items, states), and `points` (items, states, positions)."""
+
+    def __init__(
+        self,
+        base: Solution,
+        curvature: np.ndarray,
+        inverse: Inverse,
+        items: np.ndarray,
+        wanted: np.ndarray,
+        tolerance: float,
+    ) -> None:
+        super().__init__(base, curvature, inverse, items, wanted)
+        self.values, self.points = self._fit(self._used, tolerance)
 
     def solution(self, item: int, state: int) -> Solution:
         """`item` counts within these refits."""
         if not self._changed[item, state].any():
             return self._base
-        theta = self._points[item, state].reshape(self._base.theta.shape)
+        theta = self.points[item, state].reshape(self._base.theta.shape)
         return Solution(self._base.objective, self._model(item, state), theta, float(self.values[item, state]))
 
     def change_in_trace(self) -> np.ndarray:
@@ -89,7 +112,7 @@ class Refits:
         return trace_of_product(self._c, (self._z.mT @ self._times(meat, self._z))[:, None])
 
     def frozen_weights(self, null: np.ndarray, free: np.ndarray) -> np.ndarray:
-        """(items, comparisons, n, n): matrices with the eigenvalues of (V_free - V_null) B between pairs of states."""
+        """`weights` with the base model's meat."""
         return (self._c[:, free] - self._c[:, null]) @ self._meat[:, None]
 
     @cached_property
@@ -103,10 +126,6 @@ class Refits:
     @cached_property
     def _c_times_meat(self) -> np.ndarray:
         return self._c @ self._meat[:, None]
-
-    def _times(self, matrix: np.ndarray | Inverse | Meat, columns: np.ndarray) -> np.ndarray:
-        product = matrix @ columns.swapaxes(0, 1).reshape(*self._base.theta.shape, -1)
-        return np.ascontiguousarray(product.reshape(columns.shape[1], len(columns), -1).swapaxes(0, 1))
 
     def _model(self, item: int, state: int) -> Model:
         role = Role.FREE if self._held[item] else Role.EQUAL
@@ -146,6 +165,6 @@ class Refits:
 
         values = np.where(self._changed.any(axis=2), np.nan, starts.values[0])
         values[self._rows] = np.where(stack.converged, stack.values, np.nan)
-        points = np.zeros((*values.shape, len(theta)))
+        points = np.tile(theta, (*values.shape, 1))
         points[self._rows] = stack.points
         return values, points

@@ -43,6 +43,9 @@ class Meat(Protocol):
     def after(self, inverse: Inverse) -> Product:
         """VB."""
 
+    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
+        """tr M and tr M² for M = (V_free - V_null) B: the mean and half the variance of a difference test."""
+
 
 @dataclass(frozen=True)
 class BlockMeat:
@@ -55,6 +58,11 @@ class BlockMeat:
 
     def after(self, inverse: Inverse) -> Product:
         return inverse.reduce(self.blocks)
+
+    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
+        wide, narrow = self.after(free), self.after(null)
+        square = wide.trace_of_square - 2 * null.trace_between(self.blocks, free) + narrow.trace_of_square
+        return wide.trace - narrow.trace, square
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,10 @@ class ClusterMeat:
 
     def after(self, inverse: Inverse) -> Product:
         return _SmallProduct((self.root.mT @ (inverse @ self.root)).sum(axis=0))
+
+    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
+        product = _SmallProduct((self.root.mT @ (free @ self.root - null @ self.root)).sum(axis=0))
+        return product.trace, product.trace_of_square
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Grouping:
         self.method: str = analysis["primary_method"]
         self.estimator: str = analysis["primary_estimator"]
         self.primary = {"method": self.method, "estimator": self.estimator}
+        # A robust test can rest on the estimates and the fit of another estimator.
+        self.fitted = {"method": self.method, "estimator": analysis["fit_estimator"]}
         self.timed = analysis["design"] == "time"
         self.unit = "wave" if self.timed else "group"
         self.gap = "change" if self.timed else "difference"
@@ -93,6 +95,11 @@ class Grouping:
         """`delta_rmsea` and `delta_cfi` are one value, or one per hypothesis."""
         given = self.criteria[criterion]
         return given.get(hypothesis) if isinstance(given, dict) else given
+
+    def is_primary(self, row: Row) -> bool:
+        """Of a scale-level criterion: the deciding estimator's, or the test and the indices that come with its fit."""
+        ladder = {"method": row["method"], "estimator": row["estimator"]}
+        return ladder == self.primary or (ladder == self.fitted and row["criterion"] != "combined")
 
     def categories(self, item: str) -> list[list[float]]:
         """The answers in each of an ordinal item's categories; several where they were merged."""
@@ -158,7 +165,7 @@ class Grouping:
     @property
     def partial_ladder(self) -> dict[str, str]:
         """The method and estimator of the partial model, which need not be the primary ones."""
-        fit = self.row("partial_fits") or self.row("partial_tests") or self.primary
+        fit = self.row("partial_tests", deciding=True) or self.row("partial_fits") or self.primary
         return {field: fit[field] for field in self.primary}
 
     @property
@@ -195,7 +202,7 @@ class Grouping:
     @cached_property
     def ladders(self) -> list[dict[str, str]]:
         """Each method and estimator that has a ladder, the primary one first."""
-        pairs = dict.fromkeys((row["method"], row["estimator"]) for row in self.rows("fits"))
+        pairs = dict.fromkeys((row["method"], row["estimator"]) for row in self.rows("tests", item=None))
         ladders = [{"method": method, "estimator": estimator} for method, estimator in pairs]
         return sorted(ladders, key=lambda ladder: ladder != self.primary)
 

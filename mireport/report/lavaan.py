@@ -26,7 +26,7 @@ _ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF
 
 def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str | None:
     """None where lavaan cannot fit the primary method."""
-    fitted = [g for g in groupings if g.joint and g.rows("fits", **g.primary)]
+    fitted = [g for g in groupings if g.joint and g.rows("fits", **g.fitted)]
     if not fitted:
         return None
     reading = results.data["reading"]
@@ -59,14 +59,14 @@ def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
     pairs = g.results.spec["scale"]["residual_covariances"]
     return {
         "method": g.method,
-        "estimator": g.estimator,
+        "estimator": g.fitted["estimator"],
         "groups": list(g.groups),
         "timed": g.timed,
         "coding": coding,
         "columns": columns,
         "factors": {f"f{place}": [symbols[item] for item in f.item_names] for place, f in enumerate(g.factors, 1)},
         "pairs": [[symbols[item] for item in pair] for pair in pairs if all(item in symbols for item in pair)],
-        "models": [row["model"] for row in g.rows("fits", factor=None, **g.primary)],
+        "models": [row["model"] for row in g.rows("fits", factor=None, **g.fitted)],
         "binary": [symbol for item, symbol in symbols.items() if len(g.categories(item)) == 2],
         "sizes": [row["n"] for row in g.rows("samples")],
     }
@@ -79,7 +79,7 @@ def _coding_call(g: Grouping, item: str, source: dict[str, Any]) -> str:
         return call if source["reverse_from"] is None else f"{r_value(source['reverse_from'])} - {call}"
     answers = dict(sorted(source["answers"].items(), key=lambda answer: answer[1]))
     coded = list(answers.values())
-    if g.estimator == "WLSMV":
+    if g.fitted["estimator"] == "WLSMV":
         category = {value: place for place, values in enumerate(g.categories(item), 1) for value in values}
         answers = {text: category[value] for text, value in answers.items() if value in category}
         coded = list(answers.values())

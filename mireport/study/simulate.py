@@ -31,7 +31,7 @@ def plan_of(study: Study) -> Plan:
         censoring=analysis.censoring,
         misfit_alpha=study.criteria.alpha,
     )
-    return plan.only_deciding(() if analysis.graded_mlr else ("grm", "grm-logit")).for_simulation()
+    return plan.without_idle(() if analysis.graded_mlr else ("grm", "grm-logit")).for_simulation()
 
 
 class Simulation:

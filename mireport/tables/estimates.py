@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mireport.analysis import Analysis
-from mireport.followup.base_model import structural_estimator
+from mireport.battery.methods import METHODS
 from mireport.models.estimators import Estimator, block_covariances, covariance_at
 from mireport.models.fitting import Solution
 from mireport.models.parameters import LATENT_KINDS, Role
@@ -53,9 +53,11 @@ def latent(analysis: Analysis) -> Iterator[LatentRecord]:
 
 
 def estimates(analysis: Analysis) -> Iterator[EstimateRecord]:
-    """Under the estimator that decides: the others' estimates are the same."""
+    """A method's estimators differ only in the standard errors: the customary ones, and the deciding ones."""
+    plan = analysis.choice.plan
     for method, model, estimator, solution in _fitted_models(analysis, configural=True):
-        if estimator.name != analysis.choice.plan.deciding(method):
+        decides = method in (plan.primary, plan.structural) and estimator.name == plan.deciding(method)
+        if not decides and estimator.name != METHODS[method].customary_estimator:
             continue
         groups = analysis.responses.groups
         parameters = [*_item_parameters(solution, groups), *_covariances(solution, groups)]
@@ -96,8 +98,9 @@ def _fitted_models(analysis: Analysis, configural: bool) -> Iterator[_Fitted]:
             for model, solution in solutions.items():
                 if solution.converged:
                     yield _Fitted(method, model, ladder.estimator(name), solution)
-    if partial_models and partial_models.scalar.usable and (estimator := structural_estimator(analysis.fits)):
-        yield _Fitted(plan.structural, "partial", estimator, partial_models.scalar)
+    if partial_models and partial_models.scalar.usable and (structural := analysis.fits.ladder(plan.structural)):
+        for name in dict.fromkeys((plan.fitting(plan.structural), plan.deciding(plan.structural))):
+            yield _Fitted(plan.structural, "partial", structural.estimator(name), partial_models.scalar)
 
 
 def _item_parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Parameter]:

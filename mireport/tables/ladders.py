@@ -21,7 +21,7 @@ def fits(analysis: Analysis) -> Iterator[FitRecord]:
     battery = analysis.battery
     for key, statistics in battery.statistics.fits.items():
         method = METHODS[key.method]
-        if method.joint and key.factor is not None:
+        if (method.joint and key.factor is not None) or not method.has_own_fit(key.estimator):
             continue
         ladder, steps = battery.fits.ladder(key.method, key.factor), battery.statistics.steps[key]
         for place, model in enumerate(method.models):
@@ -56,30 +56,33 @@ def method_verdicts(analysis: Analysis) -> Iterator[MethodVerdictRecord]:
 
 
 def partial_fits(analysis: Analysis) -> Iterator[PartialFitRecord]:
-    models = analysis.followup.partial_models
+    plan, models = analysis.choice.plan, analysis.followup.partial_models
     if models is None or (estimator := structural_estimator(analysis.fits)) is None:
         return
     frees_loadings = any(release.loading for release in analysis.verdicts.releases)
     solutions = ({"partial metric": models.metric} if frees_loadings else {}) | {"partial": models.scalar}
     for model, solution in solutions.items():
         fit = fit_fields(estimator, solution)
-        yield PartialFitRecord(method=analysis.choice.plan.structural, estimator=estimator.name, model=model, fit=fit)
+        yield PartialFitRecord(method=plan.structural, estimator=plan.fitting(plan.structural), model=model, fit=fit)
 
 
 def partial_tests(analysis: Analysis) -> Iterator[PartialTestRecord]:
-    name = analysis.choice.plan.structural
-    for factor, steps in analysis.verdicts.partial_steps.items():
+    plan, name = analysis.choice.plan, analysis.choice.plan.structural
+    by_estimator = {plan.fitting(name): analysis.followup.customary_partial_steps}
+    by_estimator[plan.deciding(name)] = analysis.verdicts.partial_steps
+    for estimator, factor, steps in ((by, *pair) for by, found in by_estimator.items() for pair in found.items()):
         models = "configural", "partial metric" if steps.frees_loadings else "metric", "partial"
         for place in (0, 1) if steps.frees_loadings else (1,):
             yield PartialTestRecord(
                 factor=analysis.responses.scale.factors[factor],
                 method=name,
-                estimator=analysis.choice.plan.deciding(name),
+                estimator=estimator,
                 model=models[place + 1],
                 against=models[place],
                 hypothesis=METHODS[name].item_hypotheses[place],
                 test=difference_fields(steps.tests[place], _people_per_group(analysis)),
                 flagged=truth(steps.rejected[place]),
+                deciding=estimator == plan.deciding(name),
                 equal_items=steps.equal_items[place],
                 enough_equal=enough_equal(steps.equal_items[place]),
             )

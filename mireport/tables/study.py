@@ -27,11 +27,12 @@ def settings(analysis: Analysis, rows_read: int, fingerprint: str) -> AnalysisRe
         item_type="ordinal" if responses.scale.ordinal else "continuous",
         primary_method=plan.primary,
         primary_estimator=plan.deciding(plan.primary),
+        fit_estimator=plan.fitting(plan.primary),
         joint=primary.joint,
         fit_indices=primary.fit_indices,
         location="threshold" if primary.categorical else "intercept",
         base_method=base,
-        base_estimator=plan.deciding(base),
+        base_estimator=plan.fitting(base),
         rows_read=rows_read,
         rows_analysed=len(responses.answers[0]) if responses.paired else responses.sizes.sum(),
         base_fit=analysis.verdicts.base_fit,
@@ -39,7 +40,9 @@ def settings(analysis: Analysis, rows_read: int, fingerprint: str) -> AnalysisRe
         replications=replications,
         power_replications=replications // POWER_SHARE,
         seed=calibration.seed,
+        drawn_from="own-rows" if replications else None,
         calibration_decides=analysis.rule.calibrated,
+        rates_are_lower_bounds=analysis.rates_are_lower_bounds,
         fingerprint=fingerprint,
     )
 

@@ -92,8 +92,11 @@ def _criteria(
     if METHODS[key.method].fit_indices:
         rmsea, cfi = indices_worsen(tests, criteria, hypothesis)
         yield "chisq", flags(significant, p)
-        yield "delta_rmsea", flags(rmsea, tests[..., OfTest.DELTA_RMSEA], OfTest.DELTA_RMSEA)
-        yield "delta_cfi", flags(cfi, tests[..., OfTest.DELTA_CFI], OfTest.DELTA_CFI)
+        if METHODS[key.method].has_own_fit(key.estimator):
+            yield "delta_rmsea", flags(rmsea, tests[..., OfTest.DELTA_RMSEA], OfTest.DELTA_RMSEA)
+            yield "delta_cfi", flags(cfi, tests[..., OfTest.DELTA_CFI], OfTest.DELTA_CFI)
+        elif key.baseline:  # its item tests have no indices
+            return
         yield "combined", flags(significant & (rmsea | cfi), None, OfTest.DELTA_RMSEA)
         return
     yield "lrt", flags(significant, p)

@@ -1,6 +1,7 @@
 """Partial invariance: what to free, and what the steps then allow."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,14 +17,10 @@ FEWEST_EQUAL_ITEMS = 2  # to link the groups' scales and still test the link (By
 
 def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, PartialSteps]:
     """By factor, the steps with the declared releases, or with those that the search finds for a rejected scale."""
-    method, ladder = METHODS[rule.plan.structural], battery.fits.ladder(rule.plan.structural)
+    ladder = battery.fits.ladder(rule.plan.structural)
     if ladder is None or battery.fits.alone or rule.releases == ():
         return {}
-    estimator = ladder.estimator(rule.plan.deciding(rule.plan.structural))
-
-    def rejects(tests: np.ndarray) -> np.ndarray:
-        return rule.rejects(tests, method.item_hypotheses[:2])
-
+    estimator, rejects = ladder.estimator(rule.plan.deciding(rule.plan.structural)), partial(_rejects, rule)
     found = {}
     for factor in range(len(rule.scale.factors)):
         members, steps = rule.scale.members(factor), None
@@ -36,6 +33,22 @@ def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, 
         if steps:
             found[factor] = steps
     return found
+
+
+def customary_steps(battery: Battery, rule: Rule, found: dict[int, PartialSteps]) -> dict[int, PartialSteps]:
+    """The same steps by the estimator that gives the models' fit. Empty where that is the deciding one."""
+    plan, ladder = rule.plan, battery.fits.ladder(rule.plan.structural)
+    if ladder is None or plan.fitting(plan.structural) == plan.deciding(plan.structural):
+        return {}
+    estimator, rejects = ladder.estimator(plan.fitting(plan.structural)), partial(_rejects, rule)
+    return {
+        factor: partial_steps(ladder, estimator, rule.scale.members(factor), steps.releases, rejects)
+        for factor, steps in found.items()
+    }
+
+
+def _rejects(rule: Rule, tests: np.ndarray) -> np.ndarray:
+    return rule.rejects(tests, METHODS[rule.plan.structural].item_hypotheses[:2])
 
 
 def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: int) -> PartialVerdict:
@@ -65,13 +78,13 @@ def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: i
     return PartialVerdict(steps, outcome, doubt)
 
 
-def partial_level(partial: PartialVerdict, ladder_level: str | None) -> str | None:
+def partial_level(verdict: PartialVerdict, ladder_level: str | None) -> str | None:
     """The level reached, given that of the ladder with all items equal."""
-    steps = partial.steps
-    if partial.outcome in ("holds", "within-cutoffs"):
+    steps = verdict.steps
+    if verdict.outcome in ("holds", "within-cutoffs"):
         return "partial scalar"
     loadings_hold = steps.frees_loadings and steps.rejected[0] == 0 and enough_equal(steps.equal_items.loadings)
-    if loadings_hold and partial.outcome != "failed" and ladder_level != "metric":
+    if loadings_hold and verdict.outcome != "failed" and ladder_level != "metric":
         return "partial metric"
     return ladder_level
 
@@ -103,7 +116,7 @@ def _candidates(battery: Battery, rule: Rule, decision: Decision, factor: int) -
     ]
     if (decision.items[list(members)] == Finding.DISPUTED).any():  # a search would only pick a side
         return _Candidates(flagged, [])
-    clear = (Finding.HOLDS, Finding.VIOLATED, Finding.BORDERLINE)
+    clear = (Finding.HOLDS, Finding.VIOLATED)
     eligible = [item for item in members if decision.items[item] in clear and item not in (rule.plan.anchors or ())]
     doubted = [Suspect(item, loading=place == 0) for p, item, place in tests if p < alpha and item in eligible]
     return _Candidates(flagged, doubted)

@@ -24,7 +24,6 @@ _CAUSES: dict[Finding, Cause] = {
     Finding.MISFIT: "misfit",
     Finding.POOR_BASE: "poor-base",
     Finding.DISPUTED: "rival-anchors",
-    Finding.BORDERLINE: "borderline",
     Finding.NO_FACTOR: "no-factor",
 }
 _FIT_BY_MISSES: tuple[BaseFit, ...] = ("good", "doubtful", "mended")

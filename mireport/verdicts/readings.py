@@ -1,12 +1,15 @@
 """How to read a criterion's simulated error rates."""
 
 import math
+from collections.abc import Iterable
 
+from mireport.battery.statistics import Statistics, p_values
 from mireport.verdicts.codes import Reading
-from mireport.verdicts.rule import FEWEST_IN_TAIL, MOST_FAILED
+from mireport.verdicts.rule import FEWEST_IN_TAIL, MOST_FAILED, Rule
 
 _LIBERAL = 1.5  # Bradley's (1978) bound on a false-positive rate, as a multiple of α
 _BLIND_BELOW = 0.5  # power for a large violation
+_APART = 0.2  # SDs between latent means, below which misfit cannot pass for bias to any extent that shows
 _Z = 1.96
 
 
@@ -30,6 +33,12 @@ def read_criterion(
 def read_whole_rule(usable: int, failed: int) -> Reading | None:
     """The rule is several tests at α each, so α is not its standard."""
     return None if is_reliable(usable, failed) else "unreliable"
+
+
+def misfit_can_pass_for_bias(statistics: Statistics, latent_differences: Iterable[float], rule: Rule) -> bool:
+    """The simulated samples then hold only part of what makes an invariant scale look biased."""
+    misfits = p_values(statistics.base_fit) < rule.criteria.alpha
+    return bool(misfits) and any(abs(d) >= _APART for d in latent_differences)
 
 
 def replications_to_decide(alpha: float) -> int:

@@ -1,7 +1,7 @@
 """The one rule that decides. It takes the user's statistics and a stack of simulated ones alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from mireport.battery.corrections import adjust
 from mireport.battery.methods import METHODS
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan
-from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values, tail_p_values
+from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
 from mireport.sample.responses import Scale
 from mireport.spec.schema import Criteria
 from mireport.verdicts.criteria import Flags, indices_worsen
@@ -33,8 +33,7 @@ class Finding(IntEnum):
     MISFIT = 4  # the violation goes away when the base model is mended
     POOR_BASE = 5
     DISPUTED = 6  # most items are flagged, or rival anchors would clear this one
-    BORDERLINE = 7  # significant by a nominal p value only as far as that is known to be too small
-    NO_FACTOR = 8  # in some group the items hardly measure anything
+    NO_FACTOR = 7  # in some group the items hardly measure anything
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,11 @@ class Decision:
     most_flagged: np.ndarray  # (factors,): most of its items differ from anchors that were chosen from the data
     poor_base: np.ndarray
     mended: "Decision | None"  # the same, with a few residual covariances free
+
+    def of_run(self, run: int) -> "Decision":
+        """From those of a stack."""
+        arrays = {field.name: getattr(self, field.name)[run] for field in fields(self) if field.name != "mended"}
+        return Decision(**arrays, mended=self.mended.of_run(run) if self.mended else None)
 
 
 class _ItemDecision(NamedTuple):
@@ -104,10 +108,9 @@ class Rule:
         return Key(self.plan.primary, self.plan.deciding(self.plan.primary), None if alone else factor)
 
     def deciding_family(self, factor: int) -> Family:
-        methods = self.plan.item_deciders(self.scale, factor) or ()
-        return [
-            (Key(method, self.plan.deciding(method), None, "anchored"), place) for place, method in enumerate(methods)
-        ]
+        if (method := self.plan.item_decider(self.scale, factor)) is None:
+            return []
+        return [(Key(method, self.plan.deciding(method), None, "anchored"), place) for place in range(2)]
 
     def calibrated_steps(self, key: Key, steps: np.ndarray) -> np.ndarray:
         p = p_values(steps)
@@ -211,14 +214,13 @@ class Rule:
             corrected = np.minimum(self.deciding_p(self._adjust(p_values(tests)), calibrated), 1)
             p[..., members, :] = corrected
             flagged = (corrected < self.criteria.alpha).any(axis=-1)
-            firm = (self.deciding_p(self._adjust(tail_p_values(tests)), calibrated) < self.criteria.alpha).any(axis=-1)
             # Declared anchors are the user's own answer to which items are unbiased.
             most_flagged[..., factor] = (flagged.sum(axis=-1) > len(members) / 2) & (self.plan.anchors is None)
             disputed = most_flagged[..., [factor]] | (np.broadcast_to(statistics.disputed, shape)[..., members] == 1)
             untested = (tests[..., OfTest.DF] == 0).all(axis=-1)
             findings[..., members] = np.select(
-                [flagged & disputed, flagged & firm, flagged, untested, np.isnan(corrected).any(axis=-1)],
-                [Finding.DISPUTED, Finding.VIOLATED, Finding.BORDERLINE, Finding.UNTESTED, Finding.FAILED],
+                [flagged & disputed, flagged, untested, np.isnan(corrected).any(axis=-1)],
+                [Finding.DISPUTED, Finding.VIOLATED, Finding.UNTESTED, Finding.FAILED],
                 Finding.HOLDS,
             )
         return _ItemDecision(p, findings, most_flagged)

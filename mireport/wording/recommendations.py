@@ -36,23 +36,33 @@ def advice(analysis: Analysis) -> Iterator[Advice]:
     if not calibration:
         return
     for factor, name in enumerate(scale.factors):
-        key = rule.step_key(factor)
+        key, fitting = rule.step_key(factor), rule.plan.fitting(rule.plan.primary)
         of_factor = [row for row in calibration if row.label.factor == factor]
         ladder = [
             row
             for row in calibration
             if row.label.level == "scale"
-            and (row.label.method, row.label.estimator, row.label.factor) == (key.method, key.estimator, key.factor)
+            and (row.label.method, row.label.factor) == (key.method, key.factor)
+            and row.label.estimator == (fitting if row.label.criterion.startswith("delta") else key.estimator)
         ]
         biased = _biased_items(analysis, factor)
         texts = (
             *_ladder_criteria(ladder),
+            *_customary_test(analysis, factor),
             *_item_criteria(analysis, factor, of_factor),
             *_whole_rule(analysis, biased, of_factor),
+            *_partial_search(biased, of_factor),
             *_scale_length(len(scale.items), biased, ladder, of_factor),
             *_monte_carlo(analysis, factor),
         )
         yield from (Advice(name, topic, text) for topic, text in texts)
+    if analysis.rates_are_lower_bounds:
+        text = (
+            f"The {'waves' if analysis.responses.paired else 'groups'} differ in the trait and the base model does not "
+            "fit exactly. Misfit can then pass for bias, and the simulated samples hold only part of that, so their "
+            "false-alarm rates are lower bounds."
+        )
+        yield Advice(None, "lower-bound", text)
     if not rule.calibrated:
         text = (
             "There were too few replications for calibrated p values to decide, so the nominal ones did; "
@@ -106,14 +116,41 @@ def _ladder_criteria(rows: list[ErrorRate]) -> Iterator[tuple[str, str]]:
             )
 
 
+def _customary_test(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
+    key, customary = analysis.rule.step_key(factor), analysis.rule.plan.fitting(analysis.rule.plan.primary)
+    where = key.factor, key.method, customary, "scale", "chisq"
+    wolves = [
+        f"equal {row.label.hypothesis} in {rate(row.fpr)}"
+        for row in analysis.error_rates
+        if (*row.label[:4], row.label.criterion) == where and row.reading == "cries wolf"
+    ]
+    if wolves and customary != key.estimator:
+        text = f"The usual {customary} test, which did not decide, cries wolf here: it rejected {listing(wolves)}"
+        yield "cries-wolf", f"{text} of invariant samples."
+
+
+def _partial_search(biased: str, rows: list[ErrorRate]) -> Iterator[tuple[str, str]]:
+    shifts = {
+        row.label.criterion: row for row in rows if (row.label.level, row.label.hypothesis) == ("partial", "thresholds")
+    }
+    if not shifts or np.isnan(shifts["search"].fpr):
+        return
+    text = (
+        f"With the partial search, the procedure freed an item in {rate(shifts['search'].fpr)} of invariant samples, "
+        f"and ended without scalar or partial scalar invariance after a rejection in {rate(shifts['means'].fpr)}."
+    )
+    if np.isfinite(shifts["search"].power_large):
+        text += f" After a large shift of {biased}, it freed just those in {rate(shifts['search'].power_large)}."
+    yield "verdict", text
+
+
 def _item_criteria(analysis: Analysis, factor: int, rows: list[ErrorRate]) -> Iterator[tuple[str, str]]:
     tests = [row for row in rows if row.label.level == "item" and row.label.criterion in ("chisq", "lrt")]
     worst: dict[tuple[str, str | None], float] = {}
     for row in tests:
         if row.reading == "cries wolf":
-            worst[row.label.method, row.label.baseline] = max(
-                row.fpr, worst.get((row.label.method, row.label.baseline), 0)
-            )
+            test = f"{row.label.method} ({row.label.estimator})", row.label.baseline
+            worst[test] = max(row.fpr, worst.get(test, 0))
     if worst:
         rates = listing(f"{rate(fpr)} by the {baseline} tests of {method}" for (method, baseline), fpr in worst.items())
         yield "cries-wolf", f"Before correction, an invariant item was flagged too often: up to {rates}."

@@ -41,8 +41,6 @@ _UNTESTED_ITEMS = {
 }
 _ITEM_DOUBTS = {
     None: "",
-    "borderline": " But the nominal WLSMV test rejects too often this far out in its tail, and with its skewness "
-    "allowed for the difference is not significant. Calibration would settle it.",
     "most-flagged": " But most of the factor's items did, so the data cannot tell which items are biased.",
     "rival-anchors": " But other anchors, among them this item, agree nearly as well, so the data cannot tell which "
     "items are biased.",

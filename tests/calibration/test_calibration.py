@@ -7,8 +7,7 @@ import mireport
 from benchmarks.populations import as_frame, correlated_factors, report_on, spec_for
 from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
-from mireport.battery.statistics import Key, OfFit, Statistics
-from mireport.calibration.design import own_population
+from mireport.battery.statistics import Key, Statistics
 from mireport.calibration.rates import rate_of
 from mireport.spec.schema import Criteria
 from mireport.verdicts.rule import Rule, calibrated_p
@@ -79,30 +78,6 @@ def test_a_stored_calibration_is_reused_only_while_it_holds(tmp_path):
     assert heard == [] and retitled.tables == first.tables and retitled.spec["title"] == "New"
     assert rerun({"criteria": {"alpha": 0.01}})[1][-1] == (9, 9)
     assert rerun({}, frame.assign(q01=frame.q01.shift(1)))[1][-1] == (9, 9)
-
-
-def test_the_population_keeps_sizes_missing_answers_latent_differences_and_misfit():
-    rng, correlations = np.random.default_rng(2), np.eye(6)
-    correlations[4, 5] = correlations[5, 4] = 0.5
-    truth = correlated_factors(np.linspace(0.8, 0.55, 6), [1200, 900], [0, 0.5])
-    missing = tuple(rng.random(group.shape) < 0.05 for group in truth.missing)
-    sample = replace(truth, residual_correlations=np.array([correlations] * 2), missing=missing).draw(rng)
-    battery = run_battery(sample, LADDER)
-    population = own_population(battery, 0.05)
-
-    drawn = [population.draw(rng) for _ in range(20)]
-    for answers, own in zip(drawn[0].answers, missing, strict=True):
-        assert sorted(np.isnan(answers).tolist()) == sorted(own.tolist())
-    runs = [run_battery(responses, LADDER) for responses in drawn]
-    rmsea = battery.statistics.base_fit[OfFit.RMSEA]
-    assert rmsea > 0.07 and np.mean([run.statistics.base_fit[OfFit.RMSEA] for run in runs]) == pytest.approx(
-        rmsea, rel=0.1
-    )
-    means = [
-        run.fits.ladder("ccfa").objective.layout.by_group(run.fits.ladder("ccfa").scalar.theta, "mean")[1, 0]
-        for run in runs
-    ]
-    assert np.mean(means) == pytest.approx(population.latent_means[1, 0], abs=0.04)
 
 
 def test_failed_replications_are_counted_and_hand_the_decision_to_the_nominal_p():

@@ -11,7 +11,7 @@ from mireport import InputError, Results
 from mireport.cli.app import main
 from tests.stored.files import content, saved
 
-GONE = object()
+GONE = ...
 CODE = '\\relax{Z}</style><script>Z</script>"); Z("\nZ()\n{{ Z }}'
 
 

@@ -17,15 +17,7 @@ _ROUNDING = 0.05  # a nested model may seem to fit better by this much chi-squar
 
 class Difference(NamedTuple):
     statistic: float
-    skew_df: float = np.nan  # of a chi-square as skewed as the statistic, where that is known
     note: str | None = None
-
-
-class Scaled(NamedTuple):
-    """Many differences at once."""
-
-    statistic: np.ndarray
-    skew_df: np.ndarray | float = np.nan
 
 
 class Baseline(NamedTuple):
@@ -45,6 +37,7 @@ class Estimator(ABC):
 
     name: ClassVar[str]
     robust: ClassVar[bool]  # its statistics are scaled by the sandwich
+    own_fit: ClassVar[bool] = True  # else its models' fit is another estimator's, and its item tests have no indices
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
@@ -54,7 +47,7 @@ class Estimator(ABC):
         """The test of a model against a freer one."""
 
     @abstractmethod
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> Scaled:
+    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
         """`raw` (...) is a sum of χ²(1) variables times the eigenvalues of `weights` (..., n, n)."""
 
     @abstractmethod
@@ -63,6 +56,12 @@ class Estimator(ABC):
 
         `within_blocks` leaves out what clusters that span groups add between the blocks.
         """
+
+    def item_statistics(self, base: Solution, refits: Refits, null: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """(items, comparisons) between pairs of states, with one sandwich for all the item models."""
+        raw = raw_difference(refits.values[:, null], refits.values[:, free])
+        df = refits.n_parameters[:, free] - refits.n_parameters[:, null]
+        return self.scaled(raw, df, refits.frozen_weights(null, free)) if self.robust else raw
 
     def traces(self, solution: Solution) -> Traces:
         return Traces()

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mireport.models import indices
-from mireport.models.estimators.base import Difference, Estimator, Scaled, raw_difference, sandwich_times
+from mireport.models.estimators.base import Difference, Estimator, raw_difference, sandwich_times
 from mireport.models.fitting import Solution
 from mireport.models.inverse import Inverse
 from mireport.models.refits import Refits
@@ -22,8 +22,8 @@ class Ml(Estimator):
     def difference(self, null: Solution, free: Solution) -> Difference:
         return Difference(float(raw_difference(null.value, free.value)))
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> Scaled:
-        return Scaled(raw)
+    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
+        return raw
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
         return solution.inverse @ columns
@@ -47,8 +47,8 @@ class Mlr(Estimator):
             trace, note = wide - narrow, POSITIVE_FORM
         return Difference(float(indices.scale(raw, df, trace)), note=note)
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> Scaled:
-        return Scaled(indices.scale(raw, df, np.einsum("...ii", weights)))
+    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
+        return indices.scale(raw, df, np.einsum("...ii", weights))
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
         return sandwich_times(solution, columns, within_blocks)

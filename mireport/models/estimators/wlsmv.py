@@ -13,7 +13,6 @@ from mireport.models.estimators.base import (
     Baseline,
     Difference,
     Estimator,
-    Scaled,
     raw_difference,
     sandwich_times,
     unit_columns,
@@ -24,7 +23,6 @@ from mireport.models.modification import ScoreTests, dwls_score_tests
 from mireport.models.refits import Refits
 from mireport.models.sandwich import Traces
 
-_HARDLY_SKEWED = 300  # df
 _STRIP = 96
 
 
@@ -60,13 +58,10 @@ class Wlsmv(Estimator):
         half = np.tril(dsygst(_inner(away, free.sandwich.meat @ away).T, root, lower=True)[0])
         weights = half + half.T
         np.fill_diagonal(weights, half.diagonal())
-        scaled = self.scaled(raw, df, weights)
-        return Difference(float(scaled.statistic), float(scaled.skew_df))
+        return Difference(float(self.scaled(raw, df, weights)))
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> Scaled:
-        second = trace_of_product(weights, weights)
-        third = trace_of_product(weights @ weights, weights) if weights.shape[-1] < _HARDLY_SKEWED else np.nan
-        return Scaled(indices.scale_and_shift(raw, df, np.einsum("...ii", weights), second), second**3 / third**2)
+    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
+        return indices.scale_and_shift(raw, df, np.einsum("...ii", weights), trace_of_product(weights, weights))
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
         return sandwich_times(solution, columns, within_blocks) * (1 + 1 / self.people_per_group)
@@ -107,7 +102,7 @@ class Wlsmv(Estimator):
         return float(np.average(values, weights=statistics.counts))
 
     def score_tests(self, configural: Solution[DwlsSandwich]) -> ScoreTests:
-        return dwls_score_tests(self.objective, configural)
+        return dwls_score_tests(self.objective, configural, self.objective.sampling)
 
     @cached_property
     def people_per_group(self) -> float:

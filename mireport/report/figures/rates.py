@@ -18,7 +18,7 @@ def rate_rows(g: Grouping) -> list[Row]:
         row
         for row in g.rows("calibration", level="scale")
         if None not in (row["fpr"], row["power_small"], row["power_large"])
-        and ((row["method"], row["estimator"]) == (g.method, g.estimator) or row["criterion"] in ("chisq", "lrt"))
+        and (g.is_primary(row) or row["criterion"] in ("chisq", "lrt"))
     ]
     joint = {row["method"] for row in rows if row["factor"] is None}
     return [row for row in rows if row["factor"] is None or row["method"] not in joint]
@@ -60,5 +60,5 @@ def rates(g: Grouping, look: Look) -> Sheet | None:
 
 
 def _label(row: Row) -> str:
-    estimator = f" ({row['estimator']})" if row["estimator"] != "WLSMV" else ""
+    estimator = f" ({row['estimator']})" if row["estimator"] != "WLSMV" or row["criterion"] == "chisq" else ""
     return f"{names.SHORT_METHODS[row['method']]} {names.CRITERIA[row['criterion']]}{estimator}"

@@ -25,7 +25,7 @@ _POWER_OF_UNIT = {"loading": 1, "intercept": 1, "residual_variance": 2, "residua
 
 def fits(g: Grouping) -> Table:
     """The primary ladder, then its partial models."""
-    rows = g.rows("fits", **g.primary)
+    rows = g.rows("fits", **g.fitted)
     columns = [_MODEL, *fit_columns(g, judged=True)]
     per_factor = any(row["factor"] for row in rows)
     whose = "" if g.partial_ladder == g.primary else f" ({names.SHORT_METHODS[g.partial_ladder['method']]})"
@@ -40,13 +40,14 @@ def steps(g: Grouping) -> Table:
 
 def partial_steps(g: Grouping) -> Table:
     columns = [*_step_columns(g), figure("Equal items", "equal_items", apa.whole), _DECISION]
-    return tabulate(g.rows("partial_tests"), columns, by_factor(g))
+    return tabulate(g.rows("partial_tests", deciding=True), columns, by_factor(g))
 
 
 def other_fits(g: Grouping) -> Table:
     """The other ladders that have fit indices."""
     with_indices = distinct(g.rows("methods", fit_indices=True), "method")
-    rows = [row for ladder in g.ladders[1:] if ladder["method"] in with_indices for row in g.rows("fits", **ladder)]
+    others = [ladder for ladder in g.ladders if ladder["method"] in with_indices and ladder != g.fitted]
+    rows = [row for ladder in others for row in g.rows("fits", **ladder)]
     return tabulate(rows, [_MODEL, *fit_columns(g)], lambda row: _section(g, row))
 
 

@@ -75,12 +75,15 @@ def criteria(g: Grouping) -> Table:
 
 def primary_rates(g: Grouping) -> Table:
     """The primary ladder's criteria and the whole rule."""
-    rows = g.rows("calibration", level="scale", **g.primary) + g.rows("calibration", level="verdict")
+    steps = [row for row in g.rows("calibration", level="scale", method=g.method) if g.is_primary(row)]
+    order = distinct(steps, "hypothesis")
+    rows = sorted(steps, key=lambda row: (order.index(row["hypothesis"]), row["estimator"] != g.estimator))
+    rows += g.rows("calibration", level="verdict") + g.rows("calibration", level="partial", criterion="search")
     return tabulate(rows, [Column("Test", partial(_what, g), text=True), *_rate_columns()], by_factor(g))
 
 
 def other_rates(g: Grouping) -> Table:
-    rows = [row for ladder in g.ladders[1:] for row in g.rows("calibration", level="scale", **ladder)]
+    rows = [row for row in g.rows("calibration", level="scale") if not g.is_primary(row)]
     return tabulate(rows, [METHOD, Column("Test", partial(_what, g), text=True), *_rate_columns()], by_factor(g))
 
 
@@ -125,10 +128,16 @@ def _rate(row: Row | None) -> str:
 
 
 def _what(g: Grouping, row: Row) -> str:
-    if row["level"] == "verdict":
-        violation = "loadings" if row["hypothesis"] == "loadings" else f"{g.location}s"
-        return f"{'Any item flagged' if row['baseline'] else 'Scale rejected'}: {violation}"
-    return f"{apa.capital(row['hypothesis'])}: {names.CRITERIA[row['criterion']]}"
+    if row["level"] == "scale":
+        customary = g.is_primary(row) and row["estimator"] != g.estimator and row["criterion"] == "chisq"
+        return (
+            f"{apa.capital(row['hypothesis'])}: {names.CRITERIA[row['criterion']]}"
+            + f" ({row['estimator']})" * customary
+        )
+    what = (
+        "Partial search" if row["level"] == "partial" else "Any item flagged" if row["baseline"] else "Scale rejected"
+    )
+    return f"{what}: {'loadings' if row['hypothesis'] == 'loadings' else f'{g.location}s'}"
 
 
 def _rate_columns() -> list[Column]:

@@ -53,7 +53,7 @@ def add_decisions(stored: dict[str, Any]) -> Tables:
         "methods": [row | {"fit_indices": row["method"] in _JOINT} for row in stored["methods"]],
         "verdicts": [_verdict(row, supports_claims[row["grouping"]]) for row in stored["verdicts"]],
         "partial_tests": [
-            row | {"enough_equal": row["equal_items"] >= _GUIDES["fewest_equal_items"]}
+            row | {"deciding": True, "enough_equal": row["equal_items"] >= _GUIDES["fewest_equal_items"]}
             for row in stored["partial_tests"]
         ],
         "effects": [
@@ -82,6 +82,9 @@ def _analysis(row: Row) -> Row:
         "joint": method in _JOINT,
         "fit_indices": method in _JOINT,
         "location": "intercept" if linear else "threshold",
+        "fit_estimator": row["primary_estimator"],
+        "drawn_from": "model" if row["replications"] else None,
+        "rates_are_lower_bounds": False,
         "base_method": method if method in _JOINT else "linear" if linear else "ccfa",
         "base_estimator": "MLR" if linear else "WLSMV",
         "supports_claims": row["base_fit"] not in ("poor", "failed"),

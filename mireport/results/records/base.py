@@ -18,12 +18,12 @@ def one_of(codes: Any) -> GetPydanticSchema:
 
 
 _Hypothesis = Literal["loadings", "thresholds", "intercepts", "residuals", "both"]
-_Criterion = Literal["chisq", "delta_rmsea", "delta_cfi", "combined", "lrt", "delta_r2"]
+_Criterion = Literal["chisq", "delta_rmsea", "delta_cfi", "combined", "lrt", "delta_r2", "search", "means"]
 _Model = Literal["configural", "thresholds", "metric", "scalar", "strict", "partial metric", "partial", "aligned"]
 
 Method = Annotated[str, one_of(schema.Method)]
 Ladder = Annotated[str, one_of(schema.Ladder)]
-Estimator = Annotated[str, one_of(Literal["ML", "MLR", "WLSMV"])]
+Estimator = Annotated[str, one_of(Literal["ML", "MLR", "WLSMV", "WLSR"])]
 Model = Annotated[str, one_of(_Model)]
 Hypothesis = Annotated[str, one_of(_Hypothesis)]
 Baseline = Annotated[str, one_of(Literal["anchored", "constrained"])]

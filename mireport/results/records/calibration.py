@@ -16,7 +16,7 @@ from mireport.results.records.base import (
 )
 from mireport.verdicts.codes import Reading
 
-_Topic = Literal["trust", "cries-wolf", "blind", "power", "scale-length", "verdict", "monte-carlo"]
+_Topic = Literal["trust", "cries-wolf", "blind", "power", "scale-length", "verdict", "lower-bound", "monte-carlo"]
 Topic = Annotated[str, one_of(_Topic)]
 
 
@@ -26,7 +26,7 @@ class CalibrationRecord(TableRecord):
     factor: str | None
     method: Method
     estimator: Estimator
-    level: Annotated[str, one_of(Literal["scale", "item", "any_item", "verdict"])]
+    level: Annotated[str, one_of(Literal["scale", "item", "any_item", "verdict", "partial"])]
     hypothesis: Hypothesis
     baseline: Baseline | None
     criterion: Criterion

@@ -66,6 +66,7 @@ class PartialTestRecord(TableRecord):
     hypothesis: Hypothesis
     test: TestFields
     flagged: bool | None
+    deciding: bool
     equal_items: int
     enough_equal: bool
 

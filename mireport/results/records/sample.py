@@ -16,6 +16,7 @@ class AnalysisRecord(TableRecord):
     item_type: Literal["ordinal", "continuous"]
     primary_method: Ladder
     primary_estimator: Estimator
+    fit_estimator: Estimator
     joint: bool
     fit_indices: bool
     location: Literal["threshold", "intercept"]
@@ -28,7 +29,9 @@ class AnalysisRecord(TableRecord):
     replications: Count
     power_replications: Count
     seed: int
+    drawn_from: Literal["own-rows", "model"] | None
     calibration_decides: bool
+    rates_are_lower_bounds: bool
     fingerprint: str
 
 

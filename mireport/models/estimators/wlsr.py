@@ -1,0 +1,139 @@
+"""WLSR: WLSMV's estimates and fit, with tests and standard errors that need neither normality nor a true model.
+
+WLSMV's fail on real answers for three reasons, and each has its remedy here.
+
+- Response styles make the polychorics vary more than normal theory says. Γ is therefore the robust one.
+- Where the model misfits, the groups' estimates differ just because their weights do. Tests weight all groups alike.
+- The curvature of a misfitting model is not D'WD. Standard errors use the observed Hessian, and tests are score tests,
+  in which it cancels between groups that misfit alike.
+
+With e the null model's weighted residuals, D their Jacobian and V the inverse of D'D within a model, a test's statistic
+is e'D (V_free − V_null) D'e (Neyman, 1959). It is distributed as a sum of χ²(1) variables, weighted by the eigenvalues
+of (V_free − V_null) D'ΓD.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mireport.models import indices
+from mireport.models.dwls import DwlsSandwich, Jacobian
+from mireport.models.estimators.base import Difference, raw_difference
+from mireport.models.estimators.wlsmv import Wlsmv
+from mireport.models.fitting import Solution
+from mireport.models.inverse import Inverse, trace_of_product
+from mireport.models.modification import ScoreTests, dwls_score_tests
+from mireport.models.parameters import Role
+from mireport.models.refits import ItemChanges, Refits
+from mireport.models.sampling import Sampling
+from mireport.models.sandwich import Meat
+
+_STEP = 1e-5  # of the central differences of the gradient
+
+
+class _Robust(NamedTuple):
+    inverse: Inverse  # of the observed Hessian
+    meat: Meat
+
+
+class Wlsr(Wlsmv):
+    name = "WLSR"
+    own_fit = False
+
+    def difference(self, null: Solution[DwlsSandwich], free: Solution[DwlsSandwich]) -> Difference:
+        """By two moments of the sum (Satterthwaite, 1941), whose cost is linear in the groups."""
+        if np.isnan(raw_difference(null.value, free.value)):
+            return Difference(np.nan)
+        jacobian = null.sandwich.jacobian.weighted(self.common_weights)
+        hessian, score = jacobian.gram(jacobian), self._scores(jacobian, null.theta[None])
+        wide, narrow = (Inverse(side.model, hessian) for side in (free, null))
+        raw = max(float(np.vdot(score, wide @ score - narrow @ score)), 0)
+        first, second = self._meat(jacobian, self.common_weights).moments(wide, narrow)
+        df = free.model.n_parameters - null.model.n_parameters
+        return Difference(float(indices.match_moments(raw, df, first, second, np.divide(second**2, first))))
+
+    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
+        square = weights @ weights
+        return indices.match_moments(
+            raw, df, np.einsum("...ii", weights), np.einsum("...ii", square), trace_of_product(square, weights)
+        )
+
+    def item_statistics(self, base: Solution, refits: Refits, null: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """Each item's own null residuals, and one Jacobian for all, at which every item is the same in all groups."""
+        jacobian = self.objective.sandwich(_with_items_equal(base)).jacobian.weighted(self.common_weights)
+        hessian = jacobian.gram(jacobian)
+        changes = ItemChanges(base, hessian, Inverse(base.model, hessian), refits.items, refits.wanted)
+        states, of_comparison = np.unique(null, return_inverse=True)
+        scores = self._scores(jacobian, refits.points[:, states].reshape(-1, *base.theta.shape))
+        scores = scores.reshape(base.theta.size, len(refits.items), len(states)).transpose(1, 2, 0)[:, of_comparison]
+        raw = np.maximum(changes.gains(null, free, scores), 0)
+        raw[np.isnan(refits.values[:, null])] = np.nan
+        df = refits.n_parameters[:, free] - refits.n_parameters[:, null]
+        return self.scaled(raw, df, changes.weights(null, free, self._meat(jacobian, self.common_weights)))
+
+    def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
+        if solution not in self._robust:
+            meat = self._meat(solution.sandwich.weighted, self.objective.weights)
+            self._robust[solution] = _Robust(Inverse(solution.model, self._observed_hessian(solution)), meat)
+        inverse, meat = self._robust[solution]
+        return inverse @ ((meat.blocks if within_blocks else meat) @ (inverse @ columns))
+
+    def score_tests(self, configural: Solution[DwlsSandwich]) -> ScoreTests:
+        return dwls_score_tests(self.objective, configural, self._sampling)
+
+    @cached_property
+    def common_weights(self) -> np.ndarray:
+        """(blocks, statistics): from each statistic's variance per person, averaged over the groups or waves."""
+        statistics, layout = self.objective.statistics, self.objective.layout
+        items, (first, second) = len(layout.scale.items), statistics.pairs
+        low, high = np.sort([first % items, second % items], axis=0)
+        of_pairs = 2 * (low * items + high) + (first // items != second // items)
+        cuts = len(statistics.threshold_variable)
+        alike = np.append(np.arange(cuts) % (cuts // layout.waves), cuts + of_pairs)[self._sampling.kept]
+
+        weights = self.objective.weights
+        people = statistics.answering[:, self._sampling.kept] * (weights > 0)
+        spread = np.divide(people, weights, out=np.zeros_like(weights), where=weights > 0) ** 2
+        total, everyone = (np.bincount(alike, values.sum(axis=0))[alike] for values in (spread, people))
+        return np.sqrt(np.divide(people * everyone, total, out=np.zeros_like(weights), where=weights > 0))
+
+    @cached_property
+    def _sampling(self) -> Sampling:
+        return self.objective.statistics.robust_sampling.with_thresholds(self.objective.sampling.thresholds)
+
+    @cached_property
+    def _robust(self) -> "WeakKeyDictionary[Solution, _Robust]":
+        return WeakKeyDictionary()
+
+    def _scores(self, jacobian: Jacobian, thetas: np.ndarray) -> np.ndarray:
+        """(blocks, slots, models): D'e."""
+        return jacobian.transposed_times((self.objective.residuals(thetas) * self.common_weights).transpose(1, 2, 0))
+
+    def _meat(self, weighted: Jacobian, weights: np.ndarray) -> Meat:
+        """Of a Jacobian that has these weights."""
+        return weighted.weighted(self._sampling.sds_under(weights)).meat(self._sampling)
+
+    def _observed_hessian(self, solution: Solution[DwlsSandwich]) -> np.ndarray:
+        """The objective is quadratic in the thresholds, so only the other slots need differences of the gradient."""
+        cuts, hessian = self.objective.cuts, solution.sandwich.hessian.copy()
+        steps = _STEP * np.eye(solution.theta.shape[1])[cuts:, None]
+        ahead, behind = np.split(self.objective.evaluate(solution.theta + np.concatenate([steps, -steps]))[1], 2)
+        hessian[:, cuts:] = ((ahead - behind) / (2 * _STEP)).swapaxes(0, 1)
+        hessian[:, :cuts, cuts:] = hessian[:, cuts:, :cuts].mT
+        return (hessian + hessian.mT) / 2
+
+
+def _with_items_equal(base: Solution) -> np.ndarray:
+    """The estimates, with each free item's averaged over the groups.
+
+    At a group's own estimates a steeper item would count for more, and its loading would be flagged too often.
+    """
+    layout, theta = base.model.layout, base.theta.copy()
+    columns = np.append(layout.columns("loading"), layout.columns("threshold"))
+    positions = layout.positions[:, columns[base.model.roles[columns] == Role.FREE]]
+    people = np.repeat([len(block) for block in base.objective.people], layout.waves)
+    theta.flat[positions] = np.tile(np.average(theta.flat[positions], axis=0, weights=people), (layout.groups, 1))
+    return theta
