@@ -1,7 +1,7 @@
 """A model is a table that gives each parameter a role: free, shared by the groups, or fixed at a value.
 
-Estimates live in a full vector of shape (blocks, slots). There is one block per group, or a single one that
-holds all the waves of a repeated measure side by side.
+Estimates live in a full vector of shape (blocks, slots). There is one block per set of people: a group, or
+an arm with all its waves side by side. A repeated measure without arms is a single block.
 """
 
 from collections.abc import Iterable, Sequence
@@ -63,15 +63,23 @@ class Layout:
 
     A *slot* is a place in a block. A *variable* is an item in one wave, and `factors` too counts each wave's.
     A *column* is one parameter that can be compared, with a position in the flattened vector for each group.
+    The `groups` of a `paired` layout are waves, arm by arm. `unasked` holds the (group, item) that have no parameters.
     """
 
     def __init__(
-        self, scale: Scale, groups: int, paired: bool, kinds: tuple[str, ...], thresholds: tuple[int, ...]
+        self,
+        scale: Scale,
+        groups: int,
+        paired: bool,
+        kinds: tuple[str, ...],
+        thresholds: tuple[int, ...],
+        arms: int = 1,
+        unasked: frozenset[tuple[int, int]] = frozenset(),
     ) -> None:
-        self.scale, self.groups, self.kinds = scale, groups, kinds
+        self.scale, self.groups, self.kinds, self.unasked = scale, groups, kinds, unasked
         self.location = kinds[0]
         self.location_sign = -1 if self.location == "threshold" else 1  # of its effect on the answers
-        self.blocks, self.waves = (1, groups) if paired else (groups, 1)
+        self.blocks, self.waves = (arms, groups // arms) if paired else (groups, 1)
         items, factors, waves = len(scale.items), len(scale.factors), range(self.waves)
         self.variables, self.factors = items * self.waves, factors * self.waves
 
@@ -111,7 +119,8 @@ class Layout:
         owned = [np.arange(self.size)[self.slots[kind]].reshape(self.waves, -1) for kind in owners]
         paired_slots = np.array([covariance.slots for covariance in self.covariances], int).reshape(-1, self.waves).T
         self.wave_slots = np.hstack([*owned, paired_slots])  # (waves, columns)
-        self.positions = self.wave_slots + self.size * np.arange(self.blocks)[:, None]  # (groups, columns)
+        starts = self.size * np.arange(self.blocks)[:, None, None]
+        self.positions = (self.wave_slots + starts).reshape(groups, -1)  # (groups, columns)
         self.lagged = np.array([False] * len(self.kind) + [covariance.lagged for covariance in self.covariances])
 
     @classmethod
@@ -125,7 +134,32 @@ class Layout:
         counts = tuple(np.bincount(owners, minlength=size).tolist())
         kept = np.ones(self.size, bool)
         kept[self.slots["threshold"]] = marked(items, size)[self.location_variable % size]
-        return shared_layout(self.scale, self.groups, self.waves > 1, self.kinds, counts), np.flatnonzero(kept)
+        layout = shared_layout(self.scale, self.groups, self.waves > 1, self.kinds, counts, self.blocks, self.unasked)
+        return layout, np.flatnonzero(kept)
+
+    @cached_property
+    def asked(self) -> np.ndarray:
+        """(groups, items)."""
+        asked = np.ones((self.groups, len(self.scale.items)), bool)
+        for cell in self.unasked:
+            asked[cell] = False
+        return asked
+
+    @cached_property
+    def exists(self) -> np.ndarray:
+        """(groups, columns): False for the parameters of an item that the group was not asked."""
+        exists = np.ones(self.positions.shape, bool)
+        of_items = np.flatnonzero(np.isin(self.kind, self.kinds))
+        exists[:, of_items] = self.asked[:, self.owner[of_items]]
+        for column, covariance in enumerate(self.covariances, start=len(self.kind)):
+            if covariance.kind == "residual_covariance":
+                exists[:, column] = self.asked[:, covariance.pair].all(axis=1)
+        return exists
+
+    @cached_property
+    def follows(self) -> np.ndarray:
+        """(groups, columns): it exists here and in an earlier group. The first that has it is its reference."""
+        return self.exists & (self.exists.cumsum(axis=0) > 1)
 
     def columns(self, kind: str, owners: Iterable[int] | None = None) -> np.ndarray:
         if owners is None:
@@ -208,8 +242,7 @@ class Model:
         """(blocks, slots): free and tied to nothing."""
         layout, roles = self.layout, self.roles
         untied = np.empty(layout.blocks * layout.size, bool)
-        untied[layout.positions[0]] = roles == Role.FREE
-        untied[layout.positions[1:]] = (roles == Role.FREE) | (roles == Role.FOCAL)
+        untied[layout.positions] = (roles == Role.FREE) & layout.exists | (roles == Role.FOCAL) & layout.follows
         return untied.reshape(layout.blocks, layout.size)
 
     @cached_property
@@ -229,6 +262,7 @@ class Model:
     def freed_from(self, null: "Model") -> np.ndarray:
         """Positions that can move alone here and not in the null model. Of an equality, the focal groups' suffice."""
         layout, freed = self.layout, (self.untied & ~null.untied).ravel()
-        reference = layout.positions[0, null.roles != Role.EQUAL]
-        candidates = np.append(layout.positions[1:, ~layout.lagged], reference)
+        references = layout.positions[~layout.follows & ~layout.lagged & (null.roles != Role.EQUAL)]
+        lagged = layout.positions[:: layout.waves, layout.lagged].ravel()
+        candidates = np.concatenate([layout.positions[layout.follows & ~layout.lagged], references, lagged])
         return candidates[freed[candidates]]
