@@ -111,7 +111,8 @@ class Plan:
             if self.scope.whole_ladder or not by_factor:
                 yield from (Key(method, estimator) for estimator in wanted.steps)
             if by_factor and wanted.steps:
-                yield from (Key(method, self.deciding(method), factor) for factor in factors)
+                of_factors = [name for name in wanted.steps if name in (self.fitting(method), self.deciding(method))]
+                yield from (Key(method, estimator, factor) for estimator in of_factors for factor in factors)
 
     def item_keys(self) -> Iterator[Key]:
         for method, wanted in self.wanted.items():

@@ -52,9 +52,9 @@ def test_items_are_tested_by_any_estimator_as_if_each_model_were_fitted_alone(me
 
 def test_another_deciding_estimator_is_run_wherever_its_method_is():
     plan = Plan.of(["ccfa", "grm"], "grm", ["grm"]).decided_by("grm", "MLR")
-    assert (plan.deciding("grm"), plan.deciding("ccfa")) == ("MLR", "WLSMV")
+    assert (plan.deciding("grm"), plan.deciding("ccfa")) == ("MLR", "WLSR")
     assert plan.wanted["grm"] == Wanted(steps=("ML", "MLR"), items=("ML", "MLR"))
-    assert plan.only_deciding(["grm"]).wanted == {"ccfa": Wanted(("WLSMV",)), "grm": Wanted(("MLR",), ("MLR",))}
+    assert plan.only_deciding(["grm"]).wanted == {"ccfa": Wanted(("WLSMV", "WLSR")), "grm": Wanted(("MLR",), ("MLR",))}
     with pytest.raises(ValueError, match="grm has no estimator WLSMV"):
         plan.decided_by("grm", "WLSMV")
 
@@ -69,10 +69,16 @@ def test_the_deciding_estimator_tests_each_factor_and_judges_the_base_model():
 def test_which_methods_decide_the_items():
     scale, methods = sample_of(8, factors=2).scale, ["lor", "ccfa", "grm", "linear"]
     plan = Plan.of(methods, "ccfa", methods)
-    assert plan.item_deciders(scale, 0) == ("grm", "ccfa")
-    assert replace(plan, location_deciders=("linear",)).item_deciders(scale, 0) == ("grm", "linear")
-    covarying, without_ccfa = replace(scale, covariances=((0, 1),)), plan.restricted(["lor", "grm", "linear"])
-    assert [without_ccfa.item_deciders(covarying, factor) for factor in (0, 1)] == [("linear",) * 2, ("grm",) * 2]
+    assert plan.item_decider(scale, 0) == "ccfa" and plan.wanted["grm"].items == ("ML",)
+    graded = Plan.of(methods, "grm", methods)
+    assert graded.item_decider(scale, 0) == "grm" and graded.wanted["grm"].items == ("ML", "MLR")
+    covarying, without_ccfa = replace(scale, covariances=((0, 1),)), graded.restricted(["lor", "grm", "linear"])
+    assert [without_ccfa.item_decider(covarying, factor) for factor in (0, 1)] == ["linear", "grm"]
+
+
+@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if method.steps])
+def test_plain_ml_decides_nothing(method):
+    assert Plan.of([method], method).deciding(method) in ("MLR", "WLSR")
 
 
 def test_only_the_registry_names_methods():

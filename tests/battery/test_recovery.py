@@ -25,7 +25,9 @@ def test_ccfa_and_grm_recover_the_same_generating_parameters():
     thresholds = (np.array(population.thresholds) - population.intercepts[0, :, None]) / residual_sd[:, None]
     truth = np.concatenate([thresholds.ravel(), standard / residual_sd])
 
-    found = [results.estimates.query(f"method == '{method}' and model == 'scalar'") for method in ("ccfa", "grm")]
+    found = [
+        results.estimates.query(f"estimator == '{name}' and model == 'scalar'") for name in ("WLSMV", "ML", "WLSR")
+    ]
     for estimates in found:
         assert (np.abs(estimates.estimate - truth) < 4 * estimates.se).all() and estimates.se.max() < 0.015
     np.testing.assert_allclose(found[0].estimate, found[1].estimate, atol=0.005)
@@ -85,7 +87,7 @@ def test_a_factors_steps_leave_the_other_factors_free():
     battery = run_battery(sample, Plan.of(["ccfa"], "ccfa"))
     ladder, estimator = battery.fits.ladder("ccfa"), battery.fits.base.estimator
     tests = climb(estimator, ladder.fit(loadings_first(ladder.objective.layout, (4, 5, 6, 7)))).tests
-    np.testing.assert_allclose(battery.statistics.steps[Key("ccfa", "WLSMV", 1)], tests, atol=1e-3)
+    np.testing.assert_allclose(battery.statistics.steps[Key("ccfa", "WLSR", 1)], tests, atol=1e-3)
 
 
 def test_separation_fails_the_regression_and_nothing_else():

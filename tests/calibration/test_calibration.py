@@ -5,6 +5,7 @@ import pytest
 
 import mireport
 from benchmarks.populations import as_frame, correlated_factors, report_on, spec_for
+from benchmarks.real_answers import styled
 from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import Key, Statistics
@@ -36,8 +37,17 @@ def test_calibrated_p_values_decide(calibrated):
 def test_the_table_has_every_criterion_of_the_default_methods(calibrated):
     table = calibrated.calibration
     assert set(table.method) == {"ccfa", "grm", "lor"}
-    assert set(table.level) == {"scale", "item", "any_item", "verdict"}
-    assert set(table.criterion) == {"chisq", "delta_rmsea", "delta_cfi", "combined", "lrt", "delta_r2"}
+    assert set(table.level) == {"scale", "item", "any_item", "verdict", "partial"}
+    assert set(table.criterion) == {
+        "chisq",
+        "delta_rmsea",
+        "delta_cfi",
+        "combined",
+        "lrt",
+        "delta_r2",
+        "search",
+        "means",
+    }
     assert not table.duplicated(["factor", "method", "estimator", "level", "hypothesis", "baseline", "criterion"]).any()
     assert (table.replications + table.failed == 100).all()
     assert ((table.fpr_low <= table.fpr) & (table.fpr <= table.fpr_high)).all()
@@ -85,7 +95,7 @@ def test_failed_replications_are_counted_and_hand_the_decision_to_the_nominal_p(
     assert (rate.rate, rate.usable, rate.failed) == (1 / 3, 3, 1)
 
     observed = run_battery(SAMPLE, LADDER).statistics
-    extreme = Statistics(steps={key: steps * [50, 1, 1, 1, 1, 1] for key, steps in observed.steps.items()})
+    extreme = Statistics(steps={key: steps * [50, 1, 1, 1, 1] for key, steps in observed.steps.items()})
     for failures, rejected in ((10, 0), (11, 1)):
         null = Statistics.stack([extreme] * (100 - failures) + [None] * failures)
         assert Rule(LADDER, SAMPLE.scale, Criteria(), null).decide(observed).step_rejected[0, 1] == rejected
@@ -137,7 +147,23 @@ def test_the_order_of_rows_items_and_groups_changes_no_simulated_sample(categori
     np.testing.assert_allclose(*cutoffs, atol=2e-3)
 
 
-def test_too_few_replications_and_methods_left_out_are_said_to_be_so():
+def test_too_few_replications_are_said_to_be_so():
     results = report_on(SAMPLE, calibration={"replications": 10, "methods": ["ccfa"]})
     assert set(results.calibration.reading.dropna()) == {"inconclusive"} and not results.calibration.failed.any()
-    assert "leaves out grm" in " ".join(results.recommendations.text)
+    assert "too few replications" in " ".join(results.recommendations.text)
+
+
+def test_the_partial_search_is_part_of_what_is_calibrated(calibrated):
+    table = calibrated.calibration.query("hypothesis == 'thresholds'").set_index("criterion")
+    rejected = table.query("level == 'verdict' and baseline.isna()").fpr.item()
+    assert 0 < table.fpr["search"] <= rejected and table.fpr["means"] <= rejected
+    assert table.power_large["search"] > 0.6 and table.power_large["means"] > 0.6
+    assert "With the partial search" in " ".join(calibrated.recommendations.text)
+
+
+@pytest.mark.parametrize(("apart", "bounded"), [(0, False), (1, True)])
+def test_rates_are_lower_bounds_where_misfit_meets_a_difference_in_the_trait(apart, bounded):
+    sample = styled([400] * 2, [0, apart], np.random.default_rng(1))
+    results = report_on(sample, calibration={"replications": 4}, analysis={"methods": ["ccfa"], "baselines": []})
+    assert results.analyses.rates_are_lower_bounds[0] == bounded
+    assert ("lower-bound" in set(results.recommendations.topic)) == bounded

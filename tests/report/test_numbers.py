@@ -72,10 +72,14 @@ def test_main_tables(study, study_page, name):
     analysis = results.tables["analyses"][0]
     primary = {"method": analysis["primary_method"], "estimator": analysis["primary_estimator"]}
     assert_table(table(page, "sample"), results.tables["samples"], {"n": "n", "Dropped": "rows_dropped"})
-    assert_table(table(page, "fit"), where(results, "fits", **primary) + results.tables["partial_fits"], FIT)
+    assert_table(
+        table(page, "fit"),
+        where(results, "fits", **primary | {"estimator": analysis["fit_estimator"]}) + results.tables["partial_fits"],
+        FIT,
+    )
     assert_table(table(page, "group-fits"), results.tables["group_fits"], FIT)
     assert_table(table(page, "steps"), where(results, "tests", item=None, **primary), STEP)
-    assert_table(table(page, "partial-steps"), results.tables["partial_tests"], STEP)
+    assert_table(table(page, "partial-steps"), where(results, "partial_tests", deciding=True), STEP)
     assert_table(table(page, "effects"), results.tables["effects"], EFFECT)
     assert_table(table(page, "differences"), results.tables["differences"], DIFFERENCE)
     rows = {row["Item"]: row for row in table(page, "item-tests")}
@@ -102,11 +106,16 @@ def test_every_item_test_of_every_estimator_is_in_the_appendix(study, study_page
 
 def test_other_ladders_and_estimates(study, study_page):
     results, page = study("partial"), study_page("partial")
-    steps = [row for row in where(results, "tests", item=None) if row["method"] != "ccfa"]
+    steps = [row for row in where(results, "tests", item=None) if not row["deciding"]]
     assert_table(table(page, "other-steps"), steps, STEP)
     for row in table(page, "partial-estimates"):
         own = where(
-            results, "estimates", model="partial", item=row["Item"], group={"All": None}.get(row["Group"], row["Group"])
+            results,
+            "estimates",
+            estimator="WLSR",
+            model="partial",
+            item=row["Item"],
+            group={"All": None}.get(row["Group"], row["Group"]),
         )
         for head, kind in (("Loading", "loading"), ("Thresholds", "threshold")):
             assert_shows(
@@ -116,9 +125,20 @@ def test_other_ladders_and_estimates(study, study_page):
 
 def test_error_rates(study, study_page):
     results = study("calibrated")
-    records = where(results, "calibration", level="scale", method="ccfa") + where(
-        results, "calibration", level="verdict"
-    )
+    shown = [
+        ("WLSR", "chisq"),
+        ("WLSR", "combined"),
+        *(("WLSMV", name) for name in ("chisq", "delta_rmsea", "delta_cfi")),
+    ]
+    records = [
+        row
+        for hypothesis in ("loadings", "thresholds")
+        for estimator, criterion in shown
+        for row in where(
+            results, "calibration", level="scale", hypothesis=hypothesis, estimator=estimator, criterion=criterion
+        )
+    ]
+    records += where(results, "calibration", level="verdict") + where(results, "calibration", criterion="search")
     assert_table(table(study_page("calibrated"), "error-rates"), records, RATE)
 
 
@@ -142,7 +162,7 @@ def test_a_long_list_of_differing_pairs_becomes_a_count(simulate, page):
 def test_results_paragraph(study, study_page):
     results = study("partial")
     prose = text(study_page("partial").xpath("//section[h2='Results']")[0])
-    step = where(results, "tests", method="ccfa", item=None, hypothesis="thresholds")[0]
+    step = where(results, "tests", deciding=True, item=None, hypothesis="thresholds")[0]
     sentence = re.search(r"Equality of the thresholds was rejected, (.*?)\. [A-Z]", prose)[1]
     assert_shows(sentence, [step[field] for field in ("df", "statistic", "p", "delta_cfi", "delta_rmsea")])
     latent = where(results, "differences", basis="partial")[0]

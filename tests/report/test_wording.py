@@ -72,7 +72,7 @@ def test_prose_is_clean_and_references_are_those_cited(study_page, name):
         ("continuous", "Method", ["treated as continuous", "(MLR)", "equal intercepts"], ["threshold", "polychoric"]),
         ("waves", "Verdict", ["at every wave", "over time"], ["group"]),
         ("waves", "Method", ["longitudinal", "covaried across all waves"], ["group"]),
-        ("graded", "Method", ["normal-ogive graded response models", "likelihood-ratio"], ["ΔRMSEA", "WLSMV"]),
+        ("graded", "Method", ["normal-ogive graded response models", "robust maximum likelihood"], ["ΔRMSEA", "WLSMV"]),
     ],
 )
 def test_what_is_said(study_page, name, heading, said, unsaid):

@@ -25,7 +25,8 @@ def test_rates_are_those_of_the_battery_on_each_sample(write_study, simulate):
         fits.append(chi2.sf(*run.fits[Key("ccfa", "WLSMV")][2, :2]) < 0.05)
         items.append(chi2.sf(*run.items[Key("ccfa", "WLSMV", None, "anchored")][:, 1, :2].T) < 0.05)
 
-    rates = simulate(path).query("criterion == 'chisq'").set_index(["level", "hypothesis", "outcome"]).rate
+    rates = simulate(path).query("criterion == 'chisq' and estimator == 'WLSMV'")
+    rates = rates.set_index(["level", "hypothesis", "outcome"]).rate
     assert 0 < np.mean(steps) < 1
     assert rates["scale", "thresholds", "true_positive"] == pytest.approx(np.mean(steps))
     assert rates["fit", "scalar", "true_positive"] == pytest.approx(np.mean(fits))

@@ -27,7 +27,8 @@ def test_a_wave_alone_is_fitted_as_a_group_would_be():
     waves = one_factor(np.full(5, 0.7), np.zeros(2), np.ones(2), 300, stability=0.6).draw(np.random.default_rng(1))
     waves.answers[1][:60] = np.nan
     timed, apart = (
-        report_on(sample, analysis={"methods": ["ccfa"]}) for sample in (waves, replace(waves, paired=False))
+        report_on(sample, analysis={"methods": ["ccfa"]}, data={"independent": not sample.paired})
+        for sample in (waves, replace(waves, paired=False))
     )
     assert timed.group_fits.chisq.tolist() == pytest.approx(apart.group_fits.chisq.tolist())
     assert timed.reliability.omega.tolist() == pytest.approx(apart.reliability.omega.tolist())

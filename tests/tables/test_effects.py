@@ -113,7 +113,7 @@ def test_expected_scores_stay_in_score_points_when_categories_are_merged():
     averages = []
     for group in sample.groups:
         curve = results.curves.query("item == 'x3' and group == @group")
-        latent = the_row(results, "latent", model="partial", group=group)
+        latent = the_row(results, "latent", estimator="WLSR", model="partial", group=group)
         weights = stats.norm.pdf(curve.trait, latent["mean"], np.sqrt(latent["variance"]))
         averages.append(np.average(curve.expected, weights=weights))
     assert np.mean(averages) == pytest.approx(np.concatenate(sample.answers)[:, 2].mean(), abs=0.01)

@@ -24,7 +24,7 @@ def test_steps_agree_with_lavaan():
         expected, partial={"loadings": expected["free_loadings"], "thresholds": expected["free_locations"]}
     )
     for test in expected["tests"]:
-        found = the_row(results, "partial_tests", model=test["model"], against=test["against"])
+        found = the_row(results, "partial_tests", estimator="WLSMV", model=test["model"], against=test["against"])
         assert_agrees(found, test, ["model", "against"])
 
 
@@ -32,6 +32,7 @@ def test_estimates_agree_with_lavaan(pair):
     results, expected = pair
     for row in expected["estimates"]:
         where = {field: row[field] for field in ("parameter", "item", "other", "index")}
+        where["estimator"] = results.analyses.fit_estimator[0]
         where |= {"factor": row["factor"]} if row["factor"] else {}
         (found,) = (
             own
@@ -47,9 +48,13 @@ def test_latent_differences_agree_with_lavaan(pair):
     sizes = results.samples.n.tolist()
     for row in (row for row in expected["latent"] if row["mean_se"]):
         where = {"factor": row["factor"], "group": row["group"]}
-        assert_agrees(the_row(results, "latent", model="partial", **where), row, [*where, "variance_se"])
+        fitted, deciding = (
+            the_row(results, "latent", model="partial", estimator=results.analyses[name][0], **where)
+            for name in ("fit_estimator", "primary_estimator")
+        )
+        assert_agrees(fitted, row, [*where, "variance_se"])
         found = the_row(results, "differences", basis="partial", **where)
-        limits = row["mean"] + np.array([-1.96, 1.96]) * row["mean_se"]
+        limits = row["mean"] + np.array([-1.96, 1.96]) * deciding["mean_se"]
         assert [found["low"], found["high"]] == pytest.approx(limits, abs=0.002)
         pooled = np.average([1, row["variance"]], weights=sizes)
         assert found["d"] == pytest.approx(row["mean"] / np.sqrt(pooled), abs=0.002)

@@ -38,7 +38,7 @@ def test_biased_items_are_found_freed_and_leave_means_comparable():
     partial = results.latent.query("model == 'partial' and group == 'G02'").iloc[0]
     assert abs(partial["mean"] - 0.3) < 3 * partial.mean_se
     deciding = results.tests.query("deciding and item.notna()")
-    assert set(zip(deciding.method, deciding.hypothesis, strict=True)) == {("grm", "loadings"), ("ccfa", "thresholds")}
+    assert set(deciding.estimator) == {"WLSR"} and set(deciding.hypothesis) == {"loadings", "thresholds"}
     np.testing.assert_allclose(deciding.p_adjusted, np.minimum(16 * deciding.p, 1))
 
 

@@ -79,7 +79,8 @@ class Wlsr(Wlsmv):
             meat = self._meat(solution.sandwich.weighted, self.objective.weights)
             self._robust[solution] = _Robust(Inverse(solution.model, self._observed_hessian(solution)), meat)
         inverse, meat = self._robust[solution]
-        return inverse @ ((meat.blocks if within_blocks else meat) @ (inverse @ columns))
+        sandwich = inverse @ ((meat.blocks if within_blocks else meat) @ (inverse @ columns))
+        return sandwich * (1 + 1 / self.people_per_group)
 
     def score_tests(self, configural: Solution[DwlsSandwich]) -> ScoreTests:
         return dwls_score_tests(self.objective, configural, self._sampling)
@@ -121,7 +122,8 @@ class Wlsr(Wlsmv):
         cuts, hessian = self.objective.cuts, solution.sandwich.hessian.copy()
         steps = _STEP * np.eye(solution.theta.shape[1])[cuts:, None]
         ahead, behind = np.split(self.objective.evaluate(solution.theta + np.concatenate([steps, -steps]))[1], 2)
-        hessian[:, cuts:] = ((ahead - behind) / (2 * _STEP)).swapaxes(0, 1)
+        per_person = self.objective.statistics.counts / self.objective.statistics.df  # T weights a group by n − 1
+        hessian[:, cuts:] = ((ahead - behind) * per_person[:, None] / (2 * _STEP)).swapaxes(0, 1)
         hessian[:, :cuts, cuts:] = hessian[:, cuts:, :cuts].mT
         return (hessian + hessian.mT) / 2
 
