@@ -15,8 +15,7 @@ from mireport.verdicts.rule import Decision, Finding, Rule
 
 SEED = 2027
 # The tests that decide by default. The other methods and the constrained baseline take no part in a verdict.
-PLAN = Plan.of(["ccfa", "grm"], "ccfa", ["ccfa", "grm"], baselines=("anchored",)).only_deciding(["grm"])
-OVER_TIME = PLAN.restricted(["ccfa"])
+PLAN = Plan.of(["ccfa"], "ccfa", ["ccfa"], baselines=("anchored",), indices_decide=False).only_deciding(["ccfa"])
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,6 @@ CELLS = [
 
 
 def decide(populations: list[Population], plan: Plan, jobs: int, seed: int = SEED) -> tuple[Decision, Statistics]:
-    """Long scales are analysed as calibration's samples are, in a fifth of the time; the others as a user's data."""
-    plan = plan.for_simulation() if len(populations[0].scale.items) > 10 else plan
     draws = [Draw(population, (turn,)) for turn, population in enumerate(populations)]
     runs = Statistics.stack(list(replicate(draws, plan, seed, jobs)))
     return Rule(plan, populations[0].scale, Criteria()).decide(runs), runs
@@ -60,7 +57,7 @@ def item_rates(cell: Cell, samples: int, jobs: int = 1, seed: int = SEED) -> dic
         ).with_thresholds_shifted(1, np.flatnonzero(own).tolist(), cell.shift)
         for own in biased
     ]
-    items = decide(populations, OVER_TIME if cell.paired else PLAN, jobs, seed)[0].items
+    items = decide(populations, PLAN, jobs, seed)[0].items
     flagged = items == Finding.VIOLATED
     return {
         "any clean item flagged": (flagged & ~biased).any(axis=1).mean(),

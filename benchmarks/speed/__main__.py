@@ -11,27 +11,28 @@ from pathlib import Path
 import pandas as pd
 import pyreadstat
 import rdata
-from mireport.battery.aligned import align_fits
 
 import mireport
 from benchmarks import speed
 from benchmarks.speed.inputs import Shape, fresh_case, minimal_spec
 from benchmarks.speed.measure import REFERENCE, command, in_r, warm
-from mireport.analysis import analyse
 from mireport.battery.alone import fit_configural
 from mireport.battery.anchors import choose_anchors
 from mireport.battery.partial import Release, partial_steps
-from mireport.battery.plan import Plan
+from mireport.battery.plan import Plan, Wanted
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import p_values
-from mireport.calibration.design import own_population, simulated_plan
+from mireport.calibration.design import own_rows, simulated_plan
 from mireport.calibration.replicate import Draw, replicate, thread_pools
 from mireport.data.prepare import prepare
+from mireport.followup.alignment import align_fits
+from mireport.followup.bias import measure_bias
 from mireport.planning import choose_plan
 from mireport.sample.responses import Responses
 from mireport.spec.load import load_spec
 from mireport.spec.schema import Spec
-from mireport.tables.effects import effects
+from mireport.verdicts.procedure import judge
+from mireport.verdicts.rule import Rule
 
 Rows = Iterator[tuple[str, str]]
 CASES = REFERENCE / "cases"
@@ -50,7 +51,11 @@ def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
     if methods:
         plan = replace(plan, wanted=Plan.of(methods, methods[0], plan.item_methods).wanted)
         plan = replace(plan, primary=methods[0], misfit_alpha=0)
-    plan = plan if mlr else plan.only_deciding(methods)
+    plan = (
+        plan
+        if mlr
+        else replace(plan, wanted={name: Wanted(*(own[:1] for own in tests)) for name, tests in plan.wanted.items()})
+    )
     return warm(lambda: run_battery(replace(responses), plan))
 
 
@@ -62,7 +67,8 @@ def partial_model(spec: Spec, responses: Responses, plan: Plan) -> None:
 
 def effect_sizes(spec: Spec, responses: Responses, plan: Plan) -> None:
     """With the ladder and the intervals, which R's side leaves out."""
-    list(effects(analyse(spec, replace(responses), choose_plan(spec, responses), 1, int)))
+    battery, rule = run_battery(replace(responses), plan), Rule(plan, responses.scale, spec.criteria, releases=())
+    measure_bias(battery, rule, judge(battery, rule), None)
 
 
 def alignment(responses: Responses, plan: Plan) -> None:
@@ -150,7 +156,7 @@ class Sections:
     def jobs(self) -> Rows:
         """Replications a second, with the workers started."""
         responses, plan = load(minimal_spec("typical", self.root))
-        population = own_population(run_battery(responses, plan), 0.05)
+        population = own_rows(run_battery(responses, plan).fits).invariant
         draws, rates = [Draw(population, (turn,)) for turn in range(400)], []
         for jobs in (1, 2):
             list(replicate(draws[:40], simulated_plan(plan, None), 1, jobs))

@@ -78,7 +78,9 @@ def test_a_factors_steps_leave_the_other_factors_free():
     sample = population.draw(np.random.default_rng(4))
     results = report_on(sample, analysis={"methods": ["ccfa"]})
     steps = (
-        results.tests.query("item.isna() and hypothesis == 'thresholds'").fillna({"factor": "all"}).set_index("factor")
+        results.tests.query("item.isna() and hypothesis == 'thresholds' and estimator == 'WLSR'")
+        .fillna({"factor": "all"})
+        .set_index("factor")
     )
     assert steps.df.to_dict() == {"all": 30, "F1": 15, "F2": 15}
     assert steps.p["F2"] < 1e-10 and steps.p["F1"] > 0.001

@@ -41,19 +41,27 @@ DESIGNS = {
 }
 
 
-@pytest.mark.parametrize("design", DESIGNS)
-def test_dealing_keeps_the_rows_and_the_traits_and_removes_the_bias(design):
+def sample_and_deals(design, shift):
     rng = np.random.default_rng(1)
     population = correlated_factors(LOADINGS, **DESIGNS[design])
     population = replace(population, missing=tuple(rng.random(own.shape) < 0.04 for own in population.missing))
-    sample = population.with_thresholds_shifted(1, [1], 0.5).draw(rng)
+    sample = population.with_thresholds_shifted(1, [1], shift).draw(rng)
     source = own_rows(fitted(sample).fits).invariant
-    drawn = [source.draw(rng) for _ in range(12)]
+    return sample, [source.draw(rng) for _ in range(12)]
 
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_dealing_keeps_the_rows_and_the_differences_in_the_traits(design):
+    sample, drawn = sample_and_deals(design, 0)
     rows = [sorted(np.nan_to_num(np.concatenate(own.answers), nan=-9).tolist()) for own in (sample, drawn[0])]
     assert rows[0] == rows[1] and drawn[0].sizes.tolist() == sample.sizes.tolist()
     means = np.mean([estimates(own, "scalar", "mean") for own in drawn], axis=0)
     np.testing.assert_allclose(means, estimates(sample, "scalar", "mean"), atol=0.08)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_dealing_removes_the_bias(design):
+    sample, drawn = sample_and_deals(design, 0.5)
     tests = np.mean([steps(own) for own in drawn], axis=0)
     df = tests[:, OfTest.DF]
     assert (tests[:, OfTest.STATISTIC] < df + 4 * np.sqrt(2 * df / 12)).all()

@@ -188,6 +188,6 @@ def test_a_p_value_below_every_simulated_one_is_not_within_monte_carlo_error():
         criteria={"alpha": 0.1},
         calibration={"replications": 49},
     )
-    assert results.tests.query("item.isna() and hypothesis == 'thresholds'").p_calibrated.item() == 1 / 50
+    assert results.tests.query("item.isna() and hypothesis == 'thresholds' and deciding").p_calibrated.item() == 1 / 50
     advice = " ".join(results.recommendations.query("topic == 'monte-carlo'").text)
     assert "equal thresholds" not in advice and "q02" not in advice
