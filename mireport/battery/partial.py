@@ -90,17 +90,20 @@ def search_partial(
 ) -> PartialSteps | None:
     """Free the flagged parameters, then suspects in turn until the steps hold.
 
-    A majority of the items stays equal, and a suspect whose model fails is passed over.
+    Without a flagged one there is no search: freeing items on weaker evidence alone can make a difference out of noise.
+    A majority of the items stays equal, and a suspect is passed over if its model fails or its own step holds.
     """
+    if not flagged:
+        return None
     releases: tuple[Release, ...] = ()
     for item, loading in flagged:
         releases = _with(releases, item, loading, "flagged")
-    best = partial_steps(ladder, estimator, members, releases, rejects) if releases else None
+    best = partial_steps(ladder, estimator, members, releases, rejects)
     for item, loading in suspects:
-        if best and (best.rejected == 0).all():
-            break
-        wider = _with(best.releases if best else (), item, loading, "search")
-        if len({release.item for release in wider}) < len(members) / 2 and (not best or wider != best.releases):
+        if (best.rejected[0 if loading else 1 :] == 0).all():  # a free loading takes its location along
+            continue
+        wider = _with(best.releases, item, loading, "search")
+        if len({release.item for release in wider}) < len(members) / 2 and wider != best.releases:
             tried = partial_steps(ladder, estimator, members, wider, rejects)
             if not np.isnan(tried.tests[tried.tests[:, OfTest.DF] > 0, OfTest.STATISTIC]).any():
                 best = tried

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mireport.data.coding.answers import Answers, code_answers
 from mireport.data.coding.columns import find_columns, requests
+from mireport.data.coding.cutoffs import cutoff_problems
 from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
 from mireport.data.disclosure import quoting_cells
@@ -63,6 +64,7 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, S
         notices = [*table.notices, *renamed, *kept.notices, *answers.notices, *design.notices()]
         if problem := design.dependence(answers):
             raise InputError(problem)
+        refuse(cutoff_problems(spec, answers))
     groupings, readings, problems = [], [], list[str]()
     for plan in design.plans(answers):
         refuse(coding_differences(spec, answers, plan.comparison))
@@ -113,6 +115,7 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
         factor_of=tuple(factors.index(item.factor) for item in items),
         covariances=tuple((min(places), max(places)) for places in ([*map(names.index, pair)] for pair in pairs)),
         ordinal=answers.ordinal,
+        codes=tuple(answers.codes.tolist()) if answers.ordinal else (),
     )
     _check_identified(spec, scale, comparison)
     groups = [sample.people.with_answers(np.ascontiguousarray(sample.answers)) for sample in selection.samples]

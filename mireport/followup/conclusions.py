@@ -83,7 +83,8 @@ def _against_reference(
     items = item_biases(source.lines, pairs, differences, angles, dmacs, margin)
     slopes, correlations = association_limits(source.lines, pairs, angles)
     widening = interval.equal_low - interval.low, interval.high - interval.equal_high
-    limits, declared = np.max([*np.abs(differences.bias_limits), *widening], axis=0), declared_set(fits, source, factor)
+    limits = np.maximum(np.abs(differences.bias_limits), widening)  # (down / up, pairs)
+    declared = declared_set(fits, source, factor)
     to_overturn = {
         "higher": differences.items_to_reach(0, side=-1),
         "lower": differences.items_to_reach(0, side=1),
@@ -100,8 +101,8 @@ def _against_reference(
                 within_margin=bool(within_margin(own, margin)),
                 items_to_overturn=int(to_overturn[finding][pair]) if finding in to_overturn else None,
                 spread=differences.spread[pair],
-                bias_limit=limits[pair],
-                bias_trivial=bool(limits[pair] < margin)
+                bias_limit=limits[:, pair].max(),
+                bias_trivial=bool(limits[:, pair].sum() < margin)
                 and finding != "depends-on-items"
                 and all(item.relevance != "matters" for item in items[pair]),
                 slope_limit=slopes[pair],

@@ -5,6 +5,7 @@ group's, at the same distribution of the trait. The scales are linked as in `con
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +41,11 @@ def screen(
     responses: Responses, factor: int, cutoff: float, whole: bool, lines: ItemLines | None, linked: Sequence[int]
 ) -> list[Screening]:
     """`whole` says that none of the factor's items was left out, and `linked` are the groups with a conclusion."""
-    answers = [group[:, responses.scale.members(factor)] for group in responses.answers]
+    coded = _in_codes(responses)
+    answers = [group[:, responses.scale.members(factor)] for group in coded.answers]
     found = []
     for group, given in enumerate(answers):
-        totals = total_of(responses, factor, given[~np.isnan(given).any(axis=1)]).round(_PLACES)
+        totals = total_of(coded, factor, given[~np.isnan(given).any(axis=1)]).round(_PLACES)
         if not (whole and len(totals)):
             found.append(Screening(len(totals), cause="no-complete-rows" if whole else "item-left-out"))
             continue
@@ -65,18 +67,20 @@ class _Totals:
         self.responses, self.lines = responses, lines
         self._members = list(responses.scale.members(factor))
         self._signs = responses.scale.signs[self._members]
-        self._cutoff = cutoff - total_of(responses, factor, np.zeros(len(self._members)))  # of the signed sum
+        counted, codes, items = _in_codes(responses), responses.scale.codes, len(self._members)
+        if responses.scale.ordinal and not lines.thresholds:  # a linear model is of the answers' consecutive steps
+            steps = np.interp(cutoff / items, codes, np.floor(codes[0]) + np.arange(len(codes))) * items
+            counted, cutoff = responses, np.ceil(steps.round(_PLACES)) - 0.5
+        self._cutoff = cutoff - total_of(counted, factor, np.zeros(items))  # of the signed sum
         self._residual_sds = np.sqrt(np.maximum(lines.response_sds**2 - lines.loadings**2, 0))
 
     def share(self, cell: int, mean: float, sd: float) -> float:
         """At or over the cutoff, by this cell's items, for a normal trait in its standard units."""
         if self.lines.thresholds:
             return float(self._graded(cell, mean + sd * NODES) @ WEIGHTS)
-        slope, cutoff = self.lines.loadings[cell] @ self._signs, self._cutoff
-        if self.responses.scale.ordinal:  # halfway to the next total below
-            cutoff -= min(np.diff(self.responses.categories.values[item]).min() for item in self._members) / 2
+        slope = self.lines.loadings[cell] @ self._signs
         spread = np.hypot(slope * sd, np.linalg.norm(self._residual_sds[cell]))
-        return float(ndtr((self.lines.locations[cell] @ self._signs + slope * mean - cutoff) / spread))
+        return float(ndtr((self.lines.locations[cell] @ self._signs + slope * mean - self._cutoff) / spread))
 
     def _graded(self, cell: int, traits: np.ndarray) -> np.ndarray:
         """(traits,), by adding one item at a time (Lord & Wingersky, 1984)."""
@@ -97,7 +101,15 @@ class _Totals:
         answers = np.concatenate([group[:, item] for group in self.responses.answers])
         values, people = np.unique(answers[~np.isnan(answers)], return_counts=True)
         category_of = self.responses.categories.category_of[item]
-        return values, category_of, people / np.bincount(category_of, people)[category_of]
+        return (
+            self.responses.scale.in_codes(values),
+            category_of,
+            people / np.bincount(category_of, people)[category_of],
+        )
+
+
+def _in_codes(responses: Responses) -> Responses:
+    return replace(responses, answers=tuple(map(responses.scale.in_codes, responses.answers)))
 
 
 def _change(totals: _Totals, group: int) -> Share:

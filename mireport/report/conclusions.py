@@ -21,6 +21,24 @@ class Conclusions:
     def __bool__(self) -> bool:
         return bool(self.rows)
 
+    @property
+    def unfound(self) -> dict[str | None, list[Row]]:
+        """The rows without a finding, by cause."""
+        causes = dict.fromkeys(row["cause"] for row in self.rows if not row["finding"])
+        return {cause: self._factor.rows("conclusions", finding=None, cause=cause) for cause in causes}
+
+    @property
+    def compared(self) -> list[Row]:
+        """Each pair of groups that has a finding."""
+        return self.pairs or self.found
+
+    @property
+    def differing(self) -> list[Row]:
+        """Among many groups, only the pairs that differ after allowing for their number."""
+        if self._factor.grouping.many and self.pairs:
+            return [pair for pair in self.pairs if pair["ordered"]]
+        return [row for row in self.compared if row["finding"] in ("higher", "lower")]
+
     def largest(self, field: str) -> Row | None:
         """Over the focal groups; None if any of them lacks the value."""
         complete = all(row[field] is not None for row in self.found)

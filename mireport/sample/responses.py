@@ -20,6 +20,7 @@ class Scale:
     covariances: tuple[tuple[int, int], ...] = ()  # pairs of places in `items`
     ordinal: bool = True
     turned: frozenset[int] = frozenset()  # items that run against their factor and are not declared reversed
+    codes: tuple[float, ...] = ()  # the file's, rising, for which ordinal answers stand as consecutive steps
     cross_loadings: tuple[tuple[int, int], ...] = ()  # (item, factor), beside the factor that it is reported under
 
     @property
@@ -40,8 +41,15 @@ class Scale:
             factor_of=(0,) * len(place),
             covariances=tuple((place[i], place[j]) for i, j in self.covariances if i in place and j in place),
             ordinal=self.ordinal,
+            codes=self.codes,
             turned=frozenset(place[item] for item in self.turned if item in place),
         )
+
+    def in_codes(self, answers: np.ndarray) -> np.ndarray:
+        """With any gaps between the file's codes put back."""
+        if not self.codes:
+            return answers
+        return np.interp(answers, np.floor(self.codes[0]) + np.arange(len(self.codes)), self.codes)
 
     @property
     def signs(self) -> np.ndarray:

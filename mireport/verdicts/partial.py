@@ -54,14 +54,15 @@ def _rejects(rule: Rule, tests: np.ndarray) -> np.ndarray:
 def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: int) -> PartialVerdict:
     loadings_rejected, locations_rejected = steps.rejected
     if not steps.frees_loadings:  # the loadings' step is then the ladder's own, and has been decided there
-        loadings_rejected = decision.step_rejected[factor, rule.method.models.index("metric") - 1]
+        step = rule.method.models.index("metric") - 1
+        loadings_rejected = 0 if decision.lifts(factor, step) else decision.step_rejected[factor, step]
     outcome: PartialOutcome
     if np.isnan(steps.rejected).any():
         outcome = "failed"
     elif not enough_equal(steps.equal_items.locations):
         outcome = "too-few-equal"
     elif loadings_rejected != 0:
-        outcome = "loadings-differ"
+        outcome = "loadings-differ" if steps.frees_loadings else "no-loading-freed"
     elif locations_rejected != 0:
         outcome = "locations-differ"
     else:

@@ -1,5 +1,7 @@
 """The whole procedure, from one run of the battery to its verdicts: the rule, the partial search, and what follows."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from mireport.battery.methods import METHODS
@@ -68,7 +70,8 @@ def _scale(
 ) -> ScaleVerdict:
     finding = Finding(decision.scale[factor])
     steps = _walk(battery.statistics, rule, decision, factor) if _has_configural(battery, factor) else None
-    level = None if steps is None else ["configural", *(step.model for step in steps if step.rejected is False)][-1]
+    held = takewhile(lambda step: step.rejected is False, steps or ())
+    level = None if steps is None else ["configural", *(step.model for step in held)][-1]
     compare_means = {Finding.HOLDS: True, Finding.VIOLATED: False}.get(finding)
     partial, weak_groups = None, []
     if finding == Finding.NO_FACTOR:
@@ -81,7 +84,7 @@ def _scale(
     compare_associations: bool | None = None
     if level in _EQUAL_LOADINGS and supports_claims:
         compare_associations = True
-    elif compare_means is False:
+    elif compare_means is False and not any(step.lifted for step in steps or ()):
         compare_associations = False
     return ScaleVerdict(
         finding=finding,
@@ -96,7 +99,7 @@ def _scale(
 
 
 def _walk(statistics: Statistics, rule: Rule, decision: Decision, factor: int) -> tuple[StepVerdict, ...]:
-    """Up the primary ladder, to the first step that does not hold. One that restricts nothing is passed over."""
+    """Up the primary ladder, to the first step that fails and counts. One that restricts nothing is passed over."""
     key = rule.step_key(factor)
     tests = statistics.steps[key]  # (steps, OfTest)
     calibrated, walked = rule.calibrated_steps(key, tests), []
@@ -105,8 +108,10 @@ def _walk(statistics: Statistics, rule: Rule, decision: Decision, factor: int) -
             continue
         p, rejected = float(decision.step_p[factor, place]), truth(decision.step_rejected[factor, place])
         significant = p < rule.criteria.alpha
-        walked.append(StepVerdict(step.hypothesis, step.model, p, rule.ranks(calibrated[place]), significant, rejected))
-        if rejected is not False:
+        lifted = decision.lifts(factor, place) and decision.scale[factor] == Finding.VIOLATED
+        ranked = rule.ranks(calibrated[place])
+        walked.append(StepVerdict(step.hypothesis, step.model, p, ranked, significant, rejected, lifted))
+        if rejected is not False and not lifted:
             break
     return tuple(walked)
 

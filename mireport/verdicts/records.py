@@ -13,6 +13,7 @@ PartialOutcome = Literal[
     "failed",
     "too-few-equal",
     "loadings-differ",
+    "no-loading-freed",  # though the ladder rejected their equality
     "locations-differ",
 ]
 
@@ -27,6 +28,7 @@ class StepVerdict(NamedTuple):
     calibrated: bool
     significant: bool  # under the combined rule a step can be significant and hold
     rejected: bool | None  # None if a model has no usable solution
+    lifted: bool  # it is rejected, but not once a few residual covariances are free, and so does not count
 
 
 class ParameterVerdict(NamedTuple):
@@ -59,7 +61,7 @@ class ScaleVerdict(Verdict):
     level: str | None  # the last model that held
     compare_means: bool | None
     compare_associations: bool | None
-    steps: tuple[StepVerdict, ...] | None  # up to the first that does not hold; None without a configural solution
+    steps: tuple[StepVerdict, ...] | None  # up to the first that fails and counts; None without a configural solution
     partial: PartialVerdict | None  # where a rejected scale was given a partial model
     weak_groups: tuple[int, ...]  # those in which the items measure nothing, if that is the cause
 

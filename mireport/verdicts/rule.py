@@ -50,6 +50,11 @@ class Decision:
     poor_base: np.ndarray
     mended: "Decision | None"  # the same, with a few residual covariances free
 
+    def lifts(self, factor: int, step: int) -> bool:
+        """Whether the step is rejected, but not in the mended model. One that failed there lifts nothing."""
+        rejected = self.step_rejected[factor, step] == 1
+        return bool(rejected and self.mended and self.mended.step_rejected[factor, step] == 0)
+
     def of_run(self, run: int) -> "Decision":
         """From those of a stack."""
         arrays = {field.name: getattr(self, field.name)[run] for field in fields(self) if field.name != "mended"}
@@ -185,9 +190,8 @@ class Rule:
         scale[loadings_pass & (statistics.reliability < LOWEST_RELIABILITY)] = Finding.NO_FACTOR
         item_p, items, most_flagged = self._items(statistics, ranked or statistics)
         if mended:
-            scale[(scale == Finding.VIOLATED) & np.isin(mended.scale, [Finding.HOLDS, Finding.POOR_BASE])] = (
-                Finding.MISFIT
-            )
+            counts = (up_to_scalar == 1) & (mended.step_rejected[..., : up_to_scalar.shape[-1]] != 0)
+            scale[(scale == Finding.VIOLATED) & ~counts.any(axis=-1)] = Finding.MISFIT
             cleared = np.isin(mended.items, [Finding.HOLDS, Finding.UNTESTED])
             items[(items == Finding.VIOLATED) & cleared] = Finding.MISFIT
         return Decision(

@@ -26,6 +26,7 @@ _PARTIAL_OUTCOMES = {
     "within-cutoffs": "With {freed} free, the other {equal} differed significantly, but the fit indices stayed within "
     "their cutoffs.",
     "loadings-differ": "With {freed} free, the loadings still differed.",
+    "no-loading-freed": "The partial model frees no loading, so freeing {freed} does not lift that.",
     "locations-differ": "With {freed} free, the other items still differed.",
 }
 _PARTIAL_DOUBTS = {
@@ -115,19 +116,27 @@ def comparability_reason(verdict: Comparability, items: Sequence[str], non_invar
 def _ladder(steps: Sequence[StepVerdict] | None, alpha: float) -> list[str]:
     if steps is None:
         return ["The configural model has no usable solution, so no step could be tested."]
-    held, ending = [], []
+    held, tolerated, ending = list[str](), list[str](), []
     for step in steps:
         parameters = _STEP_PARAMETERS.get(step.hypothesis, step.hypothesis)
         if step.rejected is None:
             ending.append(f"The test of equal {parameters} failed, as one of its models has no usable solution.")
             continue
         evidence = f"{'calibrated ' * step.calibrated}{p_clause(step.p, alpha)}"
-        if step.rejected:
+        if step.lifted:
+            ending.append(
+                f"The rejection of equal {parameters} ({evidence}) does not count, as it goes away once the base "
+                "model’s misfit is allowed for."
+            )
+        elif step.rejected:
             ending.append(f"Equal {parameters} were rejected ({evidence}).")
         else:
-            within = ", but the fit indices stayed within their cutoffs" * step.significant
-            held.append(f"{parameters} ({evidence}{within})")
-    return [f"There was no evidence against equal {listing(held, last='or')}."] * bool(held) + ending
+            (tolerated if step.significant else held).append(f"{parameters} ({evidence})")
+    return [
+        *[f"There was no evidence against equal {listing(held, last='or')}."] * bool(held),
+        *[f"The {listing(tolerated)} differed, but the fit indices stayed within their cutoffs."] * bool(tolerated),
+        *ending,
+    ]
 
 
 def _partial(partial: PartialVerdict, items: Sequence[str]) -> str:

@@ -76,6 +76,13 @@ def study(simulate):
 
 
 @pytest.fixture(scope="session")
+def old_study(study):
+    """As format 1 stored them: without conclusions, so that page one leads with the exact tests."""
+    absent = ("conclusions", "implied", "pairs", "ranks", "rival_anchors", "cutoffs", "conclusion_rates")
+    return lambda name: replace(study(name), tables=study(name).tables | {table: [] for table in absent})
+
+
+@pytest.fixture(scope="session")
 def with_settings():
     def change(results, **settings):
         spec = copy.deepcopy(results.spec)

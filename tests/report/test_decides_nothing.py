@@ -39,7 +39,33 @@ def said(results, **edits):
         ("invariant", {"verdicts": {"invariant": None, "cause": "rival-anchors"}}, "which items are the biased ones"),
     ],
 )
-def test_page_one_follows_the_stored_decision(study, name, edits, phrase):
+def test_page_one_without_conclusions_follows_the_stored_decision(old_study, name, edits, phrase):
+    assert phrase not in said(old_study(name))
+    assert phrase in said(old_study(name), **edits)
+
+
+@pytest.mark.parametrize(
+    ("name", "edits", "phrase"),
+    [
+        ("invariant", {"conclusions": {"finding": "lower"}}, "Mean Calm is lower for Old than for Young"),
+        ("invariant", {"conclusions": {"finding": "equivalent"}}, "is too small to matter (under 0.20)"),
+        ("invariant", {"conclusions": {"within_margin": True}}, "but by too little to matter"),
+        (
+            "partial",
+            {"conclusions": {"finding": "depends-on-items", "items_to_overturn": None}},
+            "Different majorities",
+        ),
+        ("partial", {"conclusions": {"finding": "imprecise", "items_to_overturn": None}}, "includes both 0 and"),
+        ("partial", {"conclusions": {"finding": None, "cause": "no-factor"}}, "hardly measure a common trait"),
+        ("partial", {"conclusions": {"items_to_overturn": 4}}, "at least four of the six items"),
+        ("partial", {"conclusions": {"bias_trivial": True}}, "detectable but trivial for the comparison"),
+        ("partial", {"implied": {"relevance": "negligible"}}, "That is detectable but trivial"),
+        ("partial", {"conclusions": {"anchored_d": 0.4, "anchors_disagree": True}}, "anchors disagree with"),
+        ("waves", {"conclusions": {"finding": "higher"}}, "rose from Before to Later"),
+        ("many", {"pairs": {"ordered": False}}, "No two of the eight groups can be ordered"),
+    ],
+)
+def test_page_one_follows_the_stored_conclusion(study, name, edits, phrase):
     assert phrase not in said(study(name))
     assert phrase in said(study(name), **edits)
 
@@ -69,7 +95,7 @@ def is_about_layout(comparison):
 
 
 def test_no_template_holds_a_value_against_a_criterion():
-    files = [TEMPLATES / "phrases.html.j2", *(TEMPLATES / "sections").iterdir()]
+    files = [TEMPLATES / "phrases.html.j2", TEMPLATES / "conclusions.html.j2", *(TEMPLATES / "sections").iterdir()]
     ordering = [
         (file.name, comparison)
         for file in files

@@ -165,9 +165,9 @@ def test_results_paragraph(study, study_page):
     step = where(results, "tests", deciding=True, item=None, hypothesis="thresholds")[0]
     sentence = re.search(r"Equality of the thresholds was rejected, (.*?)\. [A-Z]", prose)[1]
     assert_shows(sentence, [step[field] for field in ("df", "statistic", "p", "delta_cfi", "delta_rmsea")])
-    latent = where(results, "differences", basis="partial")[0]
-    sentence = re.search(r"the Old group was higher than the Young group, (.*?\])", prose)[1]
-    assert_shows(sentence, [latent["d"], 95, latent["d_low"], latent["d_high"]])
+    (conclusion,) = where(results, "conclusions")
+    sentence = re.search(r"Mean Calm was higher for Old than for Young, (.*?\])", prose)[1]
+    assert_shows(sentence, [conclusion["d"], 95, conclusion["low"], conclusion["high"]])
 
 
 def exhibits(folder):

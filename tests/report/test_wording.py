@@ -54,23 +54,28 @@ def test_prose_is_clean_and_references_are_those_cited(study_page, name):
         (
             "invariant",
             "Verdict",
-            ["no evidence of non-invariance", "may be compared", "not simulated"],
+            ["Calm: higher for Old", "meets the criteria for scalar invariance", "not simulated"],
             ["works differently"],
         ),
         (
             "partial",
             "Verdict",
-            ["partial scalar invariance", "Item c works", "points higher than the Young"],
-            ["Item a"],
+            ["Partial scalar invariance", "Item c works", "points higher than the Young", "large enough to matter"],
+            ["Item a", "Young group, 95%"],
         ),
         ("calibrated", "Verdict", ["In 50 simulated samples", "calibrated p"], ["not simulated"]),
-        ("failed", "Verdict", ["should not be compared", "No item was tested"], ["Difference in the trait"]),
-        ("failed", "Method", ["Satorra, 2000"], ["anchor", "partial", "simulated", "Samejima"]),
-        ("failed", "Results", ["metric invariance at most", "were not compared"], ["flagged", "latent trait"]),
+        ("failed", "Verdict", ["not exactly invariant, but", "No item was tested"], ["should not"]),
+        ("failed", "Method", ["Satorra, 2000", "DerSimonian"], ["anchor items", "partial", "simulated", "Samejima"]),
+        (
+            "failed",
+            "Results",
+            ["Results Mean Calm was higher", "metric invariance at most"],
+            ["flagged", "not compared"],
+        ),
         ("misfit", "Verdict", ["fit of the base model is doubtful", "equality of the loadings was rejected"], []),
-        ("many", "Verdict", ["eight groups of 250", "After alignment", "Ranking"], []),
+        ("many", "Verdict", ["eight groups of 250", "of the 28 pairs", "(ranks "], ["alignment"]),
         ("continuous", "Method", ["treated as continuous", "(MLR)", "equal intercepts"], ["threshold", "polychoric"]),
-        ("waves", "Verdict", ["at every wave", "over time"], ["group"]),
+        ("waves", "Verdict", ["change over time", "fell from Before to Later"], ["group"]),
         ("waves", "Method", ["longitudinal", "covaried across all waves"], ["group"]),
         ("graded", "Method", ["normal-ogive graded response models", "robust maximum likelihood"], ["ΔRMSEA", "WLSMV"]),
     ],
@@ -81,8 +86,13 @@ def test_what_is_said(study_page, name, heading, said, unsaid):
     assert [phrase for phrase in unsaid if phrase in prose] == []
 
 
-def test_a_poor_base_model_comes_first_and_allows_nothing(study, page):
-    results = edited(study("invariant"), "analyses", base_fit="poor", supports_claims=False)
+def test_a_poor_base_model_comes_first_and_does_not_withhold_the_conclusion(study, page):
+    verdict = section(page(edited(study("invariant"), "analyses", base_fit="poor", supports_claims=False)), "Verdict")
+    assert verdict.startswith("Verdict The base model fits poorly") and "Mean Calm is higher for Old" in verdict
+
+
+def test_without_conclusions_a_poor_base_model_allows_nothing(old_study, page):
+    results = edited(old_study("invariant"), "analyses", base_fit="poor", supports_claims=False)
     shown = page(edited(results, "verdicts", invariant=None, compare_means=None, compare_associations=None))
     verdict = section(shown, "Verdict")
     assert verdict.startswith("Verdict The base model fits poorly")
@@ -105,9 +115,9 @@ def test_a_poor_base_model_comes_first_and_allows_nothing(study, page):
         (-0.3, None, None, "the Old group scores 0.30 points lower than the Young group ("),
     ],
 )
-def test_direction_of_bias(study, bias, low, high, phrase):
+def test_direction_of_bias(old_study, bias, low, high, phrase):
     clear = None if low is None else low * high > 0
-    results = edited(study("partial"), "effects", bias=bias, bias_low=low, bias_high=high, excludes_zero=clear)
+    results = edited(old_study("partial"), "effects", bias=bias, bias_low=low, bias_high=high, excludes_zero=clear)
     assert phrase in " ".join(verdict_text(results).split())
 
 
@@ -120,8 +130,8 @@ def test_direction_of_bias(study, bias, low, high, phrase):
         ("waves", 0.5, "the mean rose, d = 0.50"),
     ],
 )
-def test_direction_of_difference(study, name, d, phrase):
-    results = edited(study(name), "differences", d=d, d_low=d - 0.1, d_high=d + 0.1, excludes_zero=abs(d) > 0.1)
+def test_direction_of_difference(old_study, name, d, phrase):
+    results = edited(old_study(name), "differences", d=d, d_low=d - 0.1, d_high=d + 0.1, excludes_zero=abs(d) > 0.1)
     assert phrase in " ".join(verdict_text(edited(results, "verdicts", invariant=True, compare_means=True)).split())
 
 
@@ -157,9 +167,9 @@ def test_several_groupings_get_a_summary(simulate, page):
     def cells(name):
         return [[cell.text for cell in row] for row in shown.get_element_by_id(name).find(".//tbody")]
 
-    assert [row[:2] + row[3:5] for row in cells("verdicts")] == [
-        ["group", "Calm", "With the partial model", "c"],
-        ["site", "Calm", "Yes", "None found"],
+    assert [row[:3] + row[5:] for row in cells("verdicts")] == [
+        ["group", "Calm", "Higher", "Partial scalar", "c"],
+        ["site", "Calm", "Higher", "Scalar", "None found"],
     ]
     assert cells("items-across") == [["c", "Differs", "No evidence"]]
     assert cells("departures") == [["criteria.alpha", "0.05", "0.01"]]
@@ -173,7 +183,7 @@ def test_terminal_and_notebook_show_page_one(study, study_page):
     for sentence in sentences(study_page("partial").xpath("//section[h2='Verdict']/ul")[0]):
         assert sentence in terminal
     assert max(map(len, verdict_text(results).splitlines())) <= 100
-    assert "<h3>Calm: partial scalar invariance</h3>" in verdict_html(results)
+    assert "<h3>Calm: higher for Old</h3>" in verdict_html(results)
 
 
 def test_a_misfit_check_that_failed_is_not_said_to_have_been_passed(study, study_page, page):
@@ -194,13 +204,13 @@ def test_the_misfit_check_is_claimed_only_for_the_factors_that_had_it(study, stu
 def test_aligned_means_name_the_group_that_stands_in_for_the_reference(study, page):
     results = study("many")
     latent = [row for row in results.tables["latent"] if (row["model"], row["group"]) != ("aligned", "Site 0")]
-    prose = section(page(replace(results, tables=results.tables | {"latent": latent})), "Which groups can be compared")
+    prose = section(page(replace(results, tables=results.tables | {"latent": latent})), "Alignment")
     assert "difference from the Site 1 group" in prose and "SD of the Site 1 group" in prose
     assert "Site 0" not in prose
 
 
-def test_the_ranking_on_page_one_holds_only_comparable_groups(study):
-    results = study("many")
+def test_the_aligned_ranking_on_page_one_holds_only_comparable_groups(old_study):
+    results = old_study("many")
     ranked = list(results.latent.query("model == 'aligned'").sort_values("mean", ascending=False).group)
     rows = [row | {"comparable": row["group"] != ranked[0]} for row in results.tables["comparable"]]
     verdict = " ".join(verdict_text(replace(results, tables=results.tables | {"comparable": rows})).split())
@@ -212,7 +222,7 @@ def test_a_rejected_strict_step_limits_the_heading(simulate):
     results = simulate(analysis={"methods": ["linear"], "baselines": []})
     results = edited(results, "verdicts", invariant=True, compare_means=True, level="scalar")
     rows = [row | {"flagged": row["model"] == "strict"} for row in results.tables["tests"]]
-    verdict = verdict_text(replace(results, tables=results.tables | {"tests": rows}))
+    verdict = verdict_text(replace(results, tables=results.tables | {"tests": rows, "conclusions": []}))
     assert "Calm: no evidence of non-invariance up to the scalar level" in verdict
 
 

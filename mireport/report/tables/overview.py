@@ -11,18 +11,27 @@ from mireport.results import StoredResults
 
 
 def verdicts(groupings: Sequence[Grouping]) -> Table:
+    level, flagged = Column("Level reached", _level, text=True), Column("Items that differ", _flagged, text=True)
+    difference = Column(Markup("Latent <i>d</i> [95%&nbsp;CI]"), _difference), Column("Of", _direction, text=True)
+    if groupings[0].concluded:
+        answers = Column("Finding", _finding, text=True), *difference, level, flagged
+    else:
+        answers = level, Column("Compare means", _means, text=True), flagged, *difference
     return tabulate(
         [factor for g in groupings for factor in g.factors],
         [
             Column("Compared by", lambda f: f.grouping.name, text=True) if len(groupings) > 1 else None,
             Column("Factor", lambda f: f.name, text=True),
-            Column("Level reached", _level, text=True),
-            Column("Compare means", _means, text=True),
-            Column("Items that differ", _flagged, text=True),
-            Column(Markup("Latent <i>d</i> [95%&nbsp;CI]"), _difference),
-            Column("Of", _direction, text=True),
+            *answers,
         ],
     )
+
+
+def _finding(factor: Factor) -> str:
+    conclusions = factor.conclusions
+    if len(factor.grouping.focal) > 1 and conclusions.compared:
+        return f"Pairs that differ: {len(conclusions.differing)} of {len(conclusions.compared)}"
+    return names.FINDINGS[conclusions.rows[0]["finding"]]
 
 
 def _level(factor: Factor) -> str:
@@ -43,10 +52,12 @@ def _flagged(factor: Factor) -> str:
 
 
 def _difference(factor: Factor) -> str | None:
-    if len(factor.grouping.focal) > 1 or not factor.differences:
+    if len(factor.grouping.focal) > 1:
         return None
-    row = factor.differences[0]
-    return apa.with_interval(row["d"], row["d_low"], row["d_high"])
+    if factor.conclusions:
+        row = factor.conclusions.rows[0]
+        return apa.with_interval(row["d"], row["low"], row["high"], apa.limit)
+    return next((apa.with_interval(row["d"], row["d_low"], row["d_high"]) for row in factor.differences), None)
 
 
 def _direction(factor: Factor) -> str | None:
