@@ -39,8 +39,9 @@ def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str 
         reading={"merged": None, "keep": None, "one_row_per": None} | reading,
         haven=_HAVEN_READERS,
         blanks=sorted(BLANKS),
-        thousands=THOUSANDS["," if reading["decimal"] == "," else "."],
-        continuous=any("number(" in column["call"] for one in analyses for column in one["columns"]),
+        thousands=THOUSANDS,
+        continuous=any("number(" in column["call"] for one in analyses for column in one["columns"])
+        or any("breaks" in part for one in analyses for part in one["coding"].get("group_parts", ())),
         file=Record(results).data_file or stand_in,
         encoding=_iconv_name(reading["encoding"] or "utf_8"),
         listwise=results.spec["analysis"]["missing"] == "listwise",

@@ -30,12 +30,31 @@ class NumericColumn(TypedDict):
     reverse_from: float | None
 
 
+class NamedPart(TypedDict):
+    """One of several crossed columns, with the group that each of its values stands for."""
+
+    column: str
+    groups: dict[str, str]
+
+
+class BandedPart(TypedDict):
+    """A column of numbers. Each band but the first begins at a break."""
+
+    column: str
+    decimal: Literal[".", ","]
+    missing_codes: list[str]
+    breaks: list[float]
+    bands: list[str]
+
+
 class GroupingReading(TypedDict):
     """The rows and columns that one grouping takes."""
 
     grouping: str
     group_column: str | None
     groups: dict[str, str]
+    group_parts: NotRequired[list[NamedPart | BandedPart]]  # in place of `group_column`
+    called: NotRequired[str]
     wave_column: str | None
     id_column: str | None
     waves: dict[str, str]

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from mireport.spec import limits
 from mireport.spec.document import Key
 from mireport.spec.fields import Mistake
-from mireport.spec.phrases import counted, listing, quoted, suggestion
+from mireport.spec.phrases import counted, in_spec, listing, quoted, suggestion
 
 if TYPE_CHECKING:
-    from mireport.spec.schema import Spec, Time
+    from mireport.spec.schema import Groups, Spec, Time
 
 FEWEST_ITEMS = 3
 
@@ -82,12 +82,18 @@ def _item_lists(spec: "Spec") -> Iterator[Mistake]:
 def _design(spec: "Spec") -> Iterator[Mistake]:
     if not spec.groups and spec.time is None:
         yield ("groups",), "Nothing says what to compare. Add groups.column, or time for repeated measures."
-    roles: list[tuple[Sequence[Key], str | None]] = [
-        (("groups", place, "column"), grouping.column) for place, grouping in enumerate(spec.groups)
-    ]
+    roles: list[tuple[Sequence[Key], str | None]] = []
+    for place, asked in enumerate(spec.groups):
+        yield from _groups(asked, place)
+        # Several groupings may share a column, as sex and sex × region do.
+        earlier = spec.groups[:place]
+        if asked.grouping in (other.grouping for other in earlier):
+            earlier = []
+        shared = {column for other in earlier for column in other.columns}
+        roles += [(("groups", place, "column"), column) for column in asked.columns if column not in shared]
     if spec.time:
         roles += [(("time", "column"), spec.time.column), (("time", "id"), spec.time.id)]
-        yield from _time(spec.time)
+        yield from _time(spec.time, spec.items)
     taken = set(spec.items)
     for keys, column in roles:
         if column in taken:
@@ -96,7 +102,23 @@ def _design(spec: "Spec") -> Iterator[Mistake]:
             taken.add(column)
 
 
-def _time(time: "Time") -> Iterator[Mistake]:
+def _groups(asked: "Groups", place: int) -> Iterator[Mistake]:
+    by_column = {
+        "breaks": list(asked.breaks) if isinstance(asked.breaks, dict) else [],
+        "labels": [name for name, own in asked.labels.items() if isinstance(own, dict)],
+    }
+    for key, example in (("breaks", "[40, 60]"), ("labels", "{1: First, 2: Second}")):
+        for name in by_column[key]:
+            if name not in asked.columns:
+                hint = suggestion(name, asked.columns, "columns")
+                yield ("groups", place, key, name), f"{quoted(name)} is not a column of this grouping. {hint}"
+        given = getattr(asked, key) or ()
+        if len(given) > len(by_column[key]) and (len(asked.columns) > 1 or by_column[key]):
+            line = f"`{key}: {{{in_spec(asked.columns[0])}: {example}}}`"
+            yield ("groups", place, key), f"Say which column each of the {key} is for, as in {line}."
+
+
+def _time(time: "Time", items: Sequence[str]) -> Iterator[Mistake]:
     if time.waves is None:
         if not (time.column and time.id):
             yield ("time",), "Give `waves` for one row per person, or `column` and `id` for a row per person and wave."
@@ -107,8 +129,16 @@ def _time(time: "Time") -> Iterator[Mistake]:
         yield ("time", "waves"), f"Give at least two waves, and at most {limits.WAVES}."
     patterns = list(time.waves.values())
     for place, (wave, pattern) in enumerate(time.waves.items()):
-        if "{item}" not in pattern:
-            yield ("time", "waves", wave), f'{quoted(pattern)} must hold {{item}}, as "{{item}}_t1" does.'
+        if isinstance(pattern, list):
+            if len(pattern) != len(items):
+                message = f"{wave} has {counted(len(pattern), 'column')} for {counted(len(items), 'item')}."
+                yield ("time", "waves", wave), f"{message} List one for each, in the order {listing(items)}."
+            elif moved := [name for name, item in zip(pattern, items, strict=True) if name in items and name != item]:
+                message = f"{quoted(moved[0])} stands in another item's place."
+                yield ("time", "waves", wave), f"{message} List the columns in the order {listing(items)}."
+        elif "{item}" not in pattern:
+            message = f'{quoted(pattern)} must hold {{item}}, as "{{item}}_t1" does.'
+            yield ("time", "waves", wave), f"{message} Or list the columns, in the order of the items."
         elif pattern in patterns[:place]:
             yield ("time", "waves", wave), f"Two waves have the pattern {quoted(pattern)}. Give each its own."
 

@@ -43,6 +43,7 @@ Hypothesis = Literal["loadings", "thresholds", "intercepts", "residuals"]
 Format = Literal["html", "pdf", "docx", "tex", "json"]
 Methods = Annotated[list[Annotated[Method, AnyCase]], Field(min_length=1), OneOrMore, Distinct]
 
+CROSSED_BY = " × "
 DELTA_RMSEA = 0.01
 DELTA_CFI = -0.01
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -86,6 +87,16 @@ def _for_every_hypothesis(default: float) -> Callable[[Any], Any]:
     return lambda given: dict.fromkeys(get_args(Hypothesis), default) | given if isinstance(given, dict) else given
 
 
+def _one_or_list(value: Any) -> Any:
+    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+
+
+def _rising(breaks: list[float]) -> list[float]:
+    if breaks != sorted(set(breaks)):
+        raise ValueError(f"The breaks must rise, each once: [{', '.join(f'{at:g}' for at in sorted(set(breaks)))}].")
+    return breaks
+
+
 def _word_or_list(value: Any) -> Any:
     return "auto" if isinstance(value, str) and value.lower() == "auto" else as_list(value)
 
@@ -93,6 +104,8 @@ def _word_or_list(value: Any) -> Any:
 # A union is chosen by the value's form, so that a mistake is reported once and not once for each alternative.
 _ByForm = Discriminator(lambda value: "<many>" if isinstance(value, list | tuple | dict | Section) else "<one>")
 _One, _Many = Tag("<one>"), Tag("<many>")
+_ByColumn = Discriminator(lambda value: "<many>" if isinstance(value, dict) else "<one>")
+_Breaks = Annotated[list[float], Field(min_length=1, max_length=limits.GROUPS - 1), OneOrMore, AfterValidator(_rising)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _CfiChange = Annotated[float, AfterValidator(_drop_in_cfi)]
 _Colour = Annotated[Text, AfterValidator(_colour)]
@@ -126,10 +139,18 @@ class Data(Section):
 class Groups(Section):
     """One way to divide people into groups."""
 
-    column: Text
-    """The column that says which group each row is in."""
-    labels: dict[Code, Text] = {}
-    """A name for each value of the column; values with the same name are one group. Default: the file's labels."""
+    column: Annotated[
+        Annotated[Text, _One] | Annotated[list[Text], Field(min_length=1), _Many],
+        _ByForm,
+        BeforeValidator(_one_or_list),
+    ]
+    """The column that says which group each row is in; or a list of columns, whose combinations are the groups."""
+    name: Text | None = None
+    """What sentences call the grouping, such as "age group". Default: the file's variable label, else the column."""
+    breaks: Annotated[Annotated[_Breaks, _One] | Annotated[dict[Text, _Breaks], _Many], _ByColumn] | None = None
+    """Where a number's bands begin: [40, 60] gives under 40, 40 to under 60, and 60 or over. By column if crossed."""
+    labels: dict[Code, Annotated[Annotated[Text, _One] | Annotated[dict[Code, Text], _Many], _ByColumn]] = {}
+    """A name for each value; those with the same name are one group. By column if crossed. Default: the file's."""
     reference: Text | None = None
     """The group that the others are compared with, as a label or a raw value. Default: the largest, ties by label."""
     include: Texts | None = None
@@ -137,12 +158,28 @@ class Groups(Section):
     min_size: Annotated[int, Field(ge=2)] = 20
     """A group with fewer usable rows is left out, and page one says so."""
 
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if isinstance(self.column, str) else self.column
+
+    @property
+    def grouping(self) -> str:
+        return CROSSED_BY.join(self.columns)
+
+    def breaks_of(self, column: str) -> list[float] | None:
+        return self.breaks.get(column) if isinstance(self.breaks, dict) else self.breaks
+
+    def labels_of(self, column: str) -> dict[str, str]:
+        if isinstance(own := self.labels.get(column), dict):
+            return own
+        return {value: label for value, label in self.labels.items() if isinstance(label, str)}
+
 
 class Time(Section):
     """Repeated measures: `waves` for one row per person, or `column` and `id` for one row per person and wave."""
 
-    waves: dict[Text, Text] | None = None
-    """Each wave's name and the pattern of its columns, such as "{item}_t1", earliest first."""
+    waves: dict[Text, Annotated[Annotated[Text, _One] | Annotated[list[Text], _Many], _ByForm]] | None = None
+    """Each wave, earliest first, and its columns: a pattern such as "{item}_t1", or a list in the items' order."""
     column: Text | None = None
     """The column that says which wave each row is from."""
     id: Text | None = None

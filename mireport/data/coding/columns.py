@@ -23,11 +23,23 @@ class Request:
 def item_columns(spec: Spec, item: str) -> list[str]:
     """One name, or in a wide file one per wave."""
     waves = spec.time.waves if spec.time else None
-    return [pattern.replace("{item}", item) for pattern in waves.values()] if waves else [item]
+    if not waves:
+        return [item]
+    place = spec.items.index(item)
+    # A list that is too short is refused with the spec, whose other columns are still looked for.
+    return [
+        own.replace("{item}", item) if isinstance(own, str) else own[place]
+        for own in waves.values()
+        if isinstance(own, str) or place < len(own)
+    ]
 
 
 def requests(spec: Spec) -> list[Request]:
-    asked = [Request(grouping.column, ("groups", place, "column")) for place, grouping in enumerate(spec.groups)]
+    asked = [
+        Request(column, ("groups", place, "column"))
+        for place, grouping in enumerate(spec.groups)
+        for column in grouping.columns
+    ]
     waves = list(spec.time.waves or {}) if spec.time else []
     if spec.time:
         asked += [Request(name, ("time", key)) for key in ("column", "id") if (name := getattr(spec.time, key))]

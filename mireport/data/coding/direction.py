@@ -7,6 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+_FEW_PAIRS = 10  # people who answered both of two items
 _thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
@@ -38,13 +39,19 @@ class Correlations:
         return np.divide(self.products, spread, out=np.zeros_like(spread), where=spread > 0)
 
     def with_rest(self, members: Sequence[int], signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each member's correlation with the signed sum of the others, and about how many standard errors that is."""
+        """Each member's correlation with the signed sum of the others, and about how many standard errors that is.
+
+        The others are those that were asked with it. Two of them that were never asked together correlate as is usual.
+        """
         block = np.ix_(members, members)
         signed = self.r[block] * np.outer(signs, signs)
+        pairs = self.pairs[block] * ~np.eye(len(members), dtype=bool)
+        together = pairs >= np.clip(pairs.max(axis=1, keepdims=True) / 2, 1, _FEW_PAIRS)
+        signed = np.where(together | together.T, signed, signed[together].sum() / max(together.sum(), 1))
         np.fill_diagonal(signed, 1)
-        shared = signed.sum(axis=1) - 1
-        rest = signs * shared / np.sqrt(np.maximum(signed.sum() - 2 * shared - 1, 1))
-        people = (self.pairs[block].sum(axis=1) - self.pairs[block].diagonal()) / (len(members) - 1)
+        variance_of_sum = np.vecdot(together @ signed, together)
+        rest = signs * (signed * together).sum(axis=1) / np.sqrt(np.maximum(variance_of_sum, 1))
+        people = (pairs * together).sum(axis=1) / np.maximum(together.sum(axis=1), 1)
         return rest, rest * np.sqrt(people)
 
     def turned(self, members: Sequence[int], names: Sequence[str]) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mireport.data.coding.answers import Answers
-from mireport.data.grouping.groups import read_groups
+from mireport.data.grouping.groups import Grouped, read_groups
 from mireport.data.grouping.membership import NO_GROUP, Membership
 from mireport.data.grouping.repeats import Rows, repeated_rows
 from mireport.data.grouping.selection import MANY_ROWS, Comparison, Group, answering, largest
@@ -17,7 +17,7 @@ from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.sample.people import People
 from mireport.spec.load import locate
-from mireport.spec.phrases import counted
+from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import Spec
 
 
@@ -33,16 +33,16 @@ class Design:
     spec: Spec
     table: Table
     columns: dict[str, Column]
-    groupings: tuple[Membership, ...]
+    groupings: tuple[Grouped, ...]
     panel: Panel | None
 
     @classmethod
     def read(cls, spec: Spec, table: Table, columns: dict[str, Column]) -> "Design":
         groupings, panel, problems = [], None, list[str]()
         ids = columns[spec.time.id] if spec.time and spec.time.id else None
-        for place, asked in enumerate(spec.groups):
+        for place in range(len(spec.groups)):
             try:
-                groupings.append(read_groups(spec, place, table, columns[asked.column], ids))
+                groupings.append(read_groups(spec, place, table, columns, ids))
             except InputError as error:
                 problems += error.problems
         try:
@@ -78,12 +78,15 @@ class Design:
         """What concerns several comparisons at once."""
         if self.panel:
             yield from self.panel.notices
-            for place, groups in enumerate(self.groupings):
-                yield from groups.notices
+            for place, grouped in enumerate(self.groupings):
+                yield from grouped.groups.notices
                 yield from self._without_group(place, "person", "people")
 
     def withheld(self) -> tuple[str, ...]:
-        parts: list[Membership | Panel] = [*self.groupings, *([self.panel] if self.panel else [])]
+        parts: list[Membership | Panel] = [
+            *(own.groups for own in self.groupings),
+            *([self.panel] if self.panel else []),
+        ]
         return tuple(line for part in parts for line in part.withheld)
 
     def dependence(self, answers: Answers) -> str | None:
@@ -91,11 +94,11 @@ class Design:
         spec, panel = self.spec, self.panel
         if spec.data.independent:
             return None
-        choosing = {*spec.data.keep, *spec.data.one_row_per} - {asked.column for asked in spec.groups}
+        choosing = {*spec.data.keep, *spec.data.one_row_per} - {name for asked in spec.groups for name in asked.columns}
         used = {column.name for name, column in self.columns.items() if name not in choosing or name in spec.items}
         wave = None if spec.time is None else [spec.time.column] if spec.time.column else []
-        for place in range(max(len(self.groupings), 1)):
-            group_of, layer = self._group_of(place) if self.groupings else 0, 0
+        for column, group_of in self._by_column():
+            layer = 0
             if panel:  # each person once: in the wave with most answers
                 fullest = np.argmax(
                     [answering(panel.answers(answers.values, at)).sum() for at in range(len(panel.waves))]
@@ -104,21 +107,28 @@ class Design:
                 of_row[panel.rows[fullest]] = group_of
                 group_of, layer = of_row[:-1], int(fullest) if len(answers.values) > 1 else 0
             rows = Rows.of(self.table, used, np.asarray(group_of), answers.values[layer])
-            if problem := repeated_rows(
-                rows, self.columns[spec.groups[place].column] if self.groupings else None, wave
-            ):
+            if problem := repeated_rows(rows, column, wave):
                 return problem
         return None
 
+    def _by_column(self) -> Iterator[tuple[Column | None, np.ndarray | int]]:
+        """Each column of groups, with the group that it gives to those who are analysed."""
+        if not self.groupings:
+            yield None, 0
+        for place, grouped in enumerate(self.groupings):
+            analysed = self._group_of(place) >= 0
+            for column, own in grouped.parts:
+                yield column, np.where(analysed, self._per_person(own, column), NO_GROUP)
+
     def _groups(self, place: int, answers: Answers) -> Planned:
-        asked, groups = self.spec.groups[place], self.groupings[place]
+        asked, groups = self.spec.groups[place], self.groupings[place].groups
         notices = [*groups.notices, *self._without_group(place, "row", "rows")]
-        if like_waves := waves_as_groups(self.columns[asked.column], groups):
-            notices.append(like_waves)
+        for column, own in () if asked.breaks else self.groupings[place].parts:
+            notices += filter(None, [waves_as_groups(column, own.without_private(column))])
         samples = _split(groups.labels, groups.of_row, People(answers.values[0]))
         where = locate(self.spec, "groups", place, "column")
         comparison = Comparison(
-            asked.column, samples, False, asked.min_size, where, len(self.table), groups.reference, tuple(notices)
+            asked.grouping, samples, False, asked.min_size, where, len(self.table), groups.reference, tuple(notices)
         )
         return Planned(comparison, self._reading(place))
 
@@ -135,14 +145,15 @@ class Design:
         return Planned(comparison, reading, range(len(answers.values)))
 
     def _crossed(self, panel: Panel, answers: Answers) -> Iterator[Planned]:
-        repeats = Counter(label for groups in self.groupings for label in groups.labels)
-        for place, (asked, groups) in enumerate(zip(self.spec.groups, self.groupings, strict=True)):
+        repeats = Counter(label for own in self.groupings for label in own.groups.labels)
+        for place, asked in enumerate(self.spec.groups):
+            groups = self.groupings[place].groups
             group_of = self._group_of(place)
             sizes = np.bincount(group_of[group_of >= 0], minlength=len(groups.labels))
             first = groups.reference or largest(dict(zip(groups.labels, sizes.tolist(), strict=True)))
             for group in sorted(np.flatnonzero(sizes >= asked.min_size), key=lambda at: groups.labels[at] != first):
                 label = groups.labels[group]
-                name = f"time ({label})" if repeats[label] == 1 else f"time ({asked.column}: {label})"
+                name = f"time ({label})" if repeats[label] == 1 else f"time ({asked.grouping}: {label})"
                 yield self._time(name, panel, answers, group_of == group, self._reading(place, group=label))
             for wave, label in enumerate(panel.waves):
                 present = panel.rows[wave] != ABSENT
@@ -150,33 +161,37 @@ class Design:
                 where = locate(self.spec, "groups", place, "column")
                 # One reference in every wave, so that the differences can be read side by side.
                 comparison = Comparison(
-                    f"{asked.column} ({label})", samples, False, asked.min_size, where, int(present.sum()), first
+                    f"{asked.grouping} ({label})", samples, False, asked.min_size, where, int(present.sum()), first
                 )
                 yield Planned(comparison, self._reading(place, wave=label), [wave if len(answers.values) > 1 else 0])
 
     def _group_of(self, place: int) -> np.ndarray:
         """Per row, or with waves per person."""
-        groups, time = self.groupings[place], self.spec.time
+        return self._per_person(self.groupings[place].groups, self.groupings[place].parts[0][0])
+
+    def _per_person(self, groups: Membership, column: Column) -> np.ndarray:
+        time = self.spec.time
         if self.panel is None or time is None:
             return groups.of_row
         ids = self.columns[time.id] if time.id else None
-        return group_of_people(self.panel, groups, self.table, self.columns[self.spec.groups[place].column], ids)
+        return group_of_people(self.panel, groups, self.table, column, ids)
 
     def _without_group(self, place: int, unit: str, units: str) -> Iterator[Notice]:
         lost = self._group_of(place) == NO_GROUP
         if lost.any():
-            count, column = counted(int(lost.sum()), unit, units), self.spec.groups[place].column
-            message = f"Left out: {count} with no group in the column {column}."
+            count, columns = counted(int(lost.sum()), unit, units), self.spec.groups[place].columns
+            message = f"Left out: {count} with no group in the column {listing(columns, last='or')}."
             yield Notice("rows-without-group", message, prominent=bool(lost.mean() > MANY_ROWS))
 
     def _reading(self, place: int | None = None, group: str | None = None, wave: str | None = None) -> dict[str, Any]:
         time = self.spec.time
         long = time is not None and time.column is not None
-        groups = {} if place is None else self.groupings[place].label_of
+        of_groups: dict[str, Any] = {"group_column": None, "groups": {}}
+        if place is not None:
+            of_groups = self.groupings[place].reading | {"called": self.groupings[place].called}
         waves = self.panel.label_of if self.panel else {}
-        return {
-            "group_column": None if place is None else self.columns[self.spec.groups[place].column].name,
-            "groups": {text: label for text, label in groups.items() if group in (None, label)},
+        return of_groups | {
+            "groups": {text: label for text, label in of_groups["groups"].items() if group in (None, label)},
             "wave_column": self.columns[time.column].name if time and time.column else None,
             "id_column": self.columns[time.id].name if time and time.id and long else None,
             "waves": {text: label for text, label in waves.items() if wave in (None, label)},

@@ -2,28 +2,86 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from mireport.data.coding.strays import is_usual_code
 from mireport.data.coding.vocabulary import means_no_answer
+from mireport.data.grouping.bands import read_bands
+from mireport.data.grouping.crossing import cross
 from mireport.data.grouping.membership import Membership, classify
-from mireport.data.reading.cells import is_number, key
+from mireport.data.reading.cells import is_number, key, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, listing, quoted
-from mireport.spec.schema import Spec
+from mireport.spec.schema import CROSSED_BY, Spec
+
+_LONGEST_LABEL = 40  # characters
 
 
-def read_groups(spec: Spec, place: int, table: Table, column: Column, ids: Column | None = None) -> Membership:
-    """The groups of one of the spec's groupings."""
+@dataclass(frozen=True)
+class Grouped:
+    """One of the spec's groupings."""
+
+    groups: Membership
+    parts: tuple[tuple[Column, Membership], ...]  # each of its columns, with the groups that it alone gives
+    called: str  # in sentences
+    reading: dict[str, Any]  # how a script finds each row's group
+
+
+def read_groups(spec: Spec, place: int, table: Table, columns: dict[str, Column], ids: Column | None) -> Grouped:
     asked = spec.groups[place]
+    parts, readings = [], []
+    for name in asked.columns:
+        groups, reading = _of_column(spec, place, table, name, columns[name], ids)
+        parts.append((columns[name], groups))
+        readings.append(reading)
+    column, everyone = parts[0]
+    if len(parts) > 1:
+        everyone = cross([own.without_private(of) for of, own in parts], locate(spec, "groups", place, "column"))
+        column = replace(column, name=asked.grouping)
+    groups = _chosen(spec, place, table, column, everyone)
+    if len(parts) > 1 or not asked.breaks:
+        doubts = [
+            notice
+            for name, (_, own) in zip(asked.columns, parts, strict=True)
+            for notice in _doubtful_groups(own, asked.labels_of(name), asked.min_size, bool(asked.include))
+        ]
+        groups = replace(groups, notices=(*groups.notices, *doubts))
+    plain = len(parts) == 1 and not asked.breaks
+    reading = {"group_column": column.name if plain else None, "groups": groups.label_of}
+    called = asked.name or CROSSED_BY.join(
+        _called(of, name) for name, (of, _) in zip(asked.columns, parts, strict=True)
+    )
+    return Grouped(groups, tuple(parts), called, reading if plain else reading | {"group_parts": readings})
+
+
+def _called(column: Column, name: str) -> str:
+    """A label that is a whole question would not read as a noun."""
+    label = tidy(column.label or "")
+    return label if 0 < len(label) <= _LONGEST_LABEL and not label.endswith(("?", ":")) else name
+
+
+def _of_column(
+    spec: Spec, place: int, table: Table, name: str, column: Column, ids: Column | None
+) -> tuple[Membership, dict[str, Any]]:
+    asked = spec.groups[place]
+    labels = asked.labels_of(name)
+    if breaks := asked.breaks_of(name):
+        return read_bands(spec, table, column, breaks, labels, locate(spec, "groups", place, "breaks"))
     named = [*(asked.include or ()), *([asked.reference] if asked.reference else ())]
-    everyone = classify(column, asked.labels, spec.data.missing_codes, named, ids)
-    refuse(_labels_for_ranges(spec, place, column, everyone))
+    groups = classify(column, labels, spec.data.missing_codes, named, ids)
+    refuse(_labels_for_ranges(locate(spec, "groups", place, "labels"), labels, column, groups))
+    return groups, {"column": column.name, "groups": groups.without_private(column).label_of}
+
+
+def _chosen(spec: Spec, place: int, table: Table, column: Column, everyone: Membership) -> Membership:
+    """By `include` and `reference`, and without the values that few people gave."""
+    asked = spec.groups[place]
     problems = [
         f"{locate(spec, 'groups', place, 'include', order)}: {everyone.unknown(name, column)}"
         for order, name in enumerate(asked.include or ())
@@ -39,7 +97,7 @@ def read_groups(spec: Spec, place: int, table: Table, column: Column, ids: Colum
     groups = replace(everyone.only(chosen), reference=None if reference is None else everyone.labels[reference])
     _check_sizes(spec, place, table, column, groups)
     groups = groups.without_private(column)
-    notices = [*groups.notices, *_doubtful_groups(groups, asked.labels, asked.min_size, bool(asked.include))]
+    notices = list(groups.notices)
     if others := [label for group, label in enumerate(everyone.labels) if group not in chosen]:
         rows = counted(int(everyone.sizes.sum() - everyone.sizes[chosen].sum()), "row")
         public = [label for label in others if label not in everyone.private]
@@ -48,9 +106,8 @@ def read_groups(spec: Spec, place: int, table: Table, column: Column, ids: Colum
     return replace(groups, notices=tuple(notices))
 
 
-def _labels_for_ranges(spec: Spec, place: int, column: Column, groups: Membership) -> Iterator[str]:
+def _labels_for_ranges(where: str, labels: Mapping[str, str], column: Column, groups: Membership) -> Iterator[str]:
     """Labels meant to band a column such as age would leave each of its values a group."""
-    labels = spec.groups[place].labels
     unused = [value for value in labels if groups.find(value) is None]
     numeric = 2 * sum(is_number(texts[0]) for texts in groups.written) > len(groups.labels)
     ranges = [value for value in unused if numeric and re.search("[0-9]", value) and not is_number(value)]
@@ -59,15 +116,21 @@ def _labels_for_ranges(spec: Spec, place: int, column: Column, groups: Membershi
     )
     if ranges or in_vain:
         fix = (
-            "A label names one value, and there is no key for breaks between bands. Add a column of bands to the "
-            "file, or give each value its band's label, as in `labels: {18: Younger, 19: Younger, 40: Older}`."
+            "A label names one value. For bands, replace `labels` by the values at which they begin, as in "
+            f"`breaks: [{', '.join(_starts(ranges)) or '40, 60'}]`."
         )
         absent = listing(map(quoted, ranges or unused), last="or")
         yield (
-            f"{locate(spec, 'groups', place, 'labels')}: no row has {absent} "
+            f"{where}: no row has {absent} "
             f"in the column {quoted(column.name)}, which has {groups.listing(True)}. "
             f"{fix if numeric else 'Give each label the value that the file has.'}"
         )
+
+
+def _starts(ranges: list[str]) -> list[str]:
+    """Of all but the lowest of ranges such as 18-39."""
+    starts = {found[0] for text in ranges if (found := re.match(r"[0-9]+", text))}
+    return sorted(starts, key=int)[1:]
 
 
 def _check_sizes(spec: Spec, place: int, table: Table, column: Column, groups: Membership) -> None:
@@ -80,12 +143,12 @@ def _check_sizes(spec: Spec, place: int, table: Table, column: Column, groups: M
         raise InputError(f"{where}: {source} {has}. At least two groups are needed.")
     if large > limits.GROUPS:
         message = f"the column {name} has {large:,} groups, and the limit is {limits.GROUPS}"
-        raise InputError(f"{where}: {message}. Choose some with groups.include.")
+        raise InputError(f"{where}: {message}. Choose some with groups.include, or band them with groups.breaks.")
     if large < 2 and count > 12:
         raise InputError(
             f"{where}: the column {name} has {count:,} different values in {len(table):,} rows, and fewer than two of "
             f"them have {fewest} rows (groups.min_size). It looks like an identifier or a measurement: name a column "
-            "of groups."
+            "of groups, or band a number with groups.breaks."
         )
     if large < 2:
         raise InputError(

@@ -139,7 +139,7 @@ def classify(
                 Notice("groups-merged", f"{values} {why}, and are one group: {label_of[name]}.", group=label_of[name])
             )
     if coded := [place for place in range(len(texts)) if aliases[place] & declared and keys[place] not in BLANKS]:
-        notices.append(_missing_code_notice(column, coded, others))
+        notices.append(missing_code_notice(column, coded, others))
     if "na" in (keys[place] for place in present):
         notices.append(_na_notice(column.name, na_is_group))
     if absent := [value for value in labels if not any(key(value) in names for names in aliases)]:
@@ -167,7 +167,7 @@ def _few_people(column: Column, places: Sequence[int], rows: int, ids: Column | 
     return len(np.unique(ids.codes[np.isin(column.codes, places)])) < FEWEST_TO_QUOTE
 
 
-def _missing_code_notice(column: Column, coded: Sequence[int], others: Sequence[str]) -> Notice:
+def missing_code_notice(column: Column, coded: Sequence[int], others: Sequence[str]) -> Notice:
     """A code meant for the items may take a real group with it: 9, among countries 1 to 12."""
     values = sorted((key(column.texts[place]) for place in coded), key=natural)
     counts = column.counts()

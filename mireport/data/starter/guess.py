@@ -45,6 +45,8 @@ _WAVE_IN_NAME = [
 _GROUP_WORDS = re.compile(
     r"gender|sex|geschlecht|group|country|cntry|nation|culture|ethnic(ity)?|race|condition|school|cohort", re.I
 )
+_AGE = re.compile(r"(?<![a-z])(age|alter|edad|leeftijd|âge)(?![a-z])|ageyr|^agea$|birth.?year|income|tenure", re.I)
+_ROOMY_BAND = 150  # people
 _TEXT_CODE = re.compile(r"[A-Z]{1,4}|\.[a-z]|[#?*].*")  # among numbers: REDCap's UNK, Stata's .a, Excel's #DIV/0!
 _BOOKKEEPING = re.compile(
     r"status|progress|finished|complete|consent|lastpage|channel|date|duration|latitude|longitude", re.I
@@ -80,6 +82,7 @@ class Guess:
     waves: dict[str, str]  # of a wide file, each wave's pattern
     long: tuple[Column, Column] | None  # of a long file, the columns of wave and person
     repeated: tuple[str, ...]  # column names that occur twice, and were passed over
+    bands: tuple[tuple[Column, tuple[int, ...]], ...]  # columns such as age, with breaks for them
 
 
 def guess(table: Table) -> Guess:
@@ -101,7 +104,27 @@ def guess(table: Table) -> Guess:
             long = column, ids
     groupings = [found for found in groupings if long is None or found[0] is not long[0]]
     repeated = tuple(name for name, count in repeats.items() if count > 1 and name.strip())
-    return Guess(tuple(families), tuple(groupings), waves, long, repeated)
+    taken |= {column.name for column, _ in groupings}
+    ages = [one for name, one in scores.items() if name not in taken and _is_age(one.column)]
+    bands = tuple((one.column, breaks) for one in ages if (breaks := _breaks(one)))
+    return Guess(tuple(families), tuple(groupings), waves, long, repeated, bands)
+
+
+def _is_age(column: Column) -> bool:
+    return bool(_AGE.search(column.name) or _AGE.search(column.label or ""))
+
+
+def _breaks(one: Scores) -> tuple[int, ...]:
+    """Round numbers near the thirds, or in a small sample near the middle. None of the bands is too small."""
+    numbers = one.column.spread(np.where(one.answered, one.numbers, np.nan), np.nan)
+    numbers = numbers[~np.isnan(numbers)]
+    for count in (3, 2) if len(numbers) >= 3 * _ROOMY_BAND else (2,) if len(numbers) else ():
+        for step in (10, 5, 1):
+            breaks = np.unique(np.round(np.quantile(numbers, np.arange(1, count) / count) / step) * step)
+            sizes = np.bincount(np.searchsorted(breaks, numbers, side="right"), minlength=count)
+            if sizes.min() >= max(_MIN_SIZE, 0.6 * len(numbers) / count):
+                return tuple(map(int, breaks))
+    return ()
 
 
 def _score(table: Table, column: Column) -> Scores:

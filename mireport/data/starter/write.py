@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mireport.data.coding.vocabulary import means_no_answer
+from mireport.data.grouping.bands import band_names
 from mireport.data.reading.cells import is_number, key, natural, tidy
 from mireport.data.reading.read import read_table
-from mireport.data.reading.table import Table
+from mireport.data.reading.table import Column, Table
 from mireport.data.starter.guess import Family, Guess, guess
 from mireport.errors import InputError
 from mireport.files import replace_file
@@ -139,6 +140,9 @@ def _design(table: Table, found: Guess) -> Iterator[str]:
             yield f"# groups: {{column: {_scalar(found.groupings[0][0].name)}}}    # to compare groups as well"
         return
     yield "groups:"
+    if found.bands and not found.groupings:
+        yield from _bands(*found.bands[0], "  ")
+        return
     if not found.groupings:
         yield "  # EDIT: no column has two groups of 20 rows or more. Name the one that holds the groups."
         items = {one.column.name for family in found.families for one in family.columns}
@@ -155,6 +159,14 @@ def _design(table: Table, found: Guess) -> Iterator[str]:
         yield f"  # labels: {{{names}}}"
     largest = groups.labels[int(groups.sizes.argmax())]
     yield f"  # reference: {_scalar(largest)}    # the others are compared with it; by default the largest"
+    for column, breaks in found.bands[:2]:
+        yield from _bands(column, breaks, "  # ", "Or: ")
+
+
+def _bands(column: Column, breaks: Sequence[int], lead: str, opening: str = "") -> Iterator[str]:
+    yield from _comment(f"{opening}{column.label or column.name}, in bands: {'; '.join(band_names(breaks))}", "  ")
+    yield f"{lead}column: {_scalar(column.name)}"
+    yield from _list("breaks", map(str, breaks), lead)
 
 
 def _doubt(family: Family) -> str | None:
