@@ -1,21 +1,46 @@
 """The equalities that make a ladder's models, and which items they leave testable."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from mireport.models.parameters import Layout, Model, Role, marked
+from mireport.models.identification import linked_factors
+from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, Role, marked
+
+Restrictions = Callable[[Layout, tuple[int, ...]], tuple[Model, ...]]
 
 
 def hold(model: Model, loadings: Collection[int] = (), locations: Collection[int] = ()) -> Model:
-    """Make these items' parameters equal. In the focal groups, that frees the scales of the factors they load on."""
+    """Make these items' parameters equal. In the focal groups, that frees the scales of the factors they link."""
     layout = model.layout
-    for kind, latent, items in (("loading", "variance", loadings), (layout.location, "mean", locations)):
-        if len(items):
-            factors = {factor for item, factor in layout.scale.loadings if item in items}
-            model = model.assign(Role.EQUAL, kind, items).assign(Role.FOCAL, latent, factors)
+    if len(loadings):
+        factors = {factor for item, factor in layout.scale.loadings if item in loadings}
+        model = model.assign(Role.EQUAL, "loading", loadings).assign(Role.FOCAL, "variance", factors)
+    if len(locations):
+        factors = set(linked_factors(layout.scale, tuple(locations)))
+        model = model.assign(Role.EQUAL, layout.location, locations).assign(Role.FOCAL, "mean", factors)
     return model
+
+
+def hold_paths(model: Model, higher: Collection[int]) -> Model:
+    """Make the loadings on these second-order factors equal, which frees their variances."""
+    lower = [factor for one in higher for factor in model.layout.scale.lower(one)]
+    return model.assign(Role.EQUAL, SECOND_ORDER_KIND, lower).assign(Role.FOCAL, "variance", higher)
+
+
+def hold_factor_intercepts(model: Model, higher: Collection[int]) -> Model:
+    """The factors under these differ in their means only as far as these do."""
+    lower = [factor for one in higher for factor in model.layout.scale.lower(one)]
+    return model.assign(Role.FIXED, "mean", lower).assign(Role.FOCAL, "mean", higher)
+
+
+def second_order(restrictions: Restrictions, metric: int, layout: Layout, items: tuple[int, ...]) -> tuple[Model, ...]:
+    """A method's models up to its `metric`-th and the scalar one after it, each followed by its second-order step."""
+    scale, models = layout.scale, restrictions(layout, items)
+    higher = [factor for factor in scale.higher if set(scale.members(factor)) <= set(items)]
+    scalar = hold_paths(models[metric + 1], higher)
+    return *models[: metric + 1], hold_paths(models[metric], higher), scalar, hold_factor_intercepts(scalar, higher)
 
 
 @lru_cache(maxsize=256)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from mireport.battery.memory import Shape
 from mireport.sample.responses import Responses, Scale
@@ -20,12 +21,13 @@ class Population:
     loadings: np.ndarray  # (groups, items)
     intercepts: np.ndarray
     residual_sds: np.ndarray
-    latent_means: np.ndarray  # (groups, factors)
-    latent_covariances: np.ndarray  # (blocks, factors, factors)
+    latent_means: np.ndarray  # (groups, latents), in all
+    latent_covariances: np.ndarray  # (blocks, latents, latents)
     residual_correlations: np.ndarray  # (blocks, variables, variables)
     thresholds: tuple[np.ndarray, ...] | None  # per item; None for continuous items
     values: tuple[np.ndarray, ...] | None  # per item, the answer that stands for each category
     missing: tuple[np.ndarray, ...]  # per group (people, items), true for no answer
+    cross_loadings: tuple[float, ...] = ()  # those of the scale, the same in every group
 
     @cached_property
     def shape(self) -> Shape:
@@ -45,7 +47,7 @@ class Population:
         answers = []
         for group, missing in enumerate(self.missing):
             noise = np.hsplit(blocks[0], len(self.groups))[group] if self.paired else blocks[group]
-            latent = noise + (self.intercepts[group] + self.loadings[group] * self.latent_means[group, self._factor_of])
+            latent = noise + (self.intercepts[group] + self._matrices[group] @ self.latent_means[group])
             answers.append(np.where(missing, np.nan, self._observe(latent)))
         return Responses(self.scale, self.groups, tuple(answers), self.paired)
 
@@ -55,30 +57,37 @@ class Population:
         Here and below, an item's SD is the one that it has at the reference group's latent variance.
         """
         loadings, residual_sds = self.loadings.copy(), self.residual_sds.copy()
-        sd = np.hypot(loadings[group, items], residual_sds[group, items])
-        standard = np.clip(np.abs(loadings[group, items]) / sd + change, 0, 0.999)
-        loadings[group, items] = np.copysign(standard * sd, loadings[group, items])
-        residual_sds[group, items] = np.sqrt(1 - standard**2) * sd
+        sd, own = self._sds(group)[items], np.hypot(loadings[group, items], residual_sds[group, items])
+        size = np.clip(np.abs(loadings[group, items]) + change * sd, 0, 0.999 * own)
+        loadings[group, items] = np.copysign(size, loadings[group, items])
+        residual_sds[group, items] = np.sqrt(own**2 - size**2)
         return replace(self, loadings=loadings, residual_sds=residual_sds)
 
     def with_thresholds_shifted(self, group: int, items: Sequence[int], shift: float | np.ndarray) -> "Population":
         """By this many SDs of the latent response. A positive shift lowers the group's answers on the trait."""
         intercepts, loadings = self.intercepts.copy(), self.loadings[group, items]
-        intercepts[group, items] -= shift * np.copysign(np.hypot(loadings, self.residual_sds[group, items]), loadings)
+        intercepts[group, items] -= shift * np.copysign(self._sds(group)[items], loadings)
         return replace(self, intercepts=intercepts)
 
+    def _sds(self, group: int) -> np.ndarray:
+        """Leaves out what correlated factors share."""
+        return np.hypot(np.linalg.norm(self._matrices[group], axis=1), self.residual_sds[group])
+
     @cached_property
-    def _factor_of(self) -> np.ndarray:
-        return np.array(self.scale.factor_of)
+    def _matrices(self) -> np.ndarray:
+        """(groups, items, latents): the loadings."""
+        matrices = np.zeros((*self.loadings.shape, len(self.scale.latents)))
+        cross = np.tile(self.cross_loadings, (len(matrices), 1))
+        matrices[:, *np.transpose(self.scale.loadings)] = np.hstack([self.loadings, cross])
+        return matrices
 
     @cached_property
     def _roots(self) -> np.ndarray:
         """Symmetric roots of each block's covariances, any negative eigenvalue raised to just above zero."""
         blocks = len(self.latent_covariances)
-        loadings, sds = self.loadings.reshape(blocks, -1), self.residual_sds.reshape(blocks, -1)
-        waves = len(self.groups) // blocks
-        factor = (self._factor_of + len(self.scale.factors) * np.arange(waves)[:, None]).ravel()
-        covariances = self.latent_covariances[:, factor[:, None], factor] * loadings[:, :, None] * loadings[:, None, :]
+        sds = self.residual_sds.reshape(blocks, -1)
+        loadings = np.array([block_diag(*waves) for waves in np.split(self._matrices, blocks)])
+        covariances = loadings @ self.latent_covariances @ loadings.mT
         covariances += self.residual_correlations * sds[:, :, None] * sds[:, None, :]
         sd = np.sqrt(np.einsum("bii->bi", covariances))[:, None, :]
         values, vectors = np.linalg.eigh(covariances / (sd * sd.mT))

@@ -15,7 +15,8 @@ import numpy as np
 
 from mireport.sample.responses import Responses, Scale
 
-LATENT_KINDS = ("mean", "variance")
+LATENT_KINDS = ("mean", "variance")  # of a factor under a second-order one: its intercept and its disturbance
+SECOND_ORDER_KIND = "second_order_loading"  # belongs to the lower factor
 # Of item parameters, the location first.
 GRADED_KINDS = ("threshold", "loading")
 LINEAR_KINDS = ("intercept", "loading", "residual")
@@ -61,7 +62,7 @@ def _covariances(
 class Layout:
     """Where each parameter sits in the full vector. Thresholds, or else intercepts, come first.
 
-    A *slot* is a place in a block. A *variable* is an item in one wave, and `factors` too counts each wave's.
+    A *slot* is a place in a block. A *variable* is an item in one wave, and `factors` counts each wave's latents.
     A *column* is one parameter that can be compared, with a position in the flattened vector for each group.
     The `groups` of a `paired` layout are waves, arm by arm. `unasked` holds the (group, item) that have no parameters.
     """
@@ -80,24 +81,30 @@ class Layout:
         self.location = kinds[0]
         self.location_sign = -1 if self.location == "threshold" else 1  # of its effect on the answers
         self.blocks, self.waves = (arms, groups // arms) if paired else (groups, 1)
-        items, factors, waves = len(scale.items), len(scale.factors), range(self.waves)
+        items, factors, waves = len(scale.items), len(scale.latents), range(self.waves)
         self.variables, self.factors = items * self.waves, factors * self.waves
 
         # Per slot of a loading, its row and column of Λ. Within each wave they are in the order of `scale.loadings`.
         loading_item, loading_factor = np.transpose(scale.loadings)
         self.loading_variable = np.concatenate([loading_item + wave * items for wave in waves])
         self.loading_factor = np.concatenate([loading_factor + wave * factors for wave in waves])
-        self.pattern = np.zeros((self.variables, self.factors))  # 1 where Λ has a parameter
+        # Per slot of a second-order loading, its row and column of B, in the order of `scale.paths`.
+        paths = np.array(scale.paths, int).reshape(-1, 2)
+        self.path_lower, self.path_higher = np.concatenate([paths + wave * factors for wave in waves]).T
+        self.pattern = np.zeros((self.variables, self.factors))  # positive where a variable depends on a factor
         self.pattern[self.loading_variable, self.loading_factor] = 1
+        np.add.at(self.pattern.T, self.path_higher, self.pattern.T[self.path_lower])
 
         declared = [(i + wave * items, j + wave * items) for wave in waves for i, j in scale.covariances]
         repeated = [(i + a * items, i + b * items) for a, b in combinations(waves, 2) for i in range(items)]
         self.residual_pairs = tuple(np.array(declared + repeated, int).reshape(-1, 2).T)
-        self.factor_pairs = np.triu_indices(self.factors, 1)
+        self.factor_pairs = np.nonzero(np.triu(np.tile(scale.may_covary, (self.waves, self.waves)), 1))
 
         # Within one wave: the item, or for a latent kind the factor, that each slot belongs to.
         owners = {kind: np.arange(items) for kind in kinds} | {kind: np.arange(factors) for kind in LATENT_KINDS}
         owners["loading"] = loading_item
+        if scale.second_order:
+            owners[SECOND_ORDER_KIND] = paths[:, 0]
         if "threshold" in kinds:
             owners["threshold"] = np.repeat(np.arange(items), thresholds)
         sizes = {kind: len(owner) * self.waves for kind, owner in owners.items()}
@@ -105,6 +112,8 @@ class Layout:
         ends = np.cumsum(list(sizes.values())).tolist()
         self.slots = {kind: slice(end - size, end) for (kind, size), end in zip(sizes.items(), ends, strict=True)}
         self.size = ends[-1]
+        slopes = [self.slots[kind] for kind in ("loading", SECOND_ORDER_KIND) if kind in owners]
+        self.slope_slots = np.concatenate([np.arange(self.size)[slots] for slots in slopes])
         self.location_variable = np.concatenate([owners[self.location] + wave * items for wave in waves])
         self.location_owner = np.eye(self.variables)[self.location_variable]  # (locations, variables)
 
@@ -164,7 +173,7 @@ class Layout:
     def columns(self, kind: str, owners: Iterable[int] | None = None) -> np.ndarray:
         if owners is None:
             return np.flatnonzero(self._of_kind[kind])
-        return np.flatnonzero(self._of_kind[kind] & marked(owners, len(self.scale.items))[self.owner])
+        return np.flatnonzero(self._of_kind[kind] & marked(owners, self.variables + self.factors)[self.owner])
 
     def covariance_columns(self, kind: str, pair: tuple[int, int] | None = None) -> np.ndarray:
         """Of this pair of items or factors, or of all pairs; within waves and between them."""

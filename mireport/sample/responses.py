@@ -12,7 +12,11 @@ from mireport.sample.people import People, SurveyDesign
 
 @dataclass(frozen=True)
 class Scale:
-    """What the questionnaire is meant to measure. Items are listed factor by factor."""
+    """What the questionnaire is meant to measure. Items are listed factor by factor.
+
+    Each item is reported under one of `factors`. `traits` adds the second-order factors, and `latents` the side
+    factors too. A factor is known by its place in `latents`.
+    """
 
     items: tuple[str, ...]
     factors: tuple[str, ...]
@@ -22,6 +26,49 @@ class Scale:
     turned: frozenset[int] = frozenset()  # items that run against their factor and are not declared reversed
     codes: tuple[float, ...] = ()  # the file's, rising, for which ordinal answers stand as consecutive steps
     cross_loadings: tuple[tuple[int, int], ...] = ()  # (item, factor), beside the factor that it is reported under
+    second_order: tuple[tuple[str, tuple[int, ...]], ...] = ()  # each one's name, and the factors under it
+    side_factors: tuple[str, ...] = ()  # wording and specific factors, under which no item is reported
+    orthogonal: frozenset[int] = frozenset()  # uncorrelated with every other factor
+
+    @property
+    def traits(self) -> tuple[str, ...]:
+        """What gets a verdict and a conclusion."""
+        return (*self.factors, *(name for name, _ in self.second_order))
+
+    @property
+    def latents(self) -> tuple[str, ...]:
+        return (*self.traits, *self.side_factors)
+
+    @property
+    def higher(self) -> range:
+        """The second-order factors."""
+        return range(len(self.factors), len(self.factors) + len(self.second_order))
+
+    @property
+    def is_simple(self) -> bool:
+        """Each item loads on one factor, and no factor on another."""
+        return not (self.cross_loadings or self.second_order)
+
+    def lower(self, factor: int) -> tuple[int, ...]:
+        """The factors under it; none unless it is of second order."""
+        return self.second_order[factor - len(self.factors)][1] if factor in self.higher else ()
+
+    @property
+    def paths(self) -> tuple[tuple[int, int], ...]:
+        """The second-order loadings, as (lower factor, higher factor)."""
+        return tuple(sorted((lower, higher) for higher in self.higher for lower in self.lower(higher)))
+
+    @cached_property
+    def may_correlate(self) -> np.ndarray:
+        """(latents, latents). Over time, a factor always does with itself."""
+        free = np.array([factor not in self.orthogonal for factor in range(len(self.latents))])
+        return np.outer(free, free) | np.eye(len(free), dtype=bool)
+
+    @cached_property
+    def may_covary(self) -> np.ndarray:
+        """The same for the model's parameters: of a factor under another, that is its disturbance."""
+        free = np.array([all(factor != lower for lower, _ in self.paths) for factor in range(len(self.latents))])
+        return self.may_correlate & np.outer(free, free) | np.eye(len(free), dtype=bool)
 
     @property
     def loadings(self) -> tuple[tuple[int, int], ...]:
@@ -29,15 +76,21 @@ class Scale:
         return (*enumerate(self.factor_of), *self.cross_loadings)
 
     def members(self, factor: int) -> tuple[int, ...]:
-        """The items that are reported under it."""
-        return tuple(item for item, owner in enumerate(self.factor_of) if owner == factor)
+        """The items that are reported under it, or under the factors under it."""
+        owners = self.lower(factor) or (factor,)
+        return tuple(item for item, owner in enumerate(self.factor_of) if owner in owners)
+
+    def indicators(self, factor: int) -> tuple[int, ...]:
+        """The items that load on it, or on the factors under it."""
+        owners = self.lower(factor) or (factor,)
+        return tuple(sorted({item for item, on in self.loadings if on in owners}))
 
     def of_factor(self, factor: int) -> "Scale":
         """Its members, on it alone."""
         place = {item: place for place, item in enumerate(self.members(factor))}
         return Scale(
             items=tuple(self.items[item] for item in place),
-            factors=(self.factors[factor],),
+            factors=(self.traits[factor],),
             factor_of=(0,) * len(place),
             covariances=tuple((place[i], place[j]) for i, j in self.covariances if i in place and j in place),
             ordinal=self.ordinal,

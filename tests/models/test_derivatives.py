@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.patterned import PATTERNS, patterned
 from benchmarks.populations import correlated_factors
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
@@ -76,6 +77,26 @@ def test_jacobian_of_the_polychoric_model(method, paired):
     hessian = quotients(lambda thetas: objective.evaluate(thetas)[1], theta).reshape(*theta.shape, *theta.shape)
     people = objective.statistics.counts[:, None, None]
     np.testing.assert_allclose(sandwich.hessian * (people - 1) / people, np.einsum("bibj->bij", hessian), atol=1e-5)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize("method", ["ccfa", "linear"])
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_derivatives_of_each_pattern(pattern, method, paired):
+    rng = np.random.default_rng(8)
+    sample = patterned(pattern, [200] * 2, paired=paired).draw(rng)
+    objective, theta = METHODS[method].problem(Plan.of([method], method).summaries(sample), sample.scale)
+    theta += rng.normal(0, 0.02, theta.shape)
+    numerical = quotients(lambda thetas: objective.evaluate(thetas)[0], theta)
+    np.testing.assert_allclose(objective.evaluate(theta[None])[1].ravel(), numerical, rtol=1e-5, atol=1e-5)
+    if method == "linear":
+        found, function = objective.sandwich(theta).hessian, lambda thetas: objective.evaluate(thetas)[1]
+    else:
+        units = np.tile(np.eye(objective.weights.shape[1]), (len(theta), 1, 1))
+        found = -objective.sandwich(theta).jacobian.transposed_times(units)
+        function = objective.residuals
+    numerical = np.einsum("bibj->bij", quotients(function, theta).reshape(*theta.shape, len(theta), -1))
+    np.testing.assert_allclose(found, numerical, atol=1e-6 * np.abs(found).max())
 
 
 def test_regression_gradient_and_curvature():
