@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from mireport.models.identification import linked_factors
 from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, Role, marked
 
 Restrictions = Callable[[Layout, tuple[int, ...]], tuple[Model, ...]]
@@ -18,7 +17,7 @@ def hold(model: Model, loadings: Collection[int] = (), locations: Collection[int
         factors = {factor for item, factor in layout.scale.loadings if item in loadings}
         model = model.assign(Role.EQUAL, "loading", loadings).assign(Role.FOCAL, "variance", factors)
     if len(locations):
-        factors = set(linked_factors(layout.scale, tuple(locations)))
+        factors = {factor for item, factor in layout.scale.loadings if item in locations}
         model = model.assign(Role.EQUAL, layout.location, locations).assign(Role.FOCAL, "mean", factors)
     return model
 

@@ -34,8 +34,12 @@ class ResponseModel:
 
     @classmethod
     def of(cls, layout: Layout, theta: np.ndarray, sizes: np.ndarray) -> "ResponseModel":
-        """From estimates in which the groups share the items' loadings and locations."""
-        structure, items, factors = Structure(layout, theta), len(layout.scale.items), len(layout.scale.factors)
+        """From estimates in which the groups share the items' loadings and locations.
+
+        What a second-order factor leaves of those under it joins the residuals. The groups are then alike in it, as
+        the second-order steps need.
+        """
+        structure, items, factors = Structure(layout, theta), len(layout.scale.items), len(layout.scale.latents)
         loadings, shares = structure.loading_matrix[0, :items, :factors], sizes / sizes.sum()
         by_block = shares if layout.blocks > 1 else None
         within = _same_in_every_wave(np.average(structure.latent, 0, by_block), layout.waves)
@@ -45,7 +49,15 @@ class ResponseModel:
         common = np.maximum(np.vecdot(loadings @ within[:factors, :factors], loadings), 1e-4 * unique)
         variances = common + np.maximum(unique, 0.01 * common)
 
-        gaps = layout.by_group(theta, "mean") - shares @ layout.by_group(theta, "mean")  # (groups, factors)
+        signs, top = loadings[range(items), layout.scale.factor_of], np.ones(factors, bool)
+        top[[lower for lower, _ in layout.scale.paths]] = False
+        if not top.all():
+            kept = np.tile(top, layout.waves)
+            disturbances = structure.effects @ (structure.psi * np.outer(~kept, ~kept)) @ structure.effects.mT
+            residual += _same_in_every_wave(np.average(disturbances, 0, by_block), layout.waves)
+            loadings, within = structure.effects[0, :items, :factors][:, top], within[np.ix_(kept, kept)]
+
+        gaps = (layout.by_group(theta, "mean") - shares @ layout.by_group(theta, "mean"))[:, top]  # (groups, factors)
         between = np.kron(np.eye(layout.waves), gaps.T * shares @ gaps)
         sds = np.tile(np.sqrt(variances), layout.waves)
         ordinal = layout.location == "threshold"
@@ -56,7 +68,7 @@ class ResponseModel:
             residual=_definite(residual, sds),
             thresholds=tuple(layout.by_group(theta, "threshold", [j])[0] for j in range(items)) if ordinal else None,
             within_sds=np.sqrt(variances),
-            standardised=np.copysign(np.sqrt(common / variances), loadings[range(items), layout.scale.factor_of]),
+            standardised=np.copysign(np.sqrt(common / variances), signs),
         )
 
 
