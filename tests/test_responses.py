@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mireport.sample.people import People, SurveyDesign
+from mireport.sample.people import People, SurveyDesign, variance_df
 from mireport.sample.responses import Responses, Scale, merge_unused
 
 
@@ -46,7 +46,7 @@ def survey():
 
 def test_people_keep_their_design_when_sorted_regrouped_and_selected():
     everyone = People.together(survey().people)
-    assert everyone.answers[:, 1].tolist() == everyone.weights.tolist() == [7, 5, 3, 1, 2, 4, 6, 8]
+    assert everyone.answers[:, 1].tolist() == everyone.design.weights.tolist() == [7, 5, 3, 1, 2, 4, 6, 8]
     odd = survey().of_factor(0).people[0].design
     assert (odd.weights.tolist(), odd.cluster.tolist(), odd.stratum.tolist()) == ([7, 5, 1], [3, 2, 0], [1, 1, 0])
     assert len(odd.stratum_of_cluster) == 5
@@ -58,11 +58,16 @@ def test_answers_cannot_be_selected_apart_from_their_design():
         replace(responses, answers=tuple(answers[1:] for answers in responses.answers)).of_factor(0)
 
 
-def test_count_total_weight_and_df_differ():
-    responses = survey().of_factor(0)
-    assert (responses.sizes.tolist(), responses.total_weights.tolist(), responses.design_df) == ([3, 3], [13, 14], 2)
-    plain = replace(responses, designs=())
-    assert (plain.total_weights.tolist(), plain.design_df) == ([3, 3], 5)
+def test_the_df_of_a_variance_come_from_the_clusters_that_hold_the_groups():
+    def group(clusters, strata=None):
+        return People(np.zeros((len(clusters), 1)), SurveyDesign(np.ones(len(clusters)), np.array(clusters), strata))
+
+    assert variance_df([People(np.zeros((5, 1)))]) == variance_df([group(range(5)).unclustered]) == np.inf
+    pairs = np.arange(30) // 2
+    assert variance_df([group(range(30), pairs), group(range(30), pairs)]) == 15
+    assert variance_df([group(range(10), pairs)]) == 5
+    assert variance_df([group(range(15)), group(range(15, 30))]) == pytest.approx(28)
+    assert variance_df([group(range(4)), group(range(4, 104))]) == pytest.approx(3.24, abs=0.01)  # Welch's
 
 
 def test_the_fingerprint_covers_each_part_of_the_design():

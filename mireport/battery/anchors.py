@@ -8,13 +8,17 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import chdtri
 
 from mireport.models.estimators import Estimator, block_covariances
+from mireport.models.estimators.base import unclustered_covariances, whole_covariance
 from mireport.models.fitting import Solution
 from mireport.models.indices import chisq_p
 from mireport.models.inverse import invert_definite
 from mireport.models.parameters import Layout
+from mireport.models.sandwich import BlockMeat
+from mireport.sample.people import variance_df
 
 JOINING_P = 0.2
 # A majority rivals the best one if its total distance is less than this much larger: a likelihood ratio of 20.
@@ -81,7 +85,7 @@ def choose_anchors(estimator: Estimator, configural: Solution, declared: tuple[i
     size = len(layout.scale.items)
     anchor, majority, disputed = np.zeros((3, size), bool)
     distance, df = np.zeros((2, size))
-    covariance = block_covariances(estimator, configural)
+    covariance = link_covariance(estimator, configural)
     for factor in range(len(layout.scale.factors)):
         members = list(layout.scale.members(factor))
         links = item_links(configural, covariance, members)
@@ -105,7 +109,7 @@ def best_majority(links: Links) -> tuple[np.ndarray, np.ndarray]:
 def rival_majorities(estimator: Estimator, configural: Solution, factor: int) -> np.ndarray:
     """(sets, the factor's items): the best majority, and then its rivals from the closest on."""
     members = list(configural.model.layout.scale.members(factor))
-    sets, totals = _majorities(item_links(configural, block_covariances(estimator, configural), members))
+    sets, totals = _majorities(item_links(configural, link_covariance(estimator, configural), members))
     return sets[np.argsort(totals)[: np.count_nonzero(totals - totals.min() < RIVAL)]]
 
 
@@ -128,8 +132,26 @@ def _majorities(links: Links) -> tuple[np.ndarray, np.ndarray]:
     return sets, (distances * sets).sum(axis=1)
 
 
+def link_covariance(estimator: Estimator, configural: Solution) -> np.ndarray:
+    """(blocks, slots, slots), where all groups make one block if clusters span them.
+
+    An item's covariance is inverted, which few clusters cannot bear. It is therefore drawn toward that of people
+    sampled one by one, the more so the larger it is beside its df.
+    """
+    if np.isinf(estimator.design_df):
+        return block_covariances(estimator, configural)
+    layout, steady = configural.model.layout, unclustered_covariances(configural)
+    if isinstance(configural.sandwich.meat, BlockMeat):
+        own = block_covariances(estimator, configural)
+    else:
+        own = whole_covariance(estimator, configural).reshape(1, configural.theta.size, -1)
+        steady = block_diag(*steady)
+    size = (layout.groups - 1) * layout.item_columns.shape[1]
+    return own + (steady - own) * size / (size + estimator.design_df)
+
+
 def item_links(configural: Solution, covariance: np.ndarray, members: list[int]) -> Links:
-    """By generalised least squares. `covariance` is each block's, (blocks, slots, slots).
+    """By generalised least squares. `covariance` is as `link_covariance` gives it.
 
     An item has its loading and then its locations in each group: `width` estimates, padded to the widest item. With g
     the focal groups' estimates less the reference's, W the inverse of g's covariance, and X how a link moves g, the
@@ -148,7 +170,8 @@ def item_links(configural: Solution, covariance: np.ndarray, members: list[int])
     design = np.einsum("gh,jkm->jgkhm", np.eye(groups), moves).reshape(items, groups * width, 2 * groups)
 
     used = np.tile(real, groups)  # (items, groups x width)
-    errors = _item_errors(layout, covariance, positions.reshape(items, -1), used, moves, design)
+    clustered = np.isfinite(variance_df(configural.objective.people))
+    errors = _item_errors(layout, covariance, positions.reshape(items, -1), used, moves, design, clustered)
     contrast = np.kron(np.eye(groups)[1:] - np.eye(groups)[0], np.eye(width))  # (focal groups x width, groups x width)
     padding = np.eye(len(contrast)) * ~used[:, None, width:]  # keeps the matrix invertible
     weight = invert_definite(contrast @ errors @ contrast.T + padding)  # W
@@ -167,22 +190,30 @@ def _item_errors(
     used: np.ndarray,
     moves: np.ndarray,
     design: np.ndarray,
+    clustered: bool,
 ) -> np.ndarray:
     """(items, groups x width, the same): the covariance C_jj of each item's estimates, less what all items share.
 
     A sample's latent means and SDs move all items together, and any link absorbs that. With X_j the item's `design`
     and S their covariance, it makes C_jk = X_j S X_k' between items. For weights A_j, S is estimated entry by entry as
     Σ A_j'C_jk A_k over Σ diag(A_j'X_j) diag(A_k'X_k)', both summed over j ≠ k. The result is C_jj - X_j S X_j'.
+
+    Clusters make S large and its estimate noisy. With M_j the covariance of the other items' link with the item, the
+    noise cancels in C_jj - X_j M_j - M_j'X_j' + X_j S X_j' (Grubbs, 1948).
     """
-    block, slot = np.divmod(positions, layout.size)  # each (items, groups x width)
+    block, slot = np.divmod(positions, covariance.shape[1])  # each (items, groups x width)
     within = covariance[block[:, :, None], slot[:, :, None], slot[:, None, :]]  # C_jj
     within *= (block[:, :, None] == block[:, None, :]) & used[:, :, None] & used[:, None, :]
     # A_j, shaped as `design`. These weights keep the result the same whichever group sets the latent scale.
     loading_variance = np.diagonal(within, axis1=1, axis2=2)[:, :: moves.shape[1]].sum(axis=1, keepdims=True)
     weights = design / (np.tile(np.count_nonzero(moves, axis=1), layout.groups) * loading_variance)[:, None, :]
-    pooled = np.zeros((layout.blocks, layout.size, 2 * layout.groups))  # all items' A_j, in their slots
+    pooled = np.zeros((*covariance.shape[:2], 2 * layout.groups))  # all items' A_j, in their slots
     np.add.at(pooled, (block, slot), weights)
     between = (pooled.mT @ covariance @ pooled).sum(axis=0) - (weights.mT @ within @ weights).sum(axis=0)
     strength = (weights * design).sum(axis=1)  # (items, 2 x groups): diag(A_j'X_j)
     shared = between / (np.outer(strength.sum(0), strength.sum(0)) - strength.T @ strength)  # S
-    return within - design @ shared @ design.mT
+    if not clustered:
+        return within - design @ shared @ design.mT
+    with_others = (covariance @ pooled)[block, slot] * used[:, :, None] - within @ weights
+    across = with_others / (strength.sum(0) - strength)[:, None, :] @ design.mT
+    return within - across - across.mT + design @ shared @ design.mT

@@ -5,6 +5,7 @@ in a cell whose trait has mean μ and SD σ. A contrast of its locations over th
 therefore that contrast of the means in pooled SD, whatever ν and λ are.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 from mireport.models.polychoric import normal_density
 from mireport.models.sandwich import BlockMeat
+from mireport.sample.people import People, variance_df
 
 
 class Contrasts(NamedTuple):
@@ -45,6 +47,7 @@ class ItemLines:
     covariance: np.ndarray  # (cells, cells, items, items, location / loading, location / loading)
     response_sds: np.ndarray  # (cells, items)
     thresholds: tuple[np.ndarray, ...]  # per item (cells, its thresholds), from the response's mean; none if linear
+    clustered: Sequence[People] = ()  # per cell, if they were sampled in clusters
 
     def differences(self, contrasts: Contrasts) -> Implied:
         """(contrasts, items)."""
@@ -53,7 +56,8 @@ class ItemLines:
         # At the items' common value, since an error that grew with an item's own would pull their mean toward 0.
         common = self._common(values, contrasts)[:, None, None]
         in_loadings = -common * contrasts.shares[..., None] * self.loadings[contrasts.cells] / unit[:, None] ** 2
-        return Implied(values, self.covariance_of(contrasts, contrasts.weights[..., None] / unit[:, None], in_loadings))
+        covariance = self.covariance_of(contrasts, contrasts.weights[..., None] / unit[:, None], in_loadings)
+        return Implied(values, covariance, self._df(contrasts))
 
     def loading_angles(self, pairs: Contrasts) -> Implied:
         """(pairs, items): the arctangent of the second cell's SD over the first's, which a weak item leaves finite."""
@@ -62,7 +66,7 @@ class ItemLines:
         common = self._common(values, pairs)[:, None, None]
         length = np.hypot(first, second) * np.sign(self.units(pairs))
         in_loadings = np.concatenate([-np.sin(common), np.cos(common)], axis=1) / length[:, None]
-        return Implied(values, self.covariance_of(pairs, np.zeros_like(in_loadings), in_loadings))
+        return Implied(values, self.covariance_of(pairs, np.zeros_like(in_loadings), in_loadings), self._df(pairs))
 
     def units(self, contrasts: Contrasts) -> np.ndarray:
         """(contrasts, items): each item's loading on the trait in pooled SD, negative if the item is turned."""
@@ -80,6 +84,11 @@ class ItemLines:
         gradient, cells = np.stack([in_locations, in_loadings], axis=-1), contrasts.cells
         involved = self.covariance[cells[:, :, None], cells[:, None, :]]
         return np.einsum("ncjp,ncdjkpq,ndkq->njk", gradient, involved, gradient)
+
+    def _df(self, contrasts: Contrasts) -> np.ndarray | float:
+        if not self.clustered:
+            return np.inf
+        return np.array([variance_df([self.clustered[cell] for cell in cells]) for cells in contrasts.cells])
 
     def _common(self, values: np.ndarray, contrasts: Contrasts) -> np.ndarray:
         return np.average(values, axis=1, weights=self.standardised_loadings(contrasts) ** 2)
@@ -124,7 +133,9 @@ def item_lines(estimator: Estimator, solution: Solution, factor: int) -> ItemLin
             locations[:, place] -= thresholds @ weights
             gradients[cell, at_thresholds % layout.size, place, 0] = -weights
     covariance = _covariance(estimator, solution, gradients)
-    return ItemLines(locations, loadings * sd, covariance, response_sds, tuple(centred))
+    people = [block for block in solution.objective.people for _ in range(layout.waves)]
+    clustered = people if np.isfinite(estimator.design_df) else ()
+    return ItemLines(locations, loadings * sd, covariance, response_sds, tuple(centred), clustered)
 
 
 def _threshold_weights(thresholds: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ class Implied(NamedTuple):
 
     values: np.ndarray  # (..., items)
     covariance: np.ndarray  # (..., items, items)
+    df: np.ndarray | float = np.inf  # (...): of that covariance; infinite without clusters
 
     def variance_of(self, weights: np.ndarray) -> np.ndarray:
         """Of the sum with these weights (..., items)."""
@@ -38,7 +39,6 @@ class Interval(NamedTuple):
 @dataclass(frozen=True)
 class Majorities:
     implied: Implied
-    df: float = np.inf  # of the sampling covariance
     sampling_level: float = 0.95  # above .95 to allow for many comparisons
 
     @cached_property
@@ -98,8 +98,8 @@ class Majorities:
         return self.items // 2 + 1
 
     @property
-    def quantile(self) -> float:
-        return float(stdtrit(self.df, (1 + self.sampling_level) / 2))
+    def quantile(self) -> np.ndarray:
+        return np.asarray(stdtrit(self.implied.df, (1 + self.sampling_level) / 2))
 
     @cached_property
     def unique_variances(self) -> np.ndarray:
@@ -108,7 +108,12 @@ class Majorities:
         total = np.diagonal(covariance, axis1=-2, axis2=-1)
         pairs = (1 - np.eye(self.items)) / (total[..., :, None] * total[..., None, :])
         shared = (pairs * covariance).sum((-2, -1)) / pairs.sum((-2, -1))
-        return np.maximum(total - shared[..., None], _LEAST_UNIQUE_SHARE * total)
+        unique = total - shared[..., None]
+        if np.isfinite(
+            self.implied.df
+        ).all():  # few clusters blur the shared error, and that noise cancels here (Grubbs, 1948)
+            unique += 2 * (shared[..., None] - (pairs * covariance).sum(-1) / pairs.sum(-1))
+        return np.maximum(unique, _LEAST_UNIQUE_SHARE * total)
 
     @cached_property
     def equal_weights(self) -> np.ndarray:

@@ -29,12 +29,13 @@ class Summaries:
             raise np.linalg.LinAlgError("an item is left with one category")
         if self.responses.paired:
             counts = np.tile(categories.counts, len(categories.codes))
-            return Polychorics([np.hstack(categories.codes)], counts, self.precision)
-        return Polychorics(categories.codes, categories.counts, self.precision)
+            people = self.responses.block_people[0].with_answers(np.hstack(categories.codes))
+            return Polychorics([people], counts, self.precision)
+        return Polychorics(self.responses.coded_people, categories.counts, self.precision)
 
     @cached_property
     def moments(self) -> list[Block]:
-        return [Block(answers) for answers in self.responses.blocks]
+        return [Block(people) for people in self.responses.block_people]
 
     @cached_property
     def ordinal_start(self) -> Start:

@@ -37,8 +37,8 @@ def item_biases(
     low, high = length_interval(effect, along, variances.sum(axis=0))
     shown = relevance(np.fmin(low, dmacs), np.fmax(high, dmacs), margin)
 
-    values, covariance = differences.implied
-    reach = differences.quantile * np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+    values, covariance, _ = differences.implied
+    reach = differences.quantile[..., None] * np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
     columns = [column.tolist() for column in (values, values - reach, values + reach, effect, low, high, shown)]
     return [[ItemBias(*item) for item in zip(*pair, strict=True)] for pair in zip(*columns, strict=True)]
 

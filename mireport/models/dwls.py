@@ -11,7 +11,7 @@ from mireport.models.parameters import Layout, marked
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import Precision
 from mireport.models.sampling import Sampling
-from mireport.models.sandwich import BlockMeat
+from mireport.models.sandwich import BlockMeat, ClusterMeat, Meat
 from mireport.models.structure import Structure
 from mireport.sample.people import People
 
@@ -41,8 +41,10 @@ class Jacobian:
         result[:, cuts:, :cuts] = self.dense[:, :cuts].mT * other.diagonal[:, None, :]
         return result
 
-    def meat(self, sampling: Sampling, through: np.ndarray | None = None) -> BlockMeat:
+    def meat(self, sampling: Sampling, through: np.ndarray | None = None) -> Meat:
         """D'ΓD. `through` is Γ times `dense`, where that is at hand."""
+        if sampling.root is not None:
+            return ClusterMeat(self.transposed_times(sampling.root))
         cuts, through = self.diagonal.shape[1], sampling.gamma_times(self.dense) if through is None else through
         return BlockMeat(self.around(sampling.gamma_of_cuts[:, :, :cuts], through[:, :cuts], self.dense.mT @ through))
 
@@ -143,13 +145,11 @@ class Dwls(Objective["DwlsSandwich"]):
 
     @cached_property
     def gamma_squared_trace(self) -> float:
-        gamma = self.sampling.gamma
-        return float(np.vecdot(gamma, gamma).sum(dtype=float))
+        return self.sampling.trace_of_square()
 
     @cached_property
-    def gamma_squared_trace_of_pairs(self) -> float:
-        """tr Γ² of the correlations alone."""
-        return float(np.vecdot(self.sampling.gamma_of_pairs, self.sampling.gamma_of_pairs).sum(dtype=float))
+    def gamma_trace(self) -> float:
+        return self.sampling.trace()
 
     @cached_property
     def independence_value(self) -> float:
@@ -180,12 +180,15 @@ class DwlsSandwich:
         return self.objective.sampling.gamma_times(self.weighted.dense)
 
     @cached_property
-    def meat(self) -> BlockMeat:
-        return self.weighted.meat(self.objective.sampling, self._through_gamma)
+    def meat(self) -> Meat:
+        sampling = self.objective.sampling
+        return self.weighted.meat(sampling, self._through_gamma if sampling.root is None else None)
 
     @cached_property
-    def second_meat(self) -> BlockMeat:
+    def second_meat(self) -> Meat:
         """D'Γ²D."""
+        if (root := self.objective.sampling.root_of_square) is not None:
+            return ClusterMeat(self.weighted.transposed_times(root))
         objective, through = self.objective, self._through_gamma
         side = objective.sampling.gamma_of_cuts @ through
         return BlockMeat(self.weighted.around(objective.gamma_squared_corner, side, through.mT @ through))

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
+from scipy.special import chdtrc, chdtri, chndtr, chndtrinc, fdtrc
 
 _SMALLEST_P = 1e-250
 
@@ -49,16 +49,67 @@ def scale_and_shift(statistic: ArrayLike, df: ArrayLike, trace: ArrayLike, trace
 
 
 def match_moments(
-    statistic: ArrayLike, df: ArrayLike, first: ArrayLike, second: ArrayLike, third: ArrayLike
+    statistic: ArrayLike,
+    df: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    third: ArrayLike | None = None,
+    design_df: float = np.inf,
 ) -> np.ndarray:
     """The χ²(df) value with the p value of a weighted sum of χ²(1) variables, given its weights' power sums.
 
     That p is of the chi-square with the sum's mean, variance and skewness (Hall, 1983; Buckley & Eagleson, 1988). Two
-    moments would reject twice too often in the far tail, where corrected p values are decided.
+    moments would reject twice too often in the far tail, where corrected p values are decided. Weights that were
+    estimated on `design_df` turn that chi-square into an F (Rao & Scott, 1984; Thomas & Rao, 1987).
     """
+    if np.isfinite(design_df):
+        second, third = _without_noise(df, np.asarray(first), np.asarray(second), third, design_df)
+    third = np.divide(np.square(second), first) if third is None else third
     second = np.where(np.greater(second, 0) & np.greater(third, 0), second, np.nan)
     skew_df = second**3 / np.square(third)
     matched = scale_and_shift(statistic, skew_df, first, second)
+    if np.isfinite(design_df):
+        return chisq_with_p(fdtrc(skew_df, np.square(first) / second * design_df, matched / skew_df), df)
     # Where p underflows, the statistic goes on rising in step.
     beyond = np.maximum(matched - chdtri(skew_df, _SMALLEST_P), 0)
-    return chdtri(df, np.maximum(chdtrc(skew_df, matched), _SMALLEST_P)) + beyond
+    return chisq_with_p(chdtrc(skew_df, matched), df) + beyond
+
+
+def match_eigenvalues(statistic: ArrayLike, df: ArrayLike, weights: np.ndarray, design_df: float) -> np.ndarray:
+    """`match_moments`, where the weights are the eigenvalues of (..., n, n)."""
+    square = weights @ weights
+    sums = np.einsum("...ii", weights), np.einsum("...ii", square), np.einsum("...ij,...ji->...", square, weights)
+    return match_moments(statistic, df, *sums, design_df)
+
+
+def _without_noise(
+    df: ArrayLike, first: np.ndarray, second: np.ndarray, third: ArrayLike | None, design_df: float
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Estimated eigenvalues spread wider than the true ones. These sums are unbiased for a Wishart matrix.
+
+    They are kept within what `df` eigenvalues can give (Srivastava, 2005).
+    """
+    n = design_df
+    if n < 3:
+        return second, None
+    squares = np.clip(n**2 / ((n - 1) * (n + 2)) * (second - first**2 / n), first**2 / np.maximum(df, 1), first**2)
+    if third is None:
+        return squares, None
+    cubes = n**4 / ((n - 1) * (n - 2) * (n + 2) * (n + 4)) * (third - 3 * first * second / n + 2 * first**3 / n**2)
+    return squares, np.clip(cubes, squares**2 / first, squares**1.5)
+
+
+def allow_for_design(wald: ArrayLike, df: ArrayLike, design_df: ArrayLike) -> np.ndarray:
+    """The χ²(df) value with the p value of a Wald statistic whose covariance has `design_df` (Hotelling, 1931).
+
+    NaN where that is too few to estimate the covariance.
+    """
+    if np.isinf(design_df).all():
+        return np.asarray(wald)
+    left = np.subtract(design_df, df) + 1
+    left = np.where(left >= 1, left, np.nan)
+    return chisq_with_p(fdtrc(df, left, np.maximum(wald, 0) * left / np.multiply(design_df, df)), df)
+
+
+def chisq_with_p(p: ArrayLike, df: ArrayLike) -> np.ndarray:
+    return chdtri(df, np.maximum(p, _SMALLEST_P))

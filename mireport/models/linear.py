@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mireport.models.clusters import Clusters
 from mireport.models.fitting import Objective
 from mireport.models.normal.likelihood import Block, Likelihood
 from mireport.models.normal.scores import paired_traces
@@ -19,7 +20,7 @@ class Linear(Objective[LikelihoodSandwich]):
 
     def __init__(self, layout: Layout, people: Sequence[People], blocks: Sequence[Block], precision: Precision) -> None:
         self.layout, self.people, self.blocks, self.precision = layout, people, blocks, precision
-        self.likelihood = Likelihood(blocks)
+        self.likelihood, self._clusters = Likelihood(blocks), Clusters(people) if people[0].design else None
         self.moments = int(np.triu([block.observed for block in blocks]).sum()) + len(blocks) * layout.variables
         self.complete = not any(block.gaps for block in blocks)
         self._answered_shares = np.array([block.answered / block.weight for block in blocks])
@@ -44,10 +45,13 @@ class Linear(Objective[LikelihoodSandwich]):
 
     def sandwich(self, theta: np.ndarray) -> LikelihoodSandwich:
         structure = Structure(self.layout, theta)
-        information, outer = self.likelihood.sandwich(structure.means, structure.covariances, structure.derivatives())
+        moments = structure.means, structure.covariances, structure.derivatives()
+        information, outer = self.likelihood.sandwich(*moments, with_products=not self._clusters)
         _, in_means, in_covariances = self.likelihood.evaluate(structure.means[None], structure.covariances[None])
         hessian = information + structure.second_derivatives(in_means[0], in_covariances[0])
-        return LikelihoodSandwich(hessian, BlockMeat(outer))
+        return LikelihoodSandwich(
+            hessian, self._clusters.meat(self.scores(theta)) if self._clusters else BlockMeat(outer)
+        )
 
     def scores(self, theta: np.ndarray) -> list[np.ndarray]:
         structure = Structure(self.layout, theta)

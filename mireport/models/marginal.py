@@ -11,6 +11,7 @@ from scipy.linalg import eigh
 from scipy.linalg.lapack import dpotrf
 from scipy.special import softmax
 
+from mireport.models.clusters import Clusters
 from mireport.models.fitting import Objective
 from mireport.models.item_curves import Gradient, ItemCurves
 from mireport.models.parameters import marked
@@ -75,9 +76,10 @@ class Marginal(Objective[LikelihoodSandwich]):
         self._panels = [
             panel
             for block, group in enumerate(people)
-            for answers in np.array_split(group.answers, 1 + len(group) // _ARRANGED)
-            for panel in self._arrange(block, answers, table[block, :, 0])
+            for rows in np.array_split(np.arange(len(group)), 1 + len(group) // _ARRANGED)
+            for panel in self._arrange(block, group.answers[rows], group.weights[rows], table[block, :, 0])
         ]
+        self._clusters = Clusters(people) if people[0].design else None
 
     def refined(self, thetas: np.ndarray) -> "Marginal | None":
         """The same objective on finer nodes, if these estimates have outgrown the present ones."""
@@ -125,7 +127,8 @@ class Marginal(Objective[LikelihoodSandwich]):
         hessian = jacobian.mT @ (complete - lost) @ jacobian
         hessian[:, latent] += second.swapaxes(0, 1) / (2 * _STEP)
         hessian[:, :, latent] = hessian[:, latent].mT
-        return LikelihoodSandwich(hessian, BlockMeat(jacobian.mT @ outer @ jacobian))
+        meat = self._clusters.meat(self.scores(theta)) if self._clusters else BlockMeat(jacobian.mT @ outer @ jacobian)
+        return LikelihoodSandwich(hessian, meat)
 
     def scores(self, theta: np.ndarray) -> list[np.ndarray]:
         """The posterior mean of a person's scores at the nodes (Fisher's identity)."""
@@ -199,7 +202,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         table[..., -2], table[..., -1] = self._log_prior[:, None], 1
         return table, gradient
 
-    def _arrange(self, block: int, answers: np.ndarray, table: np.ndarray) -> list[_Panel]:
+    def _arrange(self, block: int, answers: np.ndarray, weights: np.ndarray, table: np.ndarray) -> list[_Panel]:
         features = np.ones((len(answers), self._width + 2), self._dtype)
         features[:, : self._width] = self.curves.features(answers, self._dtype)
         joint = table[:, :-1] @ features[:, :-1].T
@@ -212,7 +215,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         # Equal patterns are now neighbours. A short scale has few.
         ranked = np.ascontiguousarray(answers.T).take(order, axis=1)
         firsts = np.flatnonzero(np.append(True, (ranked[:, 1:] != ranked[:, :-1]).any(axis=0)))
-        weights, kept = (np.append(firsts[1:], len(order)) - firsts).astype(self._dtype), order[firsts]
+        weights, kept = np.add.reduceat(weights[order], firsts).astype(self._dtype), order[firsts]
         features, posterior, panels = features.take(kept, axis=0), posterior.take(kept, axis=1), []
         # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)

@@ -6,10 +6,12 @@ import numpy as np
 
 from mireport.models.dwls import Dwls, DwlsSandwich
 from mireport.models.fitting import Solution
+from mireport.models.indices import allow_for_design, match_moments
 from mireport.models.linear import Linear
 from mireport.models.parameters import Layout
 from mireport.models.sampling import Sampling
 from mireport.models.structure import Structure
+from mireport.sample.people import variance_df
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class ScoreTests:
     score: np.ndarray  # (blocks, pairs x waves)
     information: np.ndarray  # what is left after the model's freed parameters, scaled so that it starts at 1
     variance: np.ndarray  # of the scores
+    design_df: np.ndarray | float = np.inf  # (blocks, 1): of that variance
+    root: np.ndarray | None = None  # (blocks, pairs x waves, columns): of the variance, if clusters span the blocks
 
     def tests(self) -> tuple[np.ndarray, np.ndarray]:
         """Per pair, the statistic and df of freeing it in every group; 0 df if the model would not be identified."""
@@ -31,7 +35,14 @@ class ScoreTests:
         open_ = np.linalg.eigvalsh(information)[..., 0].min(axis=0) > 1e-4
         score = self.score.reshape(shape)[:, open_]
         statistic = np.zeros(len(self.pairs))
-        statistic[open_] = np.vecdot(score, np.linalg.solve(variance[:, open_], score[..., None])[..., 0]).sum(axis=0)
+        walds = np.vecdot(score, np.linalg.solve(variance[:, open_], score[..., None])[..., 0])
+        statistic[open_] = allow_for_design(walds, self.waves, self.design_df).sum(axis=0)
+        if self.root is not None:  # the blocks' statistics are then correlated
+            white = np.linalg.solve(np.linalg.cholesky(variance[:, open_]), self.root.reshape(*shape, -1)[:, open_])
+            white = white.swapaxes(0, 1).reshape(white.shape[1], -1, white.shape[-1])
+            squares = np.square(white @ white.mT).sum(axis=(1, 2))
+            statistic[open_] = match_moments(statistic[open_], white.shape[1], white.shape[1], squares)
+        statistic[np.isnan(statistic)], open_ = 0, open_ & ~np.isnan(statistic)
         return statistic, open_ * shape[0] * shape[2]
 
     def after_freeing(self, pair: int) -> "ScoreTests":
@@ -45,6 +56,8 @@ class ScoreTests:
             self.score - (link @ self.score[:, freed, None])[..., 0],
             self.information - link @ self.information[:, freed],
             self.variance - np.concatenate([link, half.mT], axis=2) @ np.concatenate([half, link.mT], axis=1),
+            self.design_df,
+            None if self.root is None else self.root - link @ self.root[:, freed],
         )
 
 
@@ -66,12 +79,17 @@ def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich], sampli
     through = scaled.transposed_times(gamma[:, :, rows]) * sds[:, None, rows] - meat.blocks @ absorbed / 2
     shared = absorbed.mT @ through
     seen = objective.weights[:, rows] > 0
+    root = sampling.root
+    if root is not None:
+        root = root[:, rows] * sds[:, rows, None] - absorbed.mT @ scaled.transposed_times(root)
     return ScoreTests(
         pairs,
         layout.waves,
         score=sandwich.residuals[:, place] * objective.weights[:, rows],
         information=seen[:, :, None] * np.eye(len(rows)) - across.mT @ absorbed,
         variance=gamma[:, rows[:, None], rows] * sds[:, rows, None] * sds[:, None, rows] - shared - shared.mT,
+        design_df=np.array([[variance_df([block])] for block in objective.people]),
+        root=root,
     )
 
 

@@ -9,12 +9,17 @@ Tables have the shape (categories, categories, blocks x pairs), so that every op
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from scipy.special import ndtr, ndtri, roots_legendre
 
+from mireport.models.clusters import Clusters
 from mireport.models.precision import Precision
 from mireport.models.sampling import Sampling
+from mireport.models.sandwich import BlockMeat, ClusterMeat
+from mireport.sample.people import People
 
 _LIMIT = np.arcsin(0.999)
 _FAR = 30.0  # stands for the thresholds that an item with fewer categories lacks
@@ -28,17 +33,18 @@ def normal_density(x: np.ndarray) -> np.ndarray:
 
 
 class Polychorics:
-    """`codes` holds each block's categories (people, variables), -1 for no answer."""
+    """Each block's answers are categories (people, variables), -1 for no answer."""
 
-    def __init__(self, codes: Sequence[np.ndarray], categories: np.ndarray, precision: Precision) -> None:
-        self._codes, self._precision = codes, precision
+    def __init__(self, people: Sequence[People], categories: np.ndarray, precision: Precision) -> None:
+        codes = [block.answers for block in people]
+        self._people, self._codes, self._precision = people, codes, precision
         self.counts = np.array([len(block) for block in codes])  # of people, per block
         self.df = self.counts - 1  # what a block's squared residuals are multiplied by
         self.variables, self._width = len(categories), int(categories.max())
         self.pairs = np.triu_indices(self.variables, 1)
         self._real = np.arange(self._width - 1) < categories[:, None] - 1
 
-        tables = np.array([self._cross_table(block) for block in codes])  # (blocks, variables, K, variables, K)
+        tables = np.array([self._cross_table(block) for block in people])  # (blocks, variables, K, variables, K)
         margins = np.einsum("bikik->bik", tables)
         self._answered = margins.sum(-1, keepdims=True)
         self._below = np.cumsum(margins[..., :-1], -1) / self._answered
@@ -85,13 +91,45 @@ class Polychorics:
     def _sampling(self, robust: bool) -> Sampling:
         size, dtype = len(self.threshold_variable) + len(self.pairs[0]), self._precision.dtype
         covariance = np.zeros((len(self._codes), size, size), dtype)
-        for block, influence in self.influences(robust):
-            covariance[block] += influence @ influence.T
-        variance = np.einsum("bii->bi", covariance).astype(float)
+        root, clustered = None, self._clusters is not None and self._clusters.clustered
+        if clustered:
+            variance, between = self._between_clusters(robust)
+            covariance[...], root = between.blocks, between.root if isinstance(between, ClusterMeat) else None
+        else:
+            for block, _, influence, weights_of_people in self._weighed_influences(robust):
+                if weights_of_people is not None:
+                    influence *= weights_of_people
+                covariance[block] += influence @ influence.T
+            variance = np.einsum("bii->bi", covariance).astype(float)
         weights = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
         covariance *= weights.astype(dtype)[:, :, None]
         covariance *= weights.astype(dtype)[:, None, :]
-        return Sampling(weights, covariance, np.ones(len(self.threshold_variable), bool))
+        root = None if root is None else root * weights[:, :, None]
+        return Sampling(weights, covariance, np.ones(len(self.threshold_variable), bool), root, clustered)
+
+    @cached_property
+    def _clusters(self) -> Clusters | None:
+        return Clusters(self._people) if self._people[0].design else None
+
+    def _between_clusters(self, robust: bool) -> tuple[np.ndarray, BlockMeat | ClusterMeat]:
+        """The variances (blocks, statistics) under the weights alone, and the covariance under the whole design."""
+        assert self._clusters
+        variance = np.zeros((len(self._codes), len(self.threshold_variable) + len(self.pairs[0])))
+        totals: dict[int, np.ndarray] = {}
+        for block, first, influence, weights in self._weighed_influences(robust):
+            assert weights is not None
+            variance[block] += np.square(influence) @ weights**2
+            totals[block] = totals.get(block, 0) + self._clusters.totals(block, influence.T, first)
+        return variance, self._clusters.covariance(list(totals.values()))
+
+    def _weighed_influences(self, robust: bool) -> Iterator[tuple[int, int, np.ndarray, np.ndarray | None]]:
+        """`influences`, with the place of each part's first person and, under a design, its people's weights."""
+        for block, parts in groupby(self.influences(robust), key=itemgetter(0)):
+            people, first = self._people[block], 0
+            weights = people.weights.astype(self._precision.dtype) if people.design else None
+            for _, influence in parts:
+                yield block, first, influence, None if weights is None else weights[first:][: influence.shape[1]]
+                first += influence.shape[1]
 
     def influences(self, robust: bool = False) -> Iterator[tuple[int, np.ndarray]]:
         """The block, and its people's influence on each statistic (statistics, people); in order, some at a time."""
@@ -108,12 +146,15 @@ class Polychorics:
                 cell[len(variable_of) :] += answers[self.pairs[1]]
                 yield block, table.take(cell + offsets[:, None])
 
-    def _cross_table(self, codes: np.ndarray) -> np.ndarray:
-        columns = self.variables * self._width
+    def _cross_table(self, people: People) -> np.ndarray:
+        codes, columns = people.answers, self.variables * self._width
         table = np.zeros((columns, columns))
-        indicators = np.eye(self._width + 1, self._width, dtype=np.float32)
-        for chunk in np.array_split(codes, 1 + len(codes) * columns // _CHUNK):
+        indicators = np.eye(self._width + 1, self._width, dtype=float if people.design else np.float32)
+        parts = 1 + len(codes) * columns // _CHUNK
+        for chunk, weights in zip(np.array_split(codes, parts), np.array_split(people.weights, parts), strict=True):
             one_hot = indicators.take(chunk, axis=0).reshape(len(chunk), columns)
+            if people.design:
+                one_hot *= np.sqrt(weights)[:, None]
             table += one_hot.T @ one_hot
         return table.reshape(self.variables, self._width, self.variables, self._width)
 
@@ -208,7 +249,8 @@ def _fill_empty_cell(counts: np.ndarray, binary: np.ndarray) -> np.ndarray:
     empty = counts[:2, :2] == 0
     checker = np.array([[0.5, -0.5], [-0.5, 0.5]])[:, :, None]
     filled = counts.copy()
-    filled[:2, :2] += checker * 2 * (checker * empty).sum((0, 1)) * (binary & (empty.sum((0, 1)) == 1))
+    change = checker * 2 * (checker * empty).sum((0, 1)) * (binary & (empty.sum((0, 1)) == 1))
+    filled[:2, :2] += change * np.where(change < 0, counts[:2, :2], 1).min((0, 1), initial=1)  # less of a light one
     return filled
 
 

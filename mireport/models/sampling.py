@@ -5,17 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
+from mireport.models.sandwich import root_of
+
 
 @dataclass(frozen=True)
 class Sampling:
     """The statistics are the thresholds that are kept, then the correlations. One without information has 0 in all.
 
-    Γ is by far the largest array, so leaving out thresholds copies only the rows of those that stay.
+    Γ is by far the largest array, so leaving out thresholds copies only the rows of those that stay. Under clusters
+    the standard errors are still those of people drawn one by one, so that Γ's diagonal holds the design effects.
     """
 
     all_weights: np.ndarray  # (blocks, all statistics): 1 / standard error
     all_gamma: np.ndarray  # (blocks, all statistics, all statistics)
     thresholds: np.ndarray  # (all thresholds,): whether each is kept
+    # (blocks, all statistics, columns): R, where clusters or strata span the blocks. The whole Γ is then RR'.
+    all_root: np.ndarray | None = None
+    clustered: bool = False
 
     def with_thresholds(self, kept: np.ndarray) -> "Sampling":
         return replace(self, thresholds=kept)
@@ -44,6 +50,27 @@ class Sampling:
     def gamma_of_pairs(self) -> np.ndarray:
         return self.all_gamma[:, len(self.thresholds) :, len(self.thresholds) :]
 
+    @cached_property
+    def root(self) -> np.ndarray | None:
+        return None if self.all_root is None else self.all_root[:, self.kept]
+
+    @cached_property
+    def root_of_square(self) -> np.ndarray | None:
+        """The same of Γ²."""
+        return None if self.root is None else self.root @ root_of(_gram(self.root))
+
+    def trace(self, pairs_only: bool = False) -> float:
+        """Of Γ, or of the correlations' part of it."""
+        diagonal = np.einsum("bii->bi", self.all_gamma) if self.clustered else self.all_weights > 0
+        return float(diagonal[:, slice(len(self.thresholds), None) if pairs_only else self.kept].sum(dtype=float))
+
+    def trace_of_square(self, pairs_only: bool = False) -> float:
+        if self.root is None:
+            gamma = self.gamma_of_pairs if pairs_only else self.gamma
+        else:
+            gamma = _gram(self.root[:, np.count_nonzero(self.thresholds) * pairs_only :])
+        return float(np.vecdot(gamma, gamma).sum(dtype=float))
+
     def gamma_times(self, columns: np.ndarray) -> np.ndarray:
         """Of columns (blocks, statistics, n), in Γ's precision."""
         columns, cuts = columns.astype(self.all_gamma.dtype, copy=False), self.gamma_of_cuts.shape[1]
@@ -56,3 +83,9 @@ class Sampling:
     def sds_under(self, weights: np.ndarray) -> np.ndarray:
         """The standard errors of the statistics times these weights."""
         return np.divide(weights, self.weights, out=np.zeros_like(weights), where=self.weights > 0)
+
+
+def _gram(root: np.ndarray) -> np.ndarray:
+    """R'R, which has the nonzero eigenvalues of Γ."""
+    flat = root.reshape(-1, root.shape[-1])
+    return flat.T @ flat

@@ -3,15 +3,14 @@
 The meat is an operator, since it is block diagonal only while no cluster holds people of two groups.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
 
 from mireport.models.inverse import Inverse, trace_of_product
-from mireport.sample.people import People
 
 
 class Traces(NamedTuple):
@@ -79,56 +78,38 @@ class ClusterMeat:
         return self.root @ (self.root.mT @ columns).sum(axis=0)
 
     def after(self, inverse: Inverse) -> Product:
-        return _SmallProduct((self.root.mT @ (inverse @ self.root)).sum(axis=0))
+        return _RootProduct(inverse @ self.root, self.root)
 
     def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
-        product = _SmallProduct((self.root.mT @ (free @ self.root - null @ self.root)).sum(axis=0))
+        product = _RootProduct(free @ self.root - null @ self.root, self.root)
         return product.trace, product.trace_of_square
 
 
 @dataclass(frozen=True)
-class _SmallProduct:
-    matrix: np.ndarray  # R'VR, which has the nonzero eigenvalues of VRR'
+class _RootProduct:
+    """VRR'."""
+
+    moved: np.ndarray  # VR
+    root: np.ndarray
 
     @property
     def trace(self) -> float:
-        return float(self.matrix.trace())
+        return float(np.vdot(self.moved, self.root))
 
-    @property
+    @cached_property
     def trace_of_square(self) -> float:
-        return float(trace_of_product(self.matrix, self.matrix))
+        """R'VR has the same nonzero eigenvalues, so the smaller of the two serves."""
+        moved, root = (part.reshape(-1, part.shape[-1]) for part in (self.moved, self.root))
+        product = root.T @ moved if root.shape[1] < len(root) else moved @ root.T
+        return float(trace_of_product(product, product))
 
 
-def meat_of(scores: Sequence[np.ndarray], people: Sequence[People]) -> Meat:
-    """From each block's scores (people, slots), under those people's design (Binder, 1983).
-
-    Scores are weighted and totalled per cluster. Without strata, a block in C clusters is scaled by C / (C - 1), as in
-    lavaan. With them, totals are centred within each stratum and scaled by its C / (C - 1); a stratum's only cluster
-    is left uncentred, which is conservative.
-    """
-    weighted = [rows * group.weights[:, None] for rows, group in zip(scores, people, strict=True)]
-    clusters = [group.design.cluster for group in people if group.design and group.design.cluster is not None]
-    if not clusters:
-        return BlockMeat(np.array([rows.T @ rows for rows in weighted]))
-    strata = people[0].design.stratum_of_cluster if people[0].design else None
-    count = max(cluster.max() for cluster in clusters) + 1 if strata is None else len(strata)
-    totals = np.zeros((count, len(weighted), weighted[0].shape[1]))  # (clusters, blocks, slots)
-    for block, (rows, cluster) in enumerate(zip(weighted, clusters, strict=True)):
-        np.add.at(totals[:, block], cluster, rows)
-    if strata is None:
-        totals *= _small_sample(np.array([len(np.unique(cluster)) for cluster in clusters]))[:, None]
-    else:
-        sums, sizes = np.zeros((strata.max() + 1, *totals.shape[1:])), np.bincount(strata)[strata][:, None, None]
-        np.add.at(sums, strata, totals)
-        totals = (totals - sums[strata] / sizes * (sizes > 1)) * _small_sample(sizes)
-    flat = totals.reshape(count, -1)
-    if count > flat.shape[1]:  # a triangle with the same products keeps R'VR small
-        flat = np.linalg.qr(flat).R
-    return ClusterMeat(np.ascontiguousarray(flat.T).reshape(*totals.shape[1:], -1))
-
-
-def _small_sample(clusters: np.ndarray) -> np.ndarray:
-    return np.sqrt(clusters / np.maximum(clusters - 1, 1))
+def root_of(gram: np.ndarray) -> np.ndarray:
+    """R with RR' equal to a positive semidefinite matrix, and as many columns as its rank."""
+    sd = np.sqrt(np.abs(gram.diagonal()))
+    sd[sd == 0] = 1
+    triangle, pivots, rank, _ = dpstrf(gram / np.outer(sd, sd), lower=True)
+    return np.tril(triangle)[np.argsort(pivots), : max(rank, 1)] * sd[:, None]
 
 
 class Sandwich(Protocol):

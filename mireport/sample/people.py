@@ -48,7 +48,13 @@ class People:
 
     @property
     def weights(self) -> np.ndarray:
-        return self.design.weights if self.design else np.ones(len(self))
+        """With a mean of 1 among these people."""
+        return self.design.weights / self.design.weights.mean() if self.design and len(self) else np.ones(len(self))
+
+    @property
+    def unclustered(self) -> "People":
+        """With their weights, but as if drawn one by one."""
+        return People(self.answers, self.design and SurveyDesign(self.design.weights))
 
     @property
     def answering(self) -> np.ndarray:
@@ -77,3 +83,26 @@ class People:
         return cls(
             answers, replace(present[0], weights=weights, cluster=np.concatenate(clusters) if clusters else None)
         )
+
+
+def variance_df(groups: Sequence[People]) -> float:
+    """The df of a design-based variance that rests on these groups; infinite without clusters.
+
+    It is their clusters less their strata, or fewer where one group lies in few clusters and so has most of the
+    variance (Satterthwaite, 1946).
+    """
+    designs = [group.design for group in groups if group.design]
+    held = [np.unique(design.cluster) for design in designs if design.cluster is not None]
+    if not held:
+        return np.inf
+    strata = designs[0].stratum_of_cluster
+
+    def df_of(clusters: np.ndarray) -> int:
+        if strata is None:
+            return max(len(clusters) - 1, 1)
+        sizes = np.bincount(strata)
+        by_stratum = np.minimum(np.bincount(strata[clusters], minlength=len(sizes)), sizes - 1)
+        return max(min(int(by_stratum.sum()), len(clusters) - 1), 1)
+
+    variances, own = np.array([(1 / len(clusters), df_of(clusters)) for clusters in held]).T
+    return float(min(df_of(np.unique(np.concatenate(held))), variances.sum() ** 2 / (variances**2 / own).sum()))

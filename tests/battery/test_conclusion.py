@@ -120,7 +120,9 @@ def test_items_that_agree_give_the_interval_with_all_items_equal():
 
 
 def test_few_degrees_of_freedom_widen_it_by_students_quantile():
-    assert Majorities(implied([0.0] * 4, unique=0.04), df=15).interval.high == pytest.approx(0.213145, abs=1e-6)
+    assert Majorities(implied([0.0] * 4, unique=0.04)._replace(df=15)).interval.high == pytest.approx(
+        0.213145, abs=1e-6
+    )
 
 
 def test_the_range_runs_between_the_means_of_the_outermost_majorities():

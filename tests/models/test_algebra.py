@@ -14,6 +14,7 @@ from mireport.models.item_curves import _mills_ratio
 from mireport.models.parameters import Layout
 from mireport.models.polychoric import Polychorics, normal_density
 from mireport.models.precision import REPORTED
+from mireport.sample.people import People
 
 
 @pytest.mark.parametrize("paired", [False, True])
@@ -45,7 +46,7 @@ def test_arrow_inverse_and_traces(paired, seed):
 def test_polychoric_correlation_maximises_the_likelihood(correlation):
     latent = np.random.default_rng(1).multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], 400)
     codes = np.transpose([np.digitize(latent[:, 0], [-1, 0.2]), np.digitize(latent[:, 1], [-0.8, 0, 1.5])])
-    found = Polychorics([codes.astype(np.int16)], np.array([3, 4]), REPORTED)
+    found = Polychorics([People(codes.astype(np.int16))], np.array([3, 4]), REPORTED)
     rows, columns = (np.concatenate([[-9], cuts, [9]]) for cuts in np.split(found.thresholds[0], [2]))
 
     def deviance(rho):

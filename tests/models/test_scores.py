@@ -10,12 +10,13 @@ from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
 from mireport.battery.restrictions import hold
 from mireport.battery.run import run_battery
+from mireport.models.clusters import Clusters
 from mireport.models.estimators import block_covariances, covariance_at
 from mireport.models.fitting import fit_models
 from mireport.models.inverse import Inverse
 from mireport.models.precision import REPORTED
 from mireport.models.regression import Regressions
-from mireport.models.sandwich import BlockMeat, LikelihoodSandwich, meat_of
+from mireport.models.sandwich import BlockMeat, LikelihoodSandwich
 from mireport.sample.people import People, SurveyDesign
 from mireport.sample.responses import Responses
 from tests.models.test_derivatives import JOINT, MARGINAL, draw, objective_off_its_optimum
@@ -70,6 +71,10 @@ def test_regression_scores():
     sums = np.stack([scores[:, group_of == group].sum(axis=1) for group in range(3)], axis=1)
     np.testing.assert_allclose(sums.reshape(2, -1), -gradients, atol=1e-9)
     assert not scores[:, :9].any() and scores[:, 9:].any(axis=2).all()
+
+
+def meat_of(scores, people):
+    return Clusters(people).meat(scores)
 
 
 def dense_meat(scores, people):

@@ -15,6 +15,7 @@ from mireport.models.indices import match_moments
 from mireport.models.inverse import Inverse
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import REPORTED
+from mireport.sample.people import People
 
 LADDER = Plan.of(["ccfa"], "ccfa", baselines=(), misfit_alpha=0)
 
@@ -30,7 +31,7 @@ def test_the_robust_standard_error_of_a_polychoric_is_the_jackknife_s_and_the_us
     codes = styled([4000], [0.3], np.random.default_rng(1)).categories.codes[0][:, [0, 8]]
 
     def polychorics(rows):
-        return Polychorics([rows], np.array([5, 5]), REPORTED)
+        return Polychorics([People(rows)], np.array([5, 5]), REPORTED)
 
     wanted = jackknife(lambda rows: polychorics(rows).correlations[0, 0], codes)
     assert 1 / polychorics(codes).robust_sampling.weights[0, -1] == pytest.approx(wanted, rel=0.005)

@@ -1,16 +1,19 @@
 """What every estimator offers. V is the inverse Hessian within a model, and B the sandwich's meat."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mireport.models import indices
+from mireport.models.clusters import Clusters
 from mireport.models.fitting import Objective, Solution
 from mireport.models.modification import ScoreTests
 from mireport.models.refits import Refits
 from mireport.models.sandwich import Traces
+from mireport.sample.people import variance_df
 
 _ROUNDING = 0.05  # a nested model may seem to fit better by this much chi-square; more is a failed fit
 
@@ -38,9 +41,15 @@ class Estimator(ABC):
     name: ClassVar[str]
     robust: ClassVar[bool]  # its statistics are scaled by the sandwich
     own_fit: ClassVar[bool] = True  # else its models' fit is another estimator's, and its item tests have no indices
+    for_designs: ClassVar[bool] = False  # it is run under a survey design only
 
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
+
+    @cached_property
+    def design_df(self) -> float:
+        """Of the sandwich's meat; infinite without clusters."""
+        return variance_df(self.objective.people)
 
     @abstractmethod
     def difference(self, null: Solution, free: Solution) -> Difference:
@@ -131,3 +140,15 @@ def block_covariances(estimator: Estimator, configural: Solution) -> np.ndarray:
     """(blocks, slots, slots): each block's sampling covariance, in a model in which the blocks share no parameter."""
     blocks, slots = configural.theta.shape
     return estimator.covariance(configural, np.tile(np.eye(slots), (blocks, 1, 1)), within_blocks=True)
+
+
+def whole_covariance(estimator: Estimator, solution: Solution) -> np.ndarray:
+    """(blocks, slots, blocks, slots): with what clusters that span groups add between the blocks."""
+    return covariance_at(estimator, solution, np.arange(solution.theta.size)).reshape(solution.theta.shape * 2)
+
+
+def unclustered_covariances(configural: Solution) -> np.ndarray:
+    """As `block_covariances`, had the same people been drawn one by one."""
+    objective, (blocks, slots) = configural.objective, configural.theta.shape
+    meat = Clusters([group.unclustered for group in objective.people]).meat(objective.scores(configural.theta))
+    return configural.inverse @ (meat @ (configural.inverse @ np.tile(np.eye(slots), (blocks, 1, 1))))

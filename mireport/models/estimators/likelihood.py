@@ -58,3 +58,24 @@ class Mlr(Estimator):
 
     def frozen_traces(self, base: Solution, refits: Refits) -> Traces:
         return Traces(first=self.traces(base).first + refits.change_in_trace())
+
+
+class Mlrs(Mlr):
+    """MLR's likelihood ratios, referred to their distribution under a survey design (Lumley & Scott, 2014).
+
+    MLR's scaling matches only the mean, and takes the meat as known. With few clusters it then rejects too often.
+    """
+
+    name = "MLRS"
+    own_fit = False
+    for_designs = True
+
+    def difference(self, null: Solution, free: Solution) -> Difference:
+        raw, df = raw_difference(null.value, free.value), free.model.n_parameters - null.model.n_parameters
+        if np.isnan(raw):
+            return Difference(np.nan)
+        first, second = free.sandwich.meat.moments(free.inverse, Inverse(null.model, free.sandwich.hessian))
+        return Difference(float(indices.match_moments(raw, df, first, second, design_df=self.design_df)))
+
+    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
+        return indices.match_eigenvalues(raw, df, weights, self.design_df)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mireport.models import indices
 from mireport.models.estimators.base import Baseline, Estimator, raw_difference
-from mireport.models.estimators.likelihood import Ml, Mlr
+from mireport.models.estimators.likelihood import Ml, Mlr, Mlrs
 from mireport.models.fitting import Solution
 from mireport.models.inverse import Inverse
 from mireport.models.linear import Linear
@@ -87,6 +87,10 @@ class LinearMlr(_AgainstSaturated, Mlr):
     @cached_property
     def _saturated_trace(self) -> float:
         return sum(block.saturated_trace for block in self.objective.blocks)
+
+
+class LinearMlrs(LinearMlr, Mlrs):
+    """With MLR's fit."""
 
 
 def _correlations(covariances: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ class Wlsmv(Estimator):
     def chisq(self, value: ArrayLike, df: ArrayLike, traces: Traces) -> np.ndarray:
         """tr UΓ = tr Γ - tr VB, and tr (UΓ)² = tr Γ² - 2 tr V D'Γ²D + tr (VB)²."""
         square = self.objective.gamma_squared_trace - 2 * traces.of_gamma_squared + traces.second
-        return indices.scale_and_shift(np.multiply(value, 2), df, self.objective.moments - traces.first, square)
+        return indices.scale_and_shift(np.multiply(value, 2), df, self.objective.gamma_trace - traces.first, square)
 
     def residual_correlations(self, solution: Solution[DwlsSandwich]) -> np.ndarray:
         statistics = self.objective.statistics
@@ -112,8 +112,8 @@ class Wlsmv(Estimator):
     def baseline(self) -> Baseline:
         objective = self.objective
         df = objective.moments - objective.cuts * objective.layout.blocks
-        square = objective.gamma_squared_trace_of_pairs
-        return Baseline(float(indices.scale_and_shift(2 * objective.independence_value, df, df, square)), df)
+        trace, square = objective.sampling.trace(pairs_only=True), objective.sampling.trace_of_square(pairs_only=True)
+        return Baseline(float(indices.scale_and_shift(2 * objective.independence_value, df, trace, square)), df)
 
 
 def _strips(columns: int) -> Iterator[slice]:

@@ -24,7 +24,7 @@ from mireport.models.dwls import DwlsSandwich, Jacobian
 from mireport.models.estimators.base import Difference, raw_difference
 from mireport.models.estimators.wlsmv import Wlsmv
 from mireport.models.fitting import Solution
-from mireport.models.inverse import Inverse, trace_of_product
+from mireport.models.inverse import Inverse
 from mireport.models.modification import ScoreTests, dwls_score_tests
 from mireport.models.parameters import Role
 from mireport.models.refits import ItemChanges, Refits
@@ -53,13 +53,10 @@ class Wlsr(Wlsmv):
         raw = max(float(np.vdot(score, wide @ score - narrow @ score)), 0)
         first, second = self._meat(jacobian, self.common_weights).moments(wide, narrow)
         df = free.model.n_parameters - null.model.n_parameters
-        return Difference(float(indices.match_moments(raw, df, first, second, np.divide(second**2, first))))
+        return Difference(float(indices.match_moments(raw, df, first, second, design_df=self.design_df)))
 
     def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        square = weights @ weights
-        return indices.match_moments(
-            raw, df, np.einsum("...ii", weights), np.einsum("...ii", square), trace_of_product(square, weights)
-        )
+        return indices.match_eigenvalues(raw, df, weights, self.design_df)
 
     def item_statistics(self, base: Solution, refits: Refits, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """Each item's own null residuals, and one Jacobian for all, at which every item is the same in all groups."""

@@ -19,6 +19,12 @@ class Gaps:
     answers: np.ndarray  # (people, variables), 0 where missing
     patterns: np.ndarray  # (patterns, missing): the variables lacking
     counts: np.ndarray  # of people per pattern
+    weights: np.ndarray  # (people, 1)
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """Of the weights, per pattern."""
+        return np.bincount(self.pattern_of, self.weights[:, 0])
 
     @cached_property
     def pattern_of(self) -> np.ndarray:
@@ -40,7 +46,7 @@ class Gaps:
         return precision - lacking.mT @ unknown @ lacking, residuals @ precision
 
 
-def find_gaps(answers: np.ndarray, lacking: np.ndarray) -> Iterator[Gaps]:
+def find_gaps(answers: np.ndarray, weights: np.ndarray, lacking: np.ndarray) -> Iterator[Gaps]:
     """`lacking` counts each person's missing answers."""
     for number in np.flatnonzero(np.bincount(lacking)[1:]) + 1:
         people = np.flatnonzero(lacking == number)
@@ -49,11 +55,12 @@ def find_gaps(answers: np.ndarray, lacking: np.ndarray) -> Iterator[Gaps]:
         for part in np.array_split(order, 1 + len(order) * answers.shape[1] ** 2 // ELEMENTS):
             firsts = np.flatnonzero(np.diff(absent[part], axis=0, prepend=-1).any(axis=1))
             counts = np.diff(firsts, append=len(part))
-            yield Gaps(people[part], np.nan_to_num(answers[people[part]]), absent[part][firsts], counts)
+            rows = people[part]
+            yield Gaps(rows, np.nan_to_num(answers[rows]), absent[part][firsts], counts, weights[rows, None])
 
 
 def sandwich_of_gaps(
-    all_gaps: Sequence[Gaps], means: np.ndarray, precision: np.ndarray, derivatives: np.ndarray
+    all_gaps: Sequence[Gaps], means: np.ndarray, precision: np.ndarray, derivatives: np.ndarray, with_products: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pattern has its own P, so people are summed in vech coordinates before the derivatives enter."""
     moves, a, b = derivatives
@@ -64,13 +71,15 @@ def sandwich_of_gaps(
     for gaps in all_gaps:
         (inverses, pulls), counts = gaps.inverses_and_pulls(means, precision), gaps.counts
         firsts, halves = np.cumsum(counts) - counts, inverses[:, *upper]
-        spread = np.add.reduceat(pulls[:, upper[0]] * pulls[:, upper[1]], firsts)
-        products += halves.T @ (spread - counts[:, None] * halves / 2)
-        cube += np.tensordot(inverses, np.add.reduceat(pulls, firsts), (0, 0))
-        summed += np.tensordot(counts, inverses, 1)
-        offsets = np.repeat(vech.T @ halves.T, counts, axis=1)
-        scores = scores_of(factors, offsets, np.vstack([pulls.T, np.ones(len(pulls))]))
-        outer += scores @ scores.T
+        weighted = pulls * gaps.weights
+        spread = np.add.reduceat(weighted[:, upper[0]] * pulls[:, upper[1]], firsts)
+        products += halves.T @ (spread - gaps.totals[:, None] * halves / 2)
+        cube += np.tensordot(inverses, np.add.reduceat(weighted, firsts), (0, 0))
+        summed += np.tensordot(gaps.totals, inverses, 1)
+        if with_products:
+            offsets = np.repeat(vech.T @ halves.T, counts, axis=1)
+            scores = scores_of(factors, offsets, np.vstack([pulls.T, np.ones(len(pulls))]))
+            outer += scores @ scores.T
     across = moves.T @ ((cube + cube.mT)[:, *upper] @ vech + summed @ moves / 2)
     straight, crossed = _regrouping(len(means))
     both = (products + products.T).ravel()

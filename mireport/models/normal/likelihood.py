@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mireport.models.clusters import Clusters
 from mireport.models.normal.gaps import ELEMENTS, find_gaps, sandwich_of_gaps
 from mireport.models.normal.scores import ScoreProducts, paired_traces, score_factors, scores_of
 from mireport.models.optimize import Stack, descend
+from mireport.sample.people import People
 
 _ROWS = 1000  # transposed at a time, which keeps them in the processor's cache
 _SATURATED_ROUNDS = 60
@@ -21,34 +23,37 @@ class Saturated(NamedTuple):
 
 
 class Block:
-    """One independent sample's answers (people, variables), NaN where missing."""
+    """One sample's answers (people, variables), NaN where missing."""
 
-    def __init__(self, answers: np.ndarray) -> None:
+    def __init__(self, people: People) -> None:
+        answers, weights = people.answers, people.weights
+        self._answers, self._clusters = answers, Clusters([people]) if people.design else None
         self.count, self.variables = answers.shape
         self.weight = float(self.count)  # the total that sums over people are divided or multiplied by
         lacking = np.bincount(np.flatnonzero(np.isnan(answers)) // self.variables, minlength=self.count)
         self._whole_rows = np.flatnonzero(lacking == 0)
         # The complete rows as columns, centred, above a row of ones.
         complete = answers[lacking == 0] if lacking.any() else answers
-        self.whole, self.whole_weight = np.empty((self.variables + 1, len(complete))), len(complete)
+        of_whole, rest_rows = weights[self._whole_rows], np.flatnonzero(lacking)
+        self.whole, self.whole_weight = np.empty((self.variables + 1, len(complete))), float(of_whole.sum())
         centred, self.whole[-1] = self.whole[:-1], 1
         for rows in (slice(first, first + _ROWS) for first in range(0, len(complete), _ROWS)):
             centred[:, rows] = complete[rows].T
-        self.whole_mean = centred.sum(axis=1) / max(self.whole_weight, 1)
+        self.whole_mean = centred @ of_whole / (self.whole_weight or 1)
         centred -= self.whole_mean[:, None]
-        self.whole_scatter = centred @ centred.T
+        self.whole_scatter = (centred * of_whole if people.design else centred) @ centred.T
         self.score_products = ScoreProducts(self.whole, self.whole_scatter)
-        self.gaps = list(find_gaps(answers, lacking))
+        self.gaps = list(find_gaps(answers, weights, lacking))
 
         # Each mean and covariance from all who answered it: the others are added to the complete rows.
-        rest = answers[np.flatnonzero(lacking)] - self.whole_mean
+        rest, of_rest = answers[rest_rows] - self.whole_mean, weights[rest_rows]
         present = ~np.isnan(rest)
-        together = self.whole_weight + present.T.astype(float) @ present
+        together = self.whole_weight + present.T * of_rest @ present
         self.answered, self.observed = together.diagonal(), together > 0
-        shift = np.where(present, rest, 0).sum(axis=0) / self.answered
+        shift = of_rest @ np.where(present, rest, 0) / self.answered
         self.means, self._rest = self.whole_mean + shift, np.where(present, rest - shift, 0)
-        scatter = self.whole_scatter + self.whole_weight * shift[:, None] * shift + self._rest.T @ self._rest
-        self.pairwise = scatter / np.maximum(together, 1)
+        scatter = self.whole_scatter + self.whole_weight * shift[:, None] * shift + self._rest.T * of_rest @ self._rest
+        self.pairwise = scatter / np.where(self.observed, together, 1)
         self.constant = self.answered.sum() * np.log(2 * np.pi) / 2
 
     @cached_property
@@ -89,40 +94,37 @@ class Block:
             scores[gaps.rows] = scores_of(factors, offsets, np.vstack([pulls.T, np.ones(len(pulls))])).T
         return scores
 
-    def completed(self, rng: np.random.Generator) -> np.ndarray:
-        """The rows in some order, each missing answer drawn from its distribution under the saturated model."""
-        _, means, covariances = self.saturated
-        rows = [self.whole[:-1].T + self.whole_mean]
-        for gaps in self.gaps:
-            residuals, unknown = (part[0] for part in gaps.complete(means[None], np.linalg.inv(covariances)[None]))
-            cells = np.arange(len(residuals))[:, None], gaps.patterns[gaps.pattern_of]
-            noise = rng.standard_normal((*cells[1].shape, 1))
-            residuals[cells] += (np.linalg.cholesky(unknown)[gaps.pattern_of] @ noise)[..., 0]
-            rows.append(means + residuals)
-        return np.vstack(rows)
-
     @cached_property
     def saturated_trace(self) -> float:
         value, means, covariances = self.saturated
         if np.isnan(value):
             return np.nan
-        if not self.gaps:  # Mardia's kurtosis gives it in closed form
+        if not self.gaps and not self._clusters:  # Mardia's kurtosis gives it in closed form
             distances = np.einsum("vn,vn->n", np.linalg.inv(covariances) @ self.whole[:-1], self.whole[:-1])
             return float(self.variables + np.mean(distances**2)) / 2
         first, second = np.nonzero(np.triu(self.observed))
         unit, derivatives = np.eye(self.variables), np.zeros((3, 1, self.variables, self.variables + len(first)))
         derivatives[0, 0, :, : self.variables] = unit
         derivatives[1:, 0, :, self.variables :] = unit[:, first], unit[:, second]
-        information, outer = Likelihood([self]).sandwich(means[None], covariances[None], derivatives)
+        information, outer = Likelihood([self]).sandwich(
+            means[None], covariances[None], derivatives, not self._clusters
+        )
+        if self._clusters:
+            outer = self._clusters.meat([self.scores(means, covariances, derivatives[:, 0])]).blocks
         return float(np.trace(np.linalg.solve(information[0], outer[0])))
 
     @cached_property
     def independence(self) -> tuple[float, float]:
         """The value and the trace of the baseline model, in which the variables are unrelated."""
         variances = np.diagonal(self.pairwise)
+        value = float(self.constant + self.answered @ (1 + np.log(variances)) / 2)
+        if self._clusters:
+            z = (self._answers - self.means) / np.sqrt(variances)
+            scores = np.nan_to_num(np.hstack([z, (z**2 - 1) / np.sqrt(2)]))  # each with an information of 1
+            return value, float(self._clusters.variances([scores])[0] @ np.tile(1 / self.answered, 2))
         squares = np.square(self.whole[:-1] + (self.whole_mean - self.means)[:, None]), np.square(self._rest.T)
         kurtosis = sum(np.vecdot(part, part) for part in squares) / (self.answered * variances**2)
-        return float(self.constant + self.answered @ (1 + np.log(variances)) / 2), float((1 + kurtosis).sum() / 2)
+        return value, float((1 + kurtosis).sum() / 2)
 
 
 class Likelihood:
@@ -150,20 +152,24 @@ class Likelihood:
         value = self._constant + half_log_det @ self.weights
         for block, gaps in self._gaps:
             residuals, unknown = gaps.complete(means[:, block], precision[:, block])
-            total[:, block] += residuals.sum(axis=1)
-            scatter[:, block] += residuals.mT @ residuals
+            weighted = residuals * gaps.weights
+            total[:, block] += weighted.sum(axis=1)
+            scatter[:, block] += weighted.mT @ residuals
             cells = np.arange(len(means))[:, None, None, None], gaps.patterns[:, :, None], gaps.patterns[:, None, :]
-            np.add.at(scatter[:, block], cells, unknown * gaps.counts[:, None, None])
+            np.add.at(scatter[:, block], cells, unknown * gaps.totals[:, None, None])
             # The second term takes back what the unknown part adds to tr(K scatter).
-            value -= (np.linalg.slogdet(unknown)[1] + gaps.patterns.shape[1]) @ gaps.counts / 2
+            value -= (np.linalg.slogdet(unknown)[1] + gaps.patterns.shape[1]) @ gaps.totals / 2
         value += np.einsum("mbij,mbij->m", precision, scatter) / 2
         in_covariances = (self.weights[:, None, None] * precision - precision @ scatter @ precision) / 2
         return np.where(possible, value, np.inf), -(precision @ total[..., None])[..., 0], in_covariances
 
-    def sandwich(self, means: np.ndarray, covariances: np.ndarray, derivatives: np.ndarray) -> tuple[np.ndarray, ...]:
+    def sandwich(
+        self, means: np.ndarray, covariances: np.ndarray, derivatives: np.ndarray, with_products: bool
+    ) -> tuple[np.ndarray, ...]:
         """Per block, the observed information but for the moments' second derivatives, and the scores' outer products.
 
         With z = P(y - μ), a person adds Σ_s P Σ_t (zz' - P/2) for covariances, μ_s'P μ_t for means, μ_s'P Σ_t z across.
+        The products are those of people without a survey design, and 0 unless asked for.
         """
         moves, a, b = derivatives
         precision, (total, scatter) = np.linalg.inv(covariances), self._whole_sums(means)
@@ -178,9 +184,12 @@ class Likelihood:
         factors, offsets = score_factors(derivatives) @ to_pulls[:, None], (a * (precision @ b)).sum(axis=1)
         outer = np.zeros_like(information)
         for place, block in enumerate(self._blocks):
-            outer[place] = block.score_products.summed(factors[place], offsets[place])
+            if with_products:
+                outer[place] = block.score_products.summed(factors[place], offsets[place])
             if block.gaps:
-                added = sandwich_of_gaps(block.gaps, means[place], precision[place], derivatives[:, place])
+                added = sandwich_of_gaps(
+                    block.gaps, means[place], precision[place], derivatives[:, place], with_products
+                )
                 information[place] += added[0]
                 outer[place] += added[1]
         return information, outer
