@@ -12,10 +12,8 @@ import numpy as np
 
 from mireport.analysis import analyse
 from mireport.api import Results
-from mireport.battery.alone import unfit_groups
 from mireport.calibration.design import replications_in_all
 from mireport.calibration.replicate import thread_pools
-from mireport.data.prepare import prepare
 from mireport.errors import InputError, Notice
 from mireport.planning import choose_plan
 from mireport.results import StoredResults, Tables, rows_by_table
@@ -24,6 +22,7 @@ from mireport.sample.responses import Responses
 from mireport.spec.load import departures, load_spec
 from mireport.spec.schema import Spec
 from mireport.tables.collect import tabulate
+from mireport.unfit import prepare_without_unfit
 from mireport.versions import versions
 
 if TYPE_CHECKING:
@@ -56,13 +55,7 @@ def _run(
     progress: Callable[[int, int], None] | None,
     previous: str | Path | None,
 ) -> Results:
-    dataset = prepare(spec, data)
-    unfit = {
-        grouping.name: unfit_groups(grouping.responses, choose_plan(spec, grouping.responses).plan)
-        for grouping in dataset.groupings
-    }
-    if any(unfit.values()):
-        dataset = prepare(spec, data, unfit)
+    dataset = prepare_without_unfit(spec, data)
     choices = [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]
     fingerprints = [_fingerprint(spec, grouping.name, grouping.responses) for grouping in dataset.groupings]
     stored = _stored_analyses(previous) if previous and spec.calibration.replications else {}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mireport.battery.demands import Selective, Strain, TooFew, bearable_method, strain_on_polychorics
 from mireport.battery.methods import METHODS, NO_WAVES, usual_method, usual_primary
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
@@ -25,6 +26,7 @@ class Choice:
     releases: tuple[Release, ...] | None  # None: to be found in the data
     left_out: dict[str, str]  # why each method that cannot be run on these data cannot
     notices: tuple[Notice, ...]
+    strain: Strain | None = None  # why these data cannot bear pairwise polychoric correlations
 
 
 def choose_plan(spec: Spec, responses: Responses) -> Choice:
@@ -54,11 +56,20 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         notices.append(
             Notice("method-added", f"{usual} was added, as none of the methods left has a ladder of models.")
         )
+    if strain := strain_on_polychorics(responses):
+        bearable, pairwise = bearable_method(strain, responses), not METHODS[primary].full_information
+        if pairwise and not analysis.primary and bearable in methods:
+            primary = bearable
+            notices.append(_method_chosen(strain, responses, bearable))
+        elif pairwise:
+            notices.append(_method_kept(strain, responses, primary, bearable))
     methods = list(dict.fromkeys([*methods, primary]))
     plan = Plan.of(
         methods,
         primary,
         item_methods(methods, primary, scale.ordinal),
+        polychorics=not (strain and METHODS[primary].full_information),
+        judges_fit=not (isinstance(strain, TooFew) and METHODS[primary].full_information),
         baselines=tuple(analysis.baselines),
         anchors=_declared_anchors(spec, scale),
         lor_score=analysis.lor_score,
@@ -68,7 +79,41 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
     )
     check_memory(spec, responses, plan)
     alignment = "alignment" in asked if analysis.methods else len(responses.groups) >= ALIGNMENT_FROM_GROUPS
-    return Choice(plan, alignment and "alignment" not in left_out, _releases(spec, scale), left_out, tuple(notices))
+    alignment = alignment and "alignment" not in left_out
+    return Choice(plan, alignment, _releases(spec, scale), left_out, tuple(notices), strain)
+
+
+def strain_clause(strain: Strain, responses: Responses) -> str:
+    group = responses.groups[strain.group]
+    if isinstance(strain, Selective):
+        return (
+            f"answers are missing because of other answers (most clearly for {responses.scale.items[strain.item]} in "
+            f"{group}), which biases pairwise polychoric correlations"
+        )
+    waves = f" at {len(responses.groups)} waves" if responses.paired else ""
+    return (
+        f"{strain.people} people in {group} are too few for the polychoric correlations of "
+        f"{len(responses.scale.items)} items{waves}"
+    )
+
+
+def _method_chosen(strain: Strain, responses: Responses, method: str) -> Notice:
+    model = "graded response model" if METHODS[method].categorical else "linear factor model"
+    message = (
+        f"The {model} ({method}) decided, by robust full-information maximum likelihood, as "
+        f"{strain_clause(strain, responses)}."
+    )
+    if isinstance(strain, TooFew):
+        message += " With so few people its uncalibrated tests reject too often, and a model's fit cannot be judged."
+    return Notice("method-chosen", message, prominent=True)
+
+
+def _method_kept(strain: Strain, responses: Responses, primary: str, bearable: str) -> Notice:
+    message = (
+        f"{primary} decided, as the spec asks, but {strain_clause(strain, responses)}. Its verdicts and estimates are "
+        f"in doubt: set analysis.primary to {bearable}."
+    )
+    return Notice("method-strained", message, prominent=True)
 
 
 def _check_covariances(spec: Spec, responses: Responses) -> None:

@@ -35,7 +35,7 @@ class Source(NamedTuple):
 def source_of(fits: Fits, factor: int) -> Source | None:
     """Equal loadings serve where one runs away in the configural model, as happens with few items or people.
 
-    Where it runs away in all groups, the linear model serves, in which no bound stops a residual variance.
+    Where it runs away in all groups, the linear model serves. An improper solution never does.
     """
     plan = fits.plan
     for method in dict.fromkeys((plan.primary, FULL_INFORMATION)):
@@ -44,9 +44,9 @@ def source_of(fits: Fits, factor: int) -> Source | None:
         else:
             ladder = (fits.alone[factor] if fits.alone else fits).ladder(method)
         for model in _MODELS:
-            if ladder and ladder.solution(model).usable:
+            place = ladder.objective.layout.scale.factors.index(fits.scale.factors[factor]) if ladder else 0
+            if ladder and ladder.solution(model).usable and not ladder.solution(model).improper_factors[place]:
                 estimator = ladder.estimator(plan.deciding(method))
-                place = ladder.objective.layout.scale.factors.index(fits.scale.factors[factor])
                 with suppress(np.linalg.LinAlgError):
                     lines = item_lines(estimator, ladder.solution(model), place)
                     if (np.einsum("ccjjpp->cjp", lines.covariance) > 0).all():

@@ -27,6 +27,15 @@ class Estimate(NamedTuple):
     solution: Solution
 
 
+class Linking(NamedTuple):
+    ladder: Ladder
+    estimator: Estimator
+
+    @property
+    def configural(self) -> Estimate | None:
+        return Estimate(self.estimator, self.ladder.configural) if self.ladder.configural.usable else None
+
+
 class Fits:
     """`scale` is the sample's, or one with more residual covariances."""
 
@@ -38,6 +47,9 @@ class Fits:
         """The factors that the method takes one at a time, or None for all of them together."""
         return [None] if METHODS[method].joint or not METHODS[method].steps else range(len(self.scale.factors))
 
+    def items_of(self, part: int | None) -> tuple[int, ...]:
+        return tuple(range(len(self.scale.items))) if part is None else self.scale.members(part)
+
     def ladder(self, method: str, factor: int | None = None) -> Ladder | None:
         """None if the data do not even give the method a start."""
         if (method, factor) not in self._ladders:
@@ -45,7 +57,7 @@ class Fits:
             with suppress(np.linalg.LinAlgError):
                 if factor is None or not METHODS[method].joint:
                     problem = METHODS[method].problem(self.summaries, self.scale, factor or 0)
-                    self._ladders[method, factor] = fit_ladder(METHODS[method], *problem)
+                    self._ladders[method, factor] = fit_ladder(METHODS[method], *problem, self.items_of(factor))
                 elif whole := self.ladder(method):
                     self._ladders[method, factor] = whole.of_factor(factor)
         return self._ladders[method, factor]
@@ -68,7 +80,9 @@ class Fits:
     @cached_property
     def alone(self) -> "list[Fits]":
         """Where the factors have no solution together, the fits of each, so that one does not condemn the rest."""
-        if len(self.scale.factors) == 1 or not self.plan.scope.factors_alone or self.base:
+        if len(self.scale.factors) == 1 or not self.plan.scope.factors_alone or not METHODS[self.plan.linking].joint:
+            return []
+        if self.base:
             return []
         plan = self.plan.restricted(tuple(name for name in METHODS if METHODS[name].joint))
         each = []
@@ -85,6 +99,15 @@ class Fits:
             return self.alone[factor].deciding_ladder(0)
         return self.ladder(self.plan.primary, None if joint and len(self.scale.factors) == 1 else factor)
 
+    def linking_part(self, factor: int) -> int | None:
+        """The one of the linking method's `parts` that holds this factor."""
+        return None if METHODS[self.plan.linking].joint else factor
+
+    def linking(self, part: int | None) -> Linking | None:
+        """What gives anchors, partial models and effect sizes. `part` may be any factor that it holds."""
+        ladder = self.ladder(self.plan.linking, None if METHODS[self.plan.linking].joint else part)
+        return Linking(ladder, ladder.estimator(self.plan.deciding(self.plan.linking))) if ladder else None
+
     def reliabilities(self, factor: int) -> np.ndarray:
         """Per group, the maximal reliability that the deciding metric model implies; NaN without that model."""
         ladder = self.deciding_ladder(factor)
@@ -100,8 +123,23 @@ class Fits:
     def anchors(self) -> Anchors | None:
         if self.alone:
             return Anchors.joined([part.anchors for part in self.alone], [len(part.scale.items) for part in self.alone])
-        with suppress(np.linalg.LinAlgError):
-            return choose_anchors(*self.base, self.plan.anchors) if self.base else None
+        parts = self.parts(self.plan.linking)
+        each = [self._anchors_of(part) for part in parts]
+        return Anchors.joined(each, [len(self.items_of(part)) for part in parts]) if any(each) else None
+
+    def _anchors_of(self, part: int | None) -> Anchors | None:
+        if (linking := self.linking(part)) and linking.configural:
+            declared = self.plan.anchors and tuple(linking.ladder.places(self.plan.anchors))
+            with suppress(np.linalg.LinAlgError):
+                return choose_anchors(*linking.configural, declared)
+        return None
+
+    def linking_configural(self, factor: int) -> tuple[Estimate, int] | None:
+        """The model that the factor's anchors come from, and the factor's place in it."""
+        if self.alone:
+            return self.alone[factor].linking_configural(0)
+        if (linking := self.linking(factor)) and linking.configural:
+            return linking.configural, linking.ladder.objective.layout.scale.factors.index(self.scale.factors[factor])
         return None
 
     @property

@@ -22,6 +22,7 @@ COMPARISONS = {
     "anchored": ((State.T, State.LT), (State.EQUAL, State.T), (State.EQUAL, State.LT)),
 }
 _ELEMENTS = 4_000_000  # of the low-rank columns of the items refitted together
+_NUMBERS = slice(OfTest.IMPROPER)  # of a test
 
 
 class ItemResults(NamedTuple):
@@ -66,6 +67,10 @@ class ItemTester:
         tested = np.flatnonzero(testable(layout.scale.factor_of, held))
         for result in results.values():
             result.tests[held_alone(layout.scale.factor_of, held), :, OfTest.DF] = 0
+        # The anchors were chosen from the configural model.
+        improper = (base.improper_factors | self._ladder.configural.improper_factors)[list(layout.scale.factor_of)]
+        for result in results.values():
+            result.tests[..., OfTest.IMPROPER] = improper[:, None]
         if not base.usable or not len(tested):
             return results
 
@@ -88,12 +93,13 @@ class ItemTester:
             for estimator in estimators:
                 tests, notes = results[estimator.name]
                 if frozen or not estimator.robust or not estimator.own_fit:
-                    tests[items] = _with_base_sandwich(estimator, base, refits, comparisons)
+                    tests[items, :, _NUMBERS] = _with_base_sandwich(estimator, base, refits, comparisons)[..., _NUMBERS]
                     continue
                 for place, item in enumerate(items.tolist()):
                     solutions = [refits.solution(place, state if wanted[state] else State.EQUAL) for state in State]
                     fits = fit_statistics(estimator, solutions)
-                    tests[item], remarks = compare(estimator, solutions, fits, comparisons)
+                    compared, remarks = compare(estimator, solutions, fits, comparisons)
+                    tests[item, :, _NUMBERS] = compared[:, _NUMBERS]
                     notes.update({(item, hypothesis): note for hypothesis, note in enumerate(remarks) if note})
         return results
 

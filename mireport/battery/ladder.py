@@ -1,6 +1,6 @@
 """The scale-level steps of one method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Ladder:
     method: Method
     solutions: tuple[Solution, ...]  # of `method.models`
     start: np.ndarray  # (blocks, slots)
+    items: tuple[int, ...]  # those that it models, as places in the whole scale
 
     def solution(self, model: str) -> Solution:
         return self.solutions[self.method.models.index(model)]
@@ -45,6 +46,10 @@ class Ladder:
     @property
     def objective(self) -> Objective:
         return self.configural.objective
+
+    def places(self, items: Iterable[int]) -> list[int]:
+        """In its own models, of those of these items that it has."""
+        return [self.items.index(item) for item in items if item in self.items]
 
     def estimator(self, name: str) -> Estimator:
         return self._estimators[name]
@@ -81,12 +86,12 @@ class Ladder:
             fitted = fit_models(objective, steps, start, configural.sandwich.hessian)
         if not (fitted and all(solution.usable for solution in fitted)):
             fitted = fit_models(objective, steps, start)
-        return Ladder(self.method, _by_step(models, [configural, *fitted]), start)
+        return Ladder(self.method, _by_step(models, [configural, *fitted]), start, self.items)
 
 
-def fit_ladder(method: Method, objective: Objective, start: np.ndarray) -> Ladder:
-    models = method.restrictions(objective.layout, tuple(range(len(objective.layout.scale.items))))
-    return Ladder(method, _by_step(models, fit_refined(objective, _restricting(models), start)), start)
+def fit_ladder(method: Method, objective: Objective, start: np.ndarray, items: tuple[int, ...]) -> Ladder:
+    models = method.restrictions(objective.layout, tuple(range(len(items))))
+    return Ladder(method, _by_step(models, fit_refined(objective, _restricting(models), start)), start, items)
 
 
 def _restricting(models: Sequence[Model]) -> list[Model]:
@@ -123,7 +128,13 @@ def compare(
     return tests, notes
 
 
-def climb(estimator: Estimator, solutions: Sequence[Solution], with_fits: bool = True) -> Climb:
-    """Each model's fit, and its test against the one before."""
+def climb(
+    estimator: Estimator, solutions: Sequence[Solution], with_fits: bool = True, factor: int | None = None
+) -> Climb:
+    """Each model's fit, and its test against the one before. `factor` is the one tested, if the others are free."""
     fits = fit_statistics(estimator, solutions) if with_fits else blank(len(solutions), len(OfFit))
-    return Climb(fits, *compare(estimator, solutions, fits, [(step + 1, step) for step in range(len(solutions) - 1)]))
+    tests, notes = compare(estimator, solutions, fits, [(step + 1, step) for step in range(len(solutions) - 1)])
+    improper = np.array([own.improper_factors[slice(None) if factor is None else factor].any() for own in solutions])
+    # Every step builds on the configural model, and so on all the models before it.
+    tests[:, OfTest.IMPROPER] = np.logical_or.accumulate(improper)[1:] & (tests[:, OfTest.DF] > 0)
+    return Climb(fits, tests, notes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mireport.battery.ladder import Ladder, climb
 from mireport.battery.restrictions import hold
-from mireport.battery.statistics import OfTest
+from mireport.battery.statistics import OfTest, is_improper
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 
@@ -60,8 +60,8 @@ def fit_partial(ladder: Ladder, items: Iterable[int], releases: Sequence[Release
     items = set(items)
     loadings = items - {release.item for release in releases if release.loading}
     locations = items - {release.item for release in releases if not release.loading}
-    metric = hold(ladder.objective.layout.configural, loadings=loadings)
-    return PartialModels(*ladder.fit([metric, hold(metric, locations=locations)]))
+    metric = hold(ladder.objective.layout.configural, loadings=ladder.places(loadings))
+    return PartialModels(*ladder.fit([metric, hold(metric, locations=ladder.places(locations))]))
 
 
 def partial_steps(
@@ -72,7 +72,8 @@ def partial_steps(
     rejects: Callable[[np.ndarray], np.ndarray],
 ) -> PartialSteps:
     """The other factors are left free."""
-    tests = climb(estimator, [ladder.configural, *fit_partial(ladder, members, releases)]).tests
+    factor = ladder.objective.layout.scale.factor_of[ladder.places(members)[0]]
+    tests = climb(estimator, [ladder.configural, *fit_partial(ladder, members, releases)], factor=factor).tests
     equal = EqualItems(
         loadings=len(members) - sum(release.loading for release in releases),
         locations=len(members) - len({release.item for release in releases}),
@@ -105,7 +106,8 @@ def search_partial(
         wider = _with(best.releases, item, loading, "search")
         if len({release.item for release in wider}) < len(members) / 2 and wider != best.releases:
             tried = partial_steps(ladder, estimator, members, wider, rejects)
-            if not np.isnan(tried.tests[tried.tests[:, OfTest.DF] > 0, OfTest.STATISTIC]).any():
+            tested = tried.tests[tried.tests[:, OfTest.DF] > 0]
+            if not (np.isnan(tested[:, OfTest.STATISTIC]) | is_improper(tested)).any():
                 best = tried
     return best
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from mireport.battery.methods import BEST_FOR_ITEMS, METHODS
+from mireport.battery.methods import BEST_FOR_ITEMS, FULL_INFORMATION, METHODS, ORDERED_FULL_INFORMATION
 from mireport.battery.statistics import Key
 from mireport.battery.summaries import Summaries
 from mireport.models.precision import REPORTED, SIMULATED, Precision
@@ -43,6 +43,8 @@ class Plan:
     item_deciders: tuple[str, ...] = BEST_FOR_ITEMS  # the first of these that tests items decides
     deciding_estimators: Mapping[str, str] = field(default_factory=dict)  # by method, where not its usual one
     indices_decide: bool = True
+    polychorics: bool = True  # False where the data cannot bear them: nothing that decides then rests on them
+    judges_fit: bool = True  # False where there are too few people for a χ² of the whole model
 
     anchors: tuple[int, ...] | None = None  # None: chosen from the data
     misfit_alpha: float = 0.05  # the level at which the configural model is rejected and mended; 0 for never
@@ -58,9 +60,10 @@ class Plan:
     def of(cls, methods: Sequence[str], primary: str, item_methods: Collection[str] = (), **settings: Any) -> "Plan":
         """Each method's ladder by all its estimators, and the usual item tests of `item_methods`.
 
-        A primary method that takes answers as ordered decides the items too, if it tests them.
+        A primary method decides the items too, unless it takes as continuous what could be taken as ordered.
         """
-        settings.setdefault("item_deciders", (primary,) * METHODS[primary].categorical + BEST_FOR_ITEMS)
+        tests_items = METHODS[primary].categorical or not settings.get("polychorics", True)
+        settings.setdefault("item_deciders", (primary,) * tests_items + BEST_FOR_ITEMS)
         wanted = {name: _usual(name, name in item_methods) for name in methods}
         plan = cls(wanted=wanted, primary=primary, **settings)
         return replace(
@@ -77,8 +80,14 @@ class Plan:
 
     @property
     def structural(self) -> str:
-        """The method whose estimates give anchors, residual covariances, partial models and effect sizes."""
-        return METHODS[self.primary].structural
+        """The method that judges the base model, and mends it. It fits all factors together."""
+        return self._structural_for(self.primary)
+
+    @property
+    def linking(self) -> str:
+        """The method whose estimates give anchors, partial models and effect sizes."""
+        ordered = METHODS[self.primary].categorical and not self.polychorics
+        return ORDERED_FULL_INFORMATION if ordered else self.structural
 
     def estimators(self, method: str) -> tuple[str, ...]:
         """Of its ladder."""
@@ -155,11 +164,11 @@ class Plan:
 
     def for_mended(self, factors: tuple[int, ...] | None = None) -> "Plan":
         """Only the deciding tests of these factors, by methods that can represent a residual covariance."""
-        primary = _with_covariances(self.primary)
+        primary = self._with_covariances(self.primary)
         wanted = {primary: _usual(primary, items=False)}
         baselines = ("anchored",) if "anchored" in self.baselines and self.item_methods else ()
         if baselines:
-            tester = _with_covariances(self._testers[0])
+            tester = self._with_covariances(self._testers[0])
             wanted[tester] = wanted.get(tester, Wanted())._replace(items=METHODS[tester].item_estimators)
         scope = Scope(
             factors,
@@ -176,7 +185,14 @@ class Plan:
     @property
     def _testers(self) -> list[str]:
         """The methods that test items, the best first."""
-        return [name for name in dict.fromkeys(self.item_deciders + self.item_methods) if name in self.item_methods]
+        ranked = [name for name in dict.fromkeys(self.item_deciders + self.item_methods) if name in self.item_methods]
+        return [name for name in ranked if self.polychorics or METHODS[name].full_information] or ranked
+
+    def _structural_for(self, method: str) -> str:
+        return METHODS[method].structural if self.polychorics else FULL_INFORMATION
+
+    def _with_covariances(self, method: str) -> str:
+        return method if METHODS[method].residual_covariances else self._structural_for(method)
 
     def _with_deciding(self, method: str, wanted: Wanted) -> Wanted:
         return Wanted(*(names and tuple(dict.fromkeys((*names, self.deciding(method)))) for names in wanted))
@@ -196,7 +212,3 @@ def item_methods(methods: Sequence[str], primary: str, ordinal: bool) -> tuple[s
 def _usual(name: str, items: bool) -> Wanted:
     method = METHODS[name]
     return Wanted(steps=method.estimator_names if method.steps else (), items=method.item_estimators if items else ())
-
-
-def _with_covariances(method: str) -> str:
-    return method if METHODS[method].residual_covariances else METHODS[method].structural

@@ -27,7 +27,8 @@ class Battery:
     statistics: Statistics = field(default_factory=Statistics)
     # By key, item and place of the hypothesis.
     notes: dict[tuple[Key, int | None, int], str] = field(default_factory=dict)
-    anchored: Solution | None = None  # the structural method's model with only the anchors equal
+    # By part, the linking method's model with only the anchors equal.
+    anchored: dict[int | None, Solution] = field(default_factory=dict)
     added_covariances: tuple[tuple[int, int], ...] = ()  # the pairs of items that `statistics.mended` frees
 
     @property
@@ -85,7 +86,7 @@ def _run_tests(fits: Fits) -> Battery:
         statistics.reliability = np.array([fits.reliabilities(factor).min() for factor in range(len(scale.factors))])
     if "anchored" in plan.baselines and plan.anchors is None and fits.anchors:
         statistics.disputed = fits.anchors.disputed.astype(float)
-    if (plan.scope.base_fit or plan.misfit_alpha or "anchored" in plan.baselines) and fits.base:
+    if plan.judges_fit and (plan.scope.base_fit or plan.misfit_alpha or "anchored" in plan.baselines) and fits.base:
         with suppress(np.linalg.LinAlgError):
             statistics.base_fit = fit_statistics(fits.base.estimator, [fits.base.solution])[0]
     return battery
@@ -94,14 +95,15 @@ def _run_tests(fits: Fits) -> Battery:
 def _test_steps(battery: Battery, key: Key) -> None:
     scope, statistics = battery.plan.scope, battery.statistics
     if (key.factor is None or scope.covers(key.factor)) and (ladder := battery.fits.ladder(key.method, key.factor)):
-        climbed = climb(ladder.estimator(key.estimator), ladder.solutions, scope.fit_indices)
+        tested = key.factor if METHODS[key.method].joint else None
+        climbed = climb(ladder.estimator(key.estimator), ladder.solutions, scope.fit_indices, tested)
         statistics.fits[key], statistics.steps[key] = climbed.fits, climbed.tests
         battery.notes |= {(key, None, step): note for step, note in enumerate(climbed.notes) if note}
 
 
 def _test_items(battery: Battery, method: str, factor: int | None) -> None:
     fits, plan, scale = battery.fits, battery.plan, battery.scale
-    members = list(range(len(scale.items)) if factor is None else scale.members(factor))
+    members = list(fits.items_of(factor))
     held, estimators = _held_by_baseline(fits, members), plan.wanted[method].items
     if not held:
         return
@@ -122,8 +124,8 @@ def _test_items(battery: Battery, method: str, factor: int | None) -> None:
             for estimator, (tests, notes) in results.items():
                 store(key := Key(method, estimator, baseline=baseline), tests)
                 battery.notes |= {(key, members[item], hypothesis): note for (item, hypothesis), note in notes.items()}
-            if (method, baseline) == (plan.structural, "anchored"):
-                battery.anchored = base
+            if (method, baseline) == (plan.linking, "anchored"):
+                battery.anchored[factor] = base
 
 
 def _held_by_baseline(fits: Fits, members: Sequence[int]) -> dict[str, Sequence[int]]:

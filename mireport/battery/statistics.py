@@ -25,6 +25,7 @@ class OfTest(IntEnum):
     DELTA_RMSEA = 2
     DELTA_CFI = 3
     DELTA_R2 = 4
+    IMPROPER = 5  # 1 if it rests on an improper solution
 
 
 class OfFit(IntEnum):
@@ -37,6 +38,10 @@ class OfFit(IntEnum):
 def p_values(records: np.ndarray) -> np.ndarray:
     """Of tests or of fits."""
     return chisq_p(records[..., 0], records[..., 1])
+
+
+def is_improper(tests: np.ndarray) -> np.ndarray:
+    return tests[..., OfTest.IMPROPER] == 1
 
 
 def blank(*shape: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from mireport.calibration.search_rates import Searches, search_samples
 from mireport.verdicts.codes import Reading
 from mireport.verdicts.criteria import Flags, Label, all_flags, any_of, larger_is_worse
 from mireport.verdicts.readings import is_reliable, read_criterion, read_whole_rule
-from mireport.verdicts.rule import Finding, Rule, flags_of
+from mireport.verdicts.rule import Finding, Rule, flags_of, is_unfitted
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,10 @@ def _of_search(
             hit = rejected & (holds if condition else ~holds)
         else:
             hit = (freed == simulation.biased)[:, members].all(axis=1) if condition else freed[:, members].any(axis=1)
-        failed = findings[:, [factor]] == Finding.FAILED
+        failed = is_unfitted(findings[:, [factor]])
         return rate_of(np.where(failed, np.nan, hit[:, None]), np.ones(failed.shape, bool))
 
-    method = rule.plan.structural
+    method = rule.plan.linking
     for criterion, kind in product(("search", "means"), ("loadings", "thresholds")):
         label, null = (
             Label(factor, method, rule.plan.deciding(method), "partial", kind, None, criterion),

@@ -1,7 +1,7 @@
 """From a spec and its data to the answers of each grouping, with a notice for all that was done or found."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
 from mireport.data.disclosure import quoting_cells
 from mireport.data.grouping.designs import Design, Planned
-from mireport.data.grouping.selection import Comparison, Selection, select
+from mireport.data.grouping.selection import Comparison, Selection, Unfit, select
 from mireport.data.keep import keep_rows
 from mireport.data.ranges import coding_differences
 from mireport.data.reading.read import missing_file, read_table
@@ -48,8 +48,8 @@ class Dataset:
     withheld: tuple[str, ...] = ()  # the rare values that the notices only count: for `check`, and for no file
 
 
-def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, Sequence[str]] | None = None) -> Dataset:
-    """`unfit` names, by grouping, the groups to leave out because the model has no solution in them."""
+def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, Unfit] | None = None) -> Dataset:
+    """`unfit` names, by grouping, the items and groups to leave out."""
     table = open_table(spec, frame)
     columns, renamed = find_columns(spec, table)
     if table.weight and spec.data.weights is None:
@@ -69,7 +69,7 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, S
     for plan in design.plans(answers):
         refuse(coding_differences(spec, answers, plan.comparison))
         try:
-            comparison = plan.comparison.without_unfit((unfit or {}).get(plan.comparison.name, ()))
+            comparison = plan.comparison.without_unfit((unfit or {}).get(plan.comparison.name))
             selection = select(spec, answers, comparison)
             groupings.append(_grouping(spec, answers, comparison, selection))
             readings.append(_reading(plan, answers, selection))

@@ -52,9 +52,11 @@ def _align_factor(
     fits = {group: fit for group, fit in enumerate(group_fits) if fit and not has_improper_item(fit, factor)}
     if len(fits) < 2:
         return None
-    base, groups = battery.fits.base if len(fits) == len(group_fits) else None, list(fits)
+    groups, estimates, place = list(fits), list(fits.values()), factor
+    if len(fits) == len(group_fits) and not battery.fits.alone and (linked := battery.fits.linking_configural(factor)):
+        estimates, place = [linked[0]], linked[1]
     try:
-        solution = align_fits([base] if base else list(fits.values()), battery.fits.responses.sizes[groups], factor)
+        solution = align_fits(estimates, battery.fits.responses.sizes[groups], place)
     except np.linalg.LinAlgError:
         return None
     non_invariant = np.array([solution.loadings.non_invariant, solution.intercepts.non_invariant])  # (2, groups, items)

@@ -31,9 +31,9 @@ def rival_sets(fits: Fits, verdicts: Verdicts, source: Source, factor: int) -> l
     """The anchors that were used, then the best majorities that would clear items left undecided; or none."""
     members = np.array(fits.scale.members(factor))
     disputed = np.array([verdicts.items[item].cause in ("rival-anchors", "most-flagged") for item in members])
-    base, place = (fits.alone[factor].base, 0) if fits.alone else (fits.base, factor)
-    if not (disputed.any() and base and fits.anchors):
+    if not (disputed.any() and fits.anchors and (linked := fits.linking_configural(factor))):
         return []
+    base, place = linked
     sets = [fits.anchors.anchor[members]]
     for rival in rival_majorities(*base, place):
         if (rival & disputed & ~np.any(sets, axis=0)).any() and len(sets) <= _MOST_RIVALS:
@@ -46,6 +46,6 @@ def _with_differences(fits: Fits, source: Source, items: Sequence[int]) -> Ancho
     places = [layout.scale.items.index(fits.scale.items[item]) for item in items]
     with suppress(np.linalg.LinAlgError):
         (solution,) = source.ladder.fit([hold(layout.configural, places, places)])
-        if solution.usable:
+        if solution.usable and not solution.improper_factors[source.factor]:
             differences = latent_differences(source.estimator, solution, source.factor, fits.responses.sizes)
     return AnchorSet(tuple(sorted(items)), differences)

@@ -1,7 +1,6 @@
-"""The configural model seen from each group: reliability, residual correlations, and what makes a solution improper."""
+"""The configural model seen from each group: reliability and residual correlations."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,38 +8,12 @@ from mireport.battery.fits import Estimate, Fits
 from mireport.battery.methods import METHODS
 from mireport.battery.statistics import blank
 from mireport.followup.scores import category_points
-from mireport.models.estimators import Estimator
-from mireport.models.fitting import Solution
 from mireport.models.reliability import omega
-from mireport.models.structure import Structure
-
-
-class NotPositiveDefinite(NamedTuple):
-    """Per block, whether that covariance matrix has a negative eigenvalue."""
-
-    factors: np.ndarray
-    residuals: np.ndarray
-
-
-def structural_estimator(fits: Fits) -> Estimator | None:
-    """That of the configural, anchored and partial models."""
-    ladder = fits.ladder(fits.plan.structural)
-    return ladder.estimator(fits.plan.deciding(fits.plan.structural)) if ladder else None
 
 
 def has_improper_item(fit: Estimate, factor: int) -> bool:
     """Whether an item of the factor is a Heywood case, or has a runaway loading."""
     return bool(fit.solution.improper_items[0, fit.solution.model.layout.scale.members(factor)].any())
-
-
-def impossible_covariances(solution: Solution) -> NotPositiveDefinite:
-    structure = Structure(solution.model.layout, solution.theta)
-    residual = structure.covariances - structure.common_covariances
-    return NotPositiveDefinite(*(np.linalg.eigvalsh(matrix)[:, 0] < 0 for matrix in (structure.latent, residual)))
-
-
-def is_proper(solution: Solution) -> bool:
-    return not solution.improper_items.any() and not np.any(impossible_covariances(solution))
 
 
 def reliabilities(fits: Fits, group_fits: Sequence[Estimate | None]) -> np.ndarray:

@@ -1,8 +1,9 @@
 """The bias in each item and in the total score: effect sizes, expected score curves and contrasts between groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations
 from typing import Literal, NamedTuple
 
@@ -11,7 +12,6 @@ import numpy as np
 from mireport.battery.corrections import adjust
 from mireport.battery.restrictions import hold
 from mireport.battery.run import Battery
-from mireport.followup.base_model import structural_estimator
 from mireport.followup.effects import EffectIndices, FactorEffects
 from mireport.followup.scores import total_of
 from mireport.models.fitting import Solution
@@ -65,22 +65,19 @@ class Bias:
     contrasts: list[Contrast] = field(default_factory=list)
 
 
-def measure_bias(battery: Battery, rule: Rule, verdicts: Verdicts, partial: Solution | None) -> Bias:
+def measure_bias(battery: Battery, rule: Rule, verdicts: Verdicts, partial: Mapping[int | None, Solution]) -> Bias:
     """Of each factor that has free items, in the partial model if that frees any of them, else in the anchored one."""
-    bias, responses, estimator = Bias(), battery.fits.responses, structural_estimator(battery.fits)
-    if estimator is None:
-        return bias
-    factors = range(len(rule.scale.factors))
-    models: list[LinkingModel] = [
-        "partial" if partial and factor in verdicts.partial_steps else "anchored" for factor in factors
-    ]
-    solutions = {"partial": partial, "anchored": _anchored_model(battery) if "anchored" in models else None}
-    for factor, model in enumerate(models):
-        if (solution := solutions[model]) is None:
+    bias, fits, responses = Bias(), battery.fits, battery.fits.responses
+    anchored = cache(lambda part: _anchored_model(battery, part))
+    for factor in range(len(rule.scale.factors)):
+        part, linking = fits.linking_part(factor), fits.linking(factor)
+        model: LinkingModel = "partial" if part in partial and factor in verdicts.partial_steps else "anchored"
+        solution = partial[part] if model == "partial" else anchored(part)
+        if solution is None or linking is None:
             continue
-        linked = FactorEffects(responses, estimator, solution, factor)
+        linked = FactorEffects(responses, linking.estimator, solution, factor)
         identified = model == "partial" or len(linked.free) < len(linked.members)
-        if not (linked.free and identified and all(curve.variance > 0 for curve in linked.curves)):
+        if not (linked.free and identified and linked.proper):
             continue
         flagged = [item for item in linked.free if verdicts.items[linked.members[item]].invariant is False]
         bias.effects.extend(_effects(linked, model))
@@ -91,11 +88,11 @@ def measure_bias(battery: Battery, rule: Rule, verdicts: Verdicts, partial: Solu
     return bias
 
 
-def _anchored_model(battery: Battery) -> Solution | None:
-    solution, ladder = battery.anchored, battery.fits.ladder(battery.plan.structural)
-    if solution is None and ladder and (anchors := battery.fits.anchor_items):
+def _anchored_model(battery: Battery, part: int | None) -> Solution | None:
+    solution, linking = battery.anchored.get(part), battery.fits.linking(part)
+    if solution is None and linking and (anchors := linking.ladder.places(battery.fits.anchor_items or ())):
         with suppress(np.linalg.LinAlgError):
-            solution = ladder.fit([hold(ladder.objective.layout.configural, anchors, anchors)])[0]
+            solution = linking.ladder.fit([hold(linking.ladder.objective.layout.configural, anchors, anchors)])[0]
     return solution if solution and solution.converged else None
 
 

@@ -1,6 +1,6 @@
 """Each focal group's mean against the reference group's, observed and under each model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from mireport.battery.fits import Fits
 from mireport.battery.methods import FULL_INFORMATION, METHODS
 from mireport.battery.partial import Release, fit_partial
-from mireport.followup.base_model import structural_estimator
 from mireport.followup.latent import latent_differences
 from mireport.followup.scores import Difference, observed_differences
 from mireport.models.estimators import Estimator
@@ -27,9 +26,9 @@ class GroupDifference(NamedTuple):
     excludes_zero: bool | None  # of d's interval
 
 
-def group_differences(fits: Fits, verdicts: Verdicts, partial: Solution | None) -> list[GroupDifference]:
+def group_differences(fits: Fits, verdicts: Verdicts, partial: Mapping[int | None, Solution]) -> list[GroupDifference]:
     # Beside a partial model the scalar one is of the same method, so that only the releases set them apart.
-    name = fits.plan.structural if partial else fits.plan.primary
+    name = fits.plan.linking if partial else fits.plan.primary
     method, found = METHODS[name], []
     for factor in range(len(fits.scale.factors)):
         found += _by_group(factor, "observed", observed_differences(fits.responses, factor))
@@ -39,8 +38,8 @@ def group_differences(fits: Fits, verdicts: Verdicts, partial: Solution | None) 
         if verdicts.scales[factor].level == "strict" and (ladder := fits.deciding_ladder(factor)):
             deciding = ladder.estimator(fits.plan.deciding(fits.plan.primary))
             found += _latent(fits, factor, "strict", deciding, ladder.solution("strict"))
-        if partial and (estimator := structural_estimator(fits)):
-            found += _latent(fits, factor, "partial", estimator, partial)
+        if (solution := partial.get(fits.linking_part(factor))) and (linking := fits.linking(factor)):
+            found += _latent(fits, factor, "partial", linking.estimator, solution)
     return found
 
 
@@ -50,7 +49,7 @@ def full_information_change(fits: Fits, releases: Sequence[Release]) -> list[Gro
         return []
     estimator, found = ladder.estimator(fits.plan.deciding(FULL_INFORMATION)), []
     try:
-        solution = fit_partial(ladder, range(len(fits.scale.items)), releases).scalar
+        solution = fit_partial(ladder, ladder.items, releases).scalar
         for factor in range(len(fits.scale.factors)):
             found += _latent(fits, factor, "full-information", estimator, solution)
     except np.linalg.LinAlgError:

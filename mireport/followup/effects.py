@@ -70,11 +70,14 @@ class FactorEffects:
         layout, theta = solution.model.layout, solution.theta.reshape(-1)
         self.members = list(responses.scale.members(factor))
         self._signs, self._graded = responses.scale.signs[self.members], layout.location == "threshold"
-        columns = layout.item_columns[self.members]
+        place = layout.scale.factors.index(responses.scale.factors[factor])  # the model may be of this factor alone
+        modelled = list(layout.scale.members(place))
+        self.proper = not solution.improper_factors[place]
+        columns = layout.item_columns[modelled]
         self._is_free = (columns >= 0) & (solution.model.roles[columns] == Role.FREE)
         self.free: list[int] = np.flatnonzero(self._is_free.any(axis=1)).tolist()
         # (groups, items, parameters), and (groups, mean / variance). Padding has no derivative, so may point anywhere.
-        self._positions, self._latent = layout.positions[:, columns], latent_positions(layout, factor)
+        self._positions, self._latent = layout.positions[:, columns], latent_positions(layout, place)
 
         parts = list(zip(np.where(columns >= 0, theta[self._positions], np.inf), *theta[self._latent].T, strict=True))
         self.curves: list[ExpectedScores]
@@ -82,7 +85,7 @@ class FactorEffects:
             points = category_points(responses)[self.members]
             self.curves = [GradedScores(values, mean, variance, points) for values, mean, variance in parts]
         else:
-            residuals = layout.by_group(theta, "residual", self.members)
+            residuals = layout.by_group(theta, "residual", modelled)
             self.curves = [
                 LinearScores(values, mean, variance, unique)
                 for (values, mean, variance), unique in zip(parts, residuals, strict=True)

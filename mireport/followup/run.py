@@ -22,7 +22,7 @@ from mireport.verdicts.rule import Rule
 
 @dataclass(frozen=True)
 class FollowUp:
-    partial_models: PartialModels | None  # of all factors together, where anything was freed
+    partial_models: dict[int | None, PartialModels]  # by part of the linking method, where anything was freed
     customary_partial_steps: dict[int, PartialSteps]  # by the estimator that other programs have, if another decides
     group_fits: list[Estimate | None]  # each group alone
     reliabilities: np.ndarray  # (factors, groups)
@@ -42,10 +42,12 @@ class FollowUp:
 
 def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, align: bool) -> FollowUp:
     fits, responses = battery.fits, battery.fits.responses
-    partial_models = None
-    if verdicts.releases and (ladder := fits.ladder(rule.plan.structural)):
-        partial_models = fit_partial(ladder, range(len(rule.scale.items)), verdicts.releases)
-    partial = partial_models.usable_scalar if partial_models else None
+    partial_models = {
+        part: fit_partial(linking.ladder, linking.ladder.items, verdicts.releases)
+        for part in dict.fromkeys(map(fits.linking_part, verdicts.partial_steps))
+        if (linking := fits.linking(part))
+    }
+    partial = {part: scalar for part, models in partial_models.items() if (scalar := models.usable_scalar)}
     group_fits = [fit_alone(responses, rule.plan, group) for group in range(len(responses.groups))]
     dropout = dropout_tests(responses, rule.criteria.alpha)
     selective = any(test.related for test in dropout)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mireport.models.optimize import Stack, descend
 from mireport.models.parameters import Layout, Model
 from mireport.models.precision import Precision
 from mireport.models.sandwich import Product, Sandwich
+from mireport.models.structure import Structure
 from mireport.sample.people import People
 
 _ROUNDS = 12
@@ -68,6 +69,13 @@ class Objective(ABC, Generic[S]):
         return values, gradients.reshape(points.shape)
 
 
+class NotPositiveDefinite(NamedTuple):
+    """Per block, whether that covariance matrix has a negative eigenvalue."""
+
+    factors: np.ndarray
+    residuals: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Solution(Generic[S]):
     objective: Objective[S]
@@ -87,6 +95,11 @@ class Solution(Generic[S]):
     def usable(self) -> bool:
         """For a test. At a bound a statistic loses its distribution; a linear model's negative variance is no bound."""
         return self.converged and not (self.objective.bounded and self.improper_items.any())
+
+    @property
+    def proper(self) -> bool:
+        """Some population has these parameters, so that they can support a claim."""
+        return self.converged and not self.improper_factors.any()
 
     @cached_property
     def sandwich(self) -> S:
@@ -125,6 +138,30 @@ class Solution(Generic[S]):
         """(groups, items): Heywood cases and runaway loadings."""
         floor = _IMPROPER_SHARE if self.objective.bounded else 0.0
         return (self.objective.residual_shares(self.theta) <= floor).reshape(self.model.layout.groups, -1)
+
+    @cached_property
+    def impossible_covariances(self) -> NotPositiveDefinite:
+        """Among the variables that have a residual variance: one without is among `improper_items`."""
+        layout = self.model.layout
+        structure, residuals = Structure(layout, self.theta), np.zeros(layout.blocks, bool)
+        if len(layout.residual_pairs[0]):
+            sound = ~self.improper_items.reshape(layout.blocks, -1)
+            matrices = structure.covariances - structure.common_covariances
+            residuals = _indefinite(np.where(sound[:, :, None] & sound[:, None], matrices, np.eye(layout.variables)))
+        return NotPositiveDefinite(_indefinite(structure.latent), residuals)
+
+    @cached_property
+    def improper_factors(self) -> np.ndarray:
+        """Per factor of a converged solution. An improper item spoils its own, and an impossible matrix all."""
+        scale = self.model.layout.scale
+        spoilt = np.full(len(scale.factors), self.converged and np.any(self.impossible_covariances))
+        for item, factor in scale.loadings:
+            spoilt[factor] |= self.converged and self.improper_items[:, item].any()
+        return spoilt
+
+
+def _indefinite(matrices: np.ndarray) -> np.ndarray:
+    return np.linalg.eigvalsh(matrices)[:, 0] < 0
 
 
 def fit_models(

@@ -146,7 +146,7 @@ class Grouping:
     @property
     def misfit_check_failed(self) -> bool:
         """In whole or in part. A rejection that could not be checked stands."""
-        return any(row["statistic"] is None for row in self.rows("misfit") if row["hypothesis"] != "configural")
+        return any(row["flagged"] is None for row in self.rows("misfit") if row["hypothesis"] != "configural")
 
     @property
     def selective_waves(self) -> list[str]:

@@ -19,6 +19,22 @@ METHODS_IN_PROSE = {
     "linear": "linear factor models",
     "tobit": "Tobit factor models",
 }
+# What the Method paragraph says was fitted, where a likelihood decides.
+LIKELIHOOD_MODELS = {
+    "grm": "normal-ogive graded response models",
+    "grm-logit": "logistic graded response models",
+    "linear": "linear confirmatory factor models",
+    "tobit": "Tobit factor models",
+}
+SOURCES = {
+    "ccfa": "chang-2017",
+    "ccfa-wu": "wu-2016",
+    "grm": "samejima-1969",
+    "grm-logit": "samejima-1969",
+    "lor": "choi-2011",
+    "linear": None,
+    "tobit": "koziol-2018",
+}
 # For column heads and figures; the table of methods explains them.
 SHORT_METHODS = {
     "ccfa": "CCFA",

@@ -19,7 +19,7 @@ def latent(analysis: Analysis) -> Iterator[LatentRecord]:
             yield LatentRecord(
                 factor=factor,
                 method="alignment",
-                estimator=plan.deciding(plan.structural),
+                estimator=plan.deciding(plan.linking),
                 model="aligned",
                 group=analysis.responses.groups[group],
                 mean=solution.means[place],

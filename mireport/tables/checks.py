@@ -6,7 +6,7 @@ import numpy as np
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
-from mireport.battery.statistics import OfFit
+from mireport.battery.statistics import OfFit, is_improper
 from mireport.models.indices import chisq_p
 from mireport.results.records.base_model import MisfitRecord, ModificationRecord
 from mireport.results.records.consequences import AnchorRecord
@@ -99,5 +99,5 @@ def _repeated(
             statistic=test.statistic,
             df=test.df,
             p=test.p,
-            flagged=flagged if test.status == "ok" else None,
+            flagged=flagged if test.status == "ok" and not is_improper(values) else None,
         )

@@ -98,9 +98,10 @@ def _fitted_models(analysis: Analysis, configural: bool) -> Iterator[_Fitted]:
             for model, solution in solutions.items():
                 if solution.converged:
                     yield _Fitted(method, model, ladder.estimator(name), solution)
-    if partial_models and partial_models.scalar.usable and (structural := analysis.fits.ladder(plan.structural)):
-        for name in dict.fromkeys((plan.fitting(plan.structural), plan.deciding(plan.structural))):
-            yield _Fitted(plan.structural, "partial", structural.estimator(name), partial_models.scalar)
+    for part, models in partial_models.items():
+        if (scalar := models.usable_scalar) and (linking := analysis.fits.linking(part)):
+            for name in dict.fromkeys((plan.fitting(plan.linking), plan.deciding(plan.linking))):
+                yield _Fitted(plan.linking, "partial", linking.ladder.estimator(name), scalar)
 
 
 def _item_parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Parameter]:

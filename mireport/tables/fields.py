@@ -6,7 +6,6 @@ import numpy as np
 
 from mireport.battery.ladder import fit_statistics
 from mireport.battery.statistics import OfFit, OfTest, p_values
-from mireport.followup.base_model import is_proper
 from mireport.models import indices
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
@@ -35,7 +34,7 @@ def fit_fields(estimator: Estimator, solution: Solution, statistics: np.ndarray 
         loglik=solution.loglik,
         n_parameters=solution.model.n_parameters,
         converged=True,
-        proper=is_proper(solution),
+        proper=solution.proper,
     )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
 from mireport.battery.statistics import Key, OfTest
-from mireport.followup.base_model import structural_estimator
 from mireport.results.records.consequences import PartialFitRecord, PartialTestRecord
 from mireport.results.records.ladders import FitRecord, MethodVerdictRecord, TestRecord
 from mireport.tables.fields import NO_FIT, difference_fields, fit_fields
@@ -56,18 +55,24 @@ def method_verdicts(analysis: Analysis) -> Iterator[MethodVerdictRecord]:
 
 
 def partial_fits(analysis: Analysis) -> Iterator[PartialFitRecord]:
-    plan, models = analysis.choice.plan, analysis.followup.partial_models
-    if models is None or (estimator := structural_estimator(analysis.fits)) is None:
-        return
-    frees_loadings = any(release.loading for release in analysis.verdicts.releases)
-    solutions = ({"partial metric": models.metric} if frees_loadings else {}) | {"partial": models.scalar}
-    for model, solution in solutions.items():
-        fit = fit_fields(estimator, solution)
-        yield PartialFitRecord(method=plan.structural, estimator=plan.fitting(plan.structural), model=model, fit=fit)
+    plan = analysis.choice.plan
+    for part, models in analysis.followup.partial_models.items():
+        if (linking := analysis.fits.linking(part)) is None:
+            continue
+        frees_loadings = any(own.loading and own.item in linking.ladder.items for own in analysis.verdicts.releases)
+        solutions = ({"partial metric": models.metric} if frees_loadings else {}) | {"partial": models.scalar}
+        for model, solution in solutions.items():
+            yield PartialFitRecord(
+                factor=_factor_name(analysis, part),
+                method=plan.linking,
+                estimator=plan.fitting(plan.linking),
+                model=model,
+                fit=fit_fields(linking.estimator, solution),
+            )
 
 
 def partial_tests(analysis: Analysis) -> Iterator[PartialTestRecord]:
-    plan, name = analysis.choice.plan, analysis.choice.plan.structural
+    plan, name = analysis.choice.plan, analysis.choice.plan.linking
     by_estimator = {plan.fitting(name): analysis.followup.customary_partial_steps}
     by_estimator[plan.deciding(name)] = analysis.verdicts.partial_steps
     for estimator, factor, steps in ((by, *pair) for by, found in by_estimator.items() for pair in found.items()):

@@ -32,7 +32,7 @@ def verdicts(analysis: Analysis) -> Iterator[VerdictRecord]:
 
 def releases(analysis: Analysis) -> Iterator[ReleaseRecord]:
     scale = analysis.responses.scale
-    loadings, locations, _ = METHODS[analysis.choice.plan.structural].item_hypotheses
+    loadings, locations, _ = METHODS[analysis.choice.plan.linking].item_hypotheses
     for factor, steps in analysis.verdicts.partial_steps.items():
         for place, release in enumerate(steps.releases):
             yield ReleaseRecord(

@@ -7,6 +7,7 @@ BaseFit = Literal["good", "doubtful", "mended", "poor", "saturated", "unjudged",
 # Why a scale or an item is undecided.
 Cause = Literal[
     "failed",
+    "improper",
     "misfit",
     "poor-base",
     "no-factor",

@@ -8,7 +8,7 @@ import numpy as np
 from mireport.battery.methods import METHODS
 from mireport.battery.partial import PartialSteps, Suspect, partial_steps, search_partial
 from mireport.battery.run import Battery
-from mireport.battery.statistics import p_values
+from mireport.battery.statistics import is_improper, p_values
 from mireport.verdicts.records import PartialDoubt, PartialOutcome, PartialVerdict
 from mireport.verdicts.rule import Decision, Finding, Rule
 
@@ -17,12 +17,13 @@ FEWEST_EQUAL_ITEMS = 2  # to link the groups' scales and still test the link (By
 
 def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, PartialSteps]:
     """By factor, the steps with the declared releases, or with those that the search finds for a rejected scale."""
-    ladder = battery.fits.ladder(rule.plan.structural)
-    if ladder is None or battery.fits.alone or rule.releases == ():
+    if battery.fits.alone or rule.releases == ():
         return {}
-    estimator, rejects = ladder.estimator(rule.plan.deciding(rule.plan.structural)), partial(_rejects, rule)
-    found = {}
+    found, rejects = {}, partial(_rejects, rule)
     for factor in range(len(rule.scale.factors)):
+        if (linking := battery.fits.linking(factor)) is None:
+            continue
+        ladder, estimator = linking
         members, steps = rule.scale.members(factor), None
         if rule.releases is not None:
             if declared := [release for release in rule.releases if release.item in members]:
@@ -37,18 +38,20 @@ def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, 
 
 def customary_steps(battery: Battery, rule: Rule, found: dict[int, PartialSteps]) -> dict[int, PartialSteps]:
     """The same steps by the estimator that gives the models' fit. Empty where that is the deciding one."""
-    plan, ladder = rule.plan, battery.fits.ladder(rule.plan.structural)
-    if ladder is None or plan.fitting(plan.structural) == plan.deciding(plan.structural):
+    name, rejects = rule.plan.fitting(rule.plan.linking), partial(_rejects, rule)
+    if name == rule.plan.deciding(rule.plan.linking):
         return {}
-    estimator, rejects = ladder.estimator(plan.fitting(plan.structural)), partial(_rejects, rule)
     return {
-        factor: partial_steps(ladder, estimator, rule.scale.members(factor), steps.releases, rejects)
+        factor: partial_steps(
+            own.ladder, own.ladder.estimator(name), rule.scale.members(factor), steps.releases, rejects
+        )
         for factor, steps in found.items()
+        if (own := battery.fits.linking(factor))
     }
 
 
 def _rejects(rule: Rule, tests: np.ndarray) -> np.ndarray:
-    return rule.rejects(tests, METHODS[rule.plan.structural].item_hypotheses[:2])
+    return rule.rejects(tests, METHODS[rule.plan.linking].item_hypotheses[:2])
 
 
 def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: int) -> PartialVerdict:
@@ -57,7 +60,9 @@ def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: i
         step = rule.method.models.index("metric") - 1
         loadings_rejected = 0 if decision.lifts(factor, step) else decision.step_rejected[factor, step]
     outcome: PartialOutcome
-    if np.isnan(steps.rejected).any():
+    if is_improper(steps.tests).any():
+        outcome = "improper"
+    elif np.isnan(steps.rejected).any():
         outcome = "failed"
     elif not enough_equal(steps.equal_items.locations):
         outcome = "too-few-equal"
@@ -70,8 +75,8 @@ def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: i
         outcome = "within-cutoffs" if (p_values(tested) < rule.criteria.alpha).any() else "holds"
 
     doubt: PartialDoubt | None = None
-    # The structural model can hold unique variances equal where the primary ladder lets them differ.
-    stricter = "residual" in rule.method.kinds and "residual" not in METHODS[rule.plan.structural].kinds
+    # The linking model can hold unique variances equal where the primary ladder lets them differ.
+    stricter = "residual" in rule.method.kinds and "residual" not in METHODS[rule.plan.linking].kinds
     if steps.rejected.any() and stricter:
         doubt = "unique-variances"
     elif outcome in ("holds", "within-cutoffs") and decision.poor_base:
@@ -85,7 +90,7 @@ def partial_level(verdict: PartialVerdict, ladder_level: str | None) -> str | No
     if verdict.outcome in ("holds", "within-cutoffs"):
         return "partial scalar"
     loadings_hold = steps.frees_loadings and steps.rejected[0] == 0 and enough_equal(steps.equal_items.loadings)
-    if loadings_hold and verdict.outcome != "failed" and ladder_level != "metric":
+    if loadings_hold and verdict.outcome not in ("failed", "improper") and ladder_level != "metric":
         return "partial metric"
     return ladder_level
 

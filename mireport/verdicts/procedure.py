@@ -22,6 +22,7 @@ from mireport.verdicts.rule import LOWEST_RELIABILITY, Decision, Finding, Rule, 
 _EQUAL_LOADINGS = ("metric", "scalar", "strict", "partial metric", "partial scalar")
 _CAUSES: dict[Finding, Cause] = {
     Finding.FAILED: "failed",
+    Finding.IMPROPER: "improper",
     Finding.UNTESTED: "only-anchor",
     Finding.MISFIT: "misfit",
     Finding.POOR_BASE: "poor-base",
@@ -37,8 +38,9 @@ def judge(battery: Battery, rule: Rule, ranked: Statistics | None = None) -> Ver
     decision = rule.decide(battery.statistics, ranked)
     partial_steps = find_partial(battery, rule, decision)
     base_fit = _base_fit(battery, rule, decision)
-    supports_claims = base_fit not in ("poor", "failed")
     factors = range(len(rule.scale.factors))
+    all_improper = all(_has_improper_configural(battery, factor) for factor in factors)
+    supports_claims = base_fit not in ("poor", "failed") and not all_improper
     scales = [_scale(battery, rule, decision, factor, partial_steps.get(factor), supports_claims) for factor in factors]
     items = {item: verdict for factor in factors for item, verdict in _items(rule, decision, ranked, factor).items()}
     in_order = tuple(items[item] for item in sorted(items))
@@ -60,6 +62,13 @@ def _has_configural(battery: Battery, factor: int) -> bool:
     return ladder is not None and ladder.configural.usable
 
 
+def _has_improper_configural(battery: Battery, factor: int) -> bool:
+    if (ladder := battery.fits.deciding_ladder(factor)) is None:
+        return False
+    place = ladder.objective.layout.scale.factors.index(battery.scale.factors[factor])
+    return bool(ladder.configural.improper_factors[place])
+
+
 def _scale(
     battery: Battery,
     rule: Rule,
@@ -76,6 +85,8 @@ def _scale(
     partial, weak_groups = None, []
     if finding == Finding.NO_FACTOR:
         level, weak_groups = None, np.flatnonzero(battery.fits.reliabilities(factor) < LOWEST_RELIABILITY).tolist()
+    elif _has_improper_configural(battery, factor):
+        level = None
     elif finding == Finding.VIOLATED and partial_steps:
         partial = judge_partial(partial_steps, rule, decision, factor)
         level = partial_level(partial, level)

@@ -11,6 +11,7 @@ PartialOutcome = Literal[
     "holds",
     "within-cutoffs",  # it holds by the combined rule, though a test is significant
     "failed",
+    "improper",
     "too-few-equal",
     "loadings-differ",
     "no-loading-freed",  # though the ladder rejected their equality
@@ -27,7 +28,7 @@ class StepVerdict(NamedTuple):
     p: float  # the one that decided
     calibrated: bool
     significant: bool  # under the combined rule a step can be significant and hold
-    rejected: bool | None  # None if a model has no usable solution
+    rejected: bool | None  # None if a model has no usable solution, or an improper one
     lifted: bool  # it is rejected, but not once a few residual covariances are free, and so does not count
 
 

@@ -11,7 +11,7 @@ from mireport.battery.corrections import adjust
 from mireport.battery.methods import METHODS
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan
-from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
+from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, is_improper, p_values
 from mireport.sample.responses import Scale
 from mireport.spec.schema import Criteria
 from mireport.verdicts.criteria import Flags, indices_worsen
@@ -34,6 +34,7 @@ class Finding(IntEnum):
     POOR_BASE = 5
     DISPUTED = 6  # most items are flagged, or rival anchors would clear this one
     NO_FACTOR = 7  # in some group the items hardly measure anything
+    IMPROPER = 8  # a model that would decide has a negative variance, or covariances that no population has
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Decision:
     """All arrays have the statistics' leading axes first."""
 
     step_p: np.ndarray  # (factors, steps): the p value that decided
-    step_rejected: np.ndarray  # 1, 0 (also where there is nothing to test), or NaN where a fit failed
+    step_rejected: np.ndarray  # 1, 0 (also where there is nothing to test), or NaN where a fit failed or is improper
     scale: np.ndarray  # (factors,) of Finding
     item_p: np.ndarray  # (items, loading / location): corrected
     item_significant: np.ndarray  # the same shape
@@ -72,9 +73,13 @@ def truth(flag: float) -> bool | None:
     return None if np.isnan(flag) else bool(flag)
 
 
+def is_unfitted(findings: np.ndarray) -> np.ndarray:
+    return np.isin(findings, [Finding.FAILED, Finding.IMPROPER])
+
+
 def flags_of(findings: np.ndarray) -> Flags:
     """The rule as one more criterion. What it leaves undecided is not flagged."""
-    flagged = np.where(findings == Finding.FAILED, np.nan, findings == Finding.VIOLATED)
+    flagged = np.where(is_unfitted(findings), np.nan, findings == Finding.VIOLATED)
     return Flags(flagged, findings != Finding.UNTESTED)
 
 
@@ -160,7 +165,8 @@ class Rule:
                 rejected[..., place] &= (
                     np.logical_or(*indices_worsen(tests, self.criteria, hypothesis)) | without_indices
                 )
-        return np.where(np.isnan(steps[..., OfTest.STATISTIC]) & (steps[..., OfTest.DF] != 0), np.nan, rejected)
+        failed = np.isnan(steps[..., OfTest.STATISTIC]) & (steps[..., OfTest.DF] != 0)
+        return np.where(failed | is_improper(steps), np.nan, rejected)
 
     def misses(self, base_fit: np.ndarray) -> np.ndarray:
         """How many of the two criteria of fit the configural model misses."""
@@ -177,13 +183,17 @@ class Rule:
         """`ranked` are the item statistics computed as the simulated ones were, where `statistics` were not."""
         mended = self.for_mended().decide(statistics.mended) if statistics.mended else None
         poor = self.misses(statistics.base_fit) == 2
-        if statistics.mended:
-            fit = statistics.mended.base_fit
-            poor &= (self.misses(fit) == 2) | np.isnan(fit[..., OfFit.CHISQ])
+        if statistics.mended and mended:
+            fit, improper = statistics.mended.base_fit, (mended.scale == Finding.IMPROPER).any(axis=-1)
+            poor &= (self.misses(fit) == 2) | np.isnan(fit[..., OfFit.CHISQ]) | improper
         step_p, rejected = self._steps(statistics)
         up_to_scalar = rejected[..., : self.method.models.index("scalar")]
-        first = np.take_along_axis(up_to_scalar, (up_to_scalar != 0).argmax(axis=-1)[..., None], -1)[..., 0]
-        scale = np.select([first == 1, np.isnan(first)], [Finding.VIOLATED, Finding.FAILED], Finding.HOLDS)
+        stop = (up_to_scalar != 0).argmax(axis=-1)[..., None]  # the first step that does not hold
+        steps = np.stack([statistics.steps[self.step_key(factor)] for factor in self._factors], axis=-3)
+        first, improper = (np.take_along_axis(own, stop, -1)[..., 0] for own in (up_to_scalar, is_improper(steps)))
+        scale = np.select(
+            [improper, first == 1, np.isnan(first)], [Finding.IMPROPER, Finding.VIOLATED, Finding.FAILED], Finding.HOLDS
+        )
         scale[(scale == Finding.HOLDS) & poor[..., None]] = Finding.POOR_BASE
         # A latent variance near 0 absorbs any difference in the loadings, so passing their step then means nothing.
         loadings_pass = rejected[..., self.method.models.index("metric") - 1] == 0
@@ -216,6 +226,7 @@ class Rule:
             members = list(self.scale.members(factor))
             tests, calibrated = self._tests(statistics, family, factor), self.calibrated_items(ranked, family, factor)
             corrected = np.minimum(self.deciding_p(self._adjust(p_values(tests)), calibrated), 1)
+            corrected[is_improper(tests)] = np.nan
             p[..., members, :] = corrected
             flagged = (corrected < self.criteria.alpha).any(axis=-1)
             # Declared anchors are the user's own answer to which items are unbiased.
@@ -223,8 +234,14 @@ class Rule:
             disputed = most_flagged[..., [factor]] | (np.broadcast_to(statistics.disputed, shape)[..., members] == 1)
             untested = (tests[..., OfTest.DF] == 0).all(axis=-1)
             findings[..., members] = np.select(
-                [flagged & disputed, flagged, untested, np.isnan(corrected).any(axis=-1)],
-                [Finding.DISPUTED, Finding.VIOLATED, Finding.UNTESTED, Finding.FAILED],
+                [
+                    flagged & disputed,
+                    flagged,
+                    untested,
+                    is_improper(tests).any(axis=-1),
+                    np.isnan(corrected).any(axis=-1),
+                ],
+                [Finding.DISPUTED, Finding.VIOLATED, Finding.UNTESTED, Finding.IMPROPER, Finding.FAILED],
                 Finding.HOLDS,
             )
         return _ItemDecision(p, findings, most_flagged)

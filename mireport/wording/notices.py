@@ -9,7 +9,6 @@ from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
 from mireport.battery.statistics import Key, OfFit, OfTest
 from mireport.errors import Notice
-from mireport.followup.base_model import impossible_covariances
 from mireport.models.estimators import POSITIVE_FORM
 from mireport.models.fitting import Solution
 from mireport.spec.phrases import listing
@@ -46,8 +45,8 @@ def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
         if analysis.rule.method.joint and len(fits.scale.factors) > 1 and (ladder := fits.deciding_ladder(factor)):
             models = zip(analysis.rule.method.models, ladder.solutions, strict=True)
             yield from ((analysis.choice.plan.primary, f"{model} ({name})", step) for model, step in list(models)[1:])
-    if analysis.followup.partial_models:
-        yield analysis.choice.plan.structural, "partial", analysis.followup.partial_models.scalar
+    for partial in analysis.followup.partial_models.values():
+        yield analysis.choice.plan.linking, "partial", partial.scalar
 
 
 def _improper_items(analysis: Analysis) -> Iterator[Notice]:
@@ -65,7 +64,7 @@ def _improper_items(analysis: Analysis) -> Iterator[Notice]:
             "improper-item",
             f"{item} is a Heywood case{where} under {listing(methods[item])}: its loading runs "
             "away or its residual variance is not above zero. Models with such an improper solution are marked, and "
-            "their tests failed or cannot be trusted. Few people, few items or a repeated item can cause it.",
+            "their tests decide nothing. Few people, few items or a repeated item can cause it.",
             group=next(iter(groups[item])) if len(groups[item]) == 1 else None,
             item=item,
             prominent=analysis.choice.plan.primary in methods[item],
@@ -79,8 +78,8 @@ def _improper_models(analysis: Analysis) -> Iterator[Notice]:
             scale = solution.model.layout.scale
             alone = not METHODS[method].joint and len(analysis.responses.scale.factors) > 1
             found[method, "did not converge"][f"{model} ({scale.factors[0]})" if alone else model] = None
-        elif not solution.improper_items.any():
-            for kind, impossible in impossible_covariances(solution)._asdict().items():
+        else:
+            for kind, impossible in solution.impossible_covariances._asdict().items():
                 if impossible.any():
                     groups = np.array(analysis.responses.groups)[: len(impossible)][impossible]
                     where = "" if analysis.responses.paired else f" in {listing(groups)}"
@@ -117,6 +116,7 @@ def _failed_tests(analysis: Analysis) -> Iterator[Notice]:
 def _correlations(analysis: Analysis) -> Iterator[Notice]:
     responses, plan = analysis.responses, analysis.choice.plan
     labels = ("the waves together",) if responses.paired else responses.groups
+    relied_on = plan.polychorics and METHODS[plan.primary].categorical
     if responses.scale.ordinal and responses.categories.counts.min() > 1:
         statistics = analysis.fits.summaries.polychorics
         for label, matrix, observed in zip(labels, statistics.matrices, statistics.observed, strict=True):
@@ -135,7 +135,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
                     "allows; read its results with care. Few people, thin categories or many missing answers "
                     "cause this."
                 )
-                yield Notice("not-positive-definite", message, group=group, prominent=METHODS[plan.primary].categorical)
+                yield Notice("not-positive-definite", message, group=group, prominent=relied_on)
     ladder = analysis.fits.ladder("linear") if "linear" in plan.methods else None
     if ladder and ladder.configural.converged:
         fit = analysis.battery.statistics.fits[Key("linear", "ML")][0]
@@ -207,7 +207,8 @@ def _dropout(analysis: Analysis) -> Iterator[Notice]:
     if not (waves := [analysis.responses.groups[wave] for wave in analysis.followup.selective_waves]):
         return
     message = f"Those who were absent at {listing(waves)} had scored differently before from those who stayed. "
-    if pairwise := [method for method in analysis.choice.plan.methods if not METHODS[method].full_information]:
+    plan = analysis.choice.plan
+    if plan.polychorics and (pairwise := [method for method in plan.methods if not METHODS[method].full_information]):
         message += (
             f"Pairwise WLSMV assumes that dropout is completely at random, so the verdicts of {listing(pairwise)} are "
             "in doubt, as are the effect sizes and the latent change from them. "

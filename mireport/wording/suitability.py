@@ -1,11 +1,12 @@
 """How well each method suits these data, and why."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
+from functools import partial
 from typing import Literal
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
-from mireport.planning import ALIGNMENT_FROM_GROUPS
+from mireport.planning import ALIGNMENT_FROM_GROUPS, strain_clause
 from mireport.spec.phrases import listing
 from mireport.verdicts.comparable import MOST_NON_INVARIANT
 from mireport.wording.findings import SHAPE_NAMES, highest_rate
@@ -26,26 +27,30 @@ def suitability(analysis: Analysis, method: str, item_shapes: Set[str]) -> Judge
     if not METHODS[method].categorical and scale.ordinal:
         fewest = min(map(len, analysis.responses.categories.values))
         if fewest < _FEWEST_CATEGORIES:
-            return "unsuited", f"It treats answers as continuous, and an item has only {fewest} categories."
+            plan = analysis.choice.plan
+            reason = f"It treats answers as continuous, and an item has only {fewest} categories."
+            return "caution" if method == plan.primary and not plan.polychorics else "unsuited", reason
     if not METHODS[method].residual_covariances and any(
         scale.factor_of[a] == scale.factor_of[b] for a, b in scale.covariances
     ):
         return "caution", "It cannot represent the declared residual covariances, and ignores them."
-    if method == "lor":
-        return "caution", (
-            "It takes an estimated score for the trait. In D'Urso et al.'s simulation its test alone raised far too "
-            "many false alarms, and with ΔR² it missed most differences in loadings."
-        )
-    if method == "linear":
-        return _linear(shapes, scale.ordinal)
-    if method == "tobit":
-        return _tobit(shapes, analysis.choice.plan.censoring)
-    return _categorical(analysis, method, shapes)
+    return JUDGES[method](analysis, shapes)
 
 
-def _categorical(analysis: Analysis, method: str, shapes: list[str]) -> Judgement:
-    if METHODS[method].full_information:
-        return "suits", "It is made for ordinal items of any shape, and uses every answer given."
+def _regression(analysis: Analysis, shapes: list[str]) -> Judgement:
+    return "caution", (
+        "It takes an estimated score for the trait. In D'Urso et al.'s simulation its test alone raised far too "
+        "many false alarms, and with ΔR² it missed most differences in loadings."
+    )
+
+
+def _graded(analysis: Analysis, shapes: list[str]) -> Judgement:
+    return "suits", "It is made for ordinal items of any shape, and uses every answer given."
+
+
+def _polychoric(variances: str, analysis: Analysis, shapes: list[str]) -> Judgement:
+    if strain := analysis.choice.strain:
+        return "caution", f"It is made for ordinal items, but {strain_clause(strain, analysis.responses)}."
     if analysis.followup.selective_waves:
         return "caution", "It assumes that dropout is completely at random, and here it is related to earlier scores."
     if (smallest := analysis.responses.sizes.min()) < _SMALL_GROUP:
@@ -54,11 +59,11 @@ def _categorical(analysis: Analysis, method: str, shapes: list[str]) -> Judgemen
             f"It is made for ordinal items, but the smallest group has {smallest} people. With {_SMALL_GROUP} or more, "
             f"WLSMV already rejected up to {rate:.0%} of true hypotheses of equal loadings {_THEIRS}."
         )
-    variances = "lets unique variances differ" if method == "ccfa-wu" else "holds unique variances equal"
     return "suits", f"It is made for ordinal items of any shape, and {variances}."
 
 
-def _linear(shapes: list[str], ordinal: bool) -> Judgement:
+def _linear(analysis: Analysis, shapes: list[str]) -> Judgement:
+    ordinal = analysis.responses.scale.ordinal
     if shapes == ["symmetric"]:
         kind = f"have {_FEWEST_CATEGORIES} or more categories" if ordinal else "are continuous"
         return "suits", f"The items {kind} and are about symmetric."
@@ -72,7 +77,8 @@ def _linear(shapes: list[str], ordinal: bool) -> Judgement:
     )
 
 
-def _tobit(shapes: list[str], censoring: str) -> Judgement:
+def _tobit(analysis: Analysis, shapes: list[str]) -> Judgement:
+    censoring = analysis.choice.plan.censoring
     if shapes == ["symmetric"]:
         rate = highest_rate("symmetric", "equal-fit", "tobit", "ML")
         return "caution", (
@@ -91,3 +97,14 @@ def _alignment(analysis: Analysis) -> Judgement:
     if (groups := len(analysis.responses.groups)) < ALIGNMENT_FROM_GROUPS:
         return "caution", f"It is made for many groups. With {groups}, partial invariance answers the same question."
     return "suits", "It is made for many groups, across which exact invariance seldom holds."
+
+
+JUDGES: dict[str, Callable[[Analysis, list[str]], Judgement]] = {
+    "ccfa": partial(_polychoric, "holds unique variances equal"),
+    "ccfa-wu": partial(_polychoric, "lets unique variances differ"),
+    "grm": _graded,
+    "grm-logit": _graded,
+    "lor": _regression,
+    "linear": _linear,
+    "tobit": _tobit,
+}

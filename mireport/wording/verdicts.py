@@ -21,6 +21,7 @@ _RELEASES = {
 }
 _PARTIAL_OUTCOMES = {
     "failed": "The partial model with {freed} free has no usable solution.",
+    "improper": "The partial model with {freed} free has an improper solution, which supports no claim.",
     "too-few-equal": "With {freed} free, {equal} would stay equal, which is too few to compare means.",
     "holds": "With {freed} free, the other {equal} showed no evidence of non-invariance.",
     "within-cutoffs": "With {freed} free, the other {equal} differed significantly, but the fit indices stayed within "
@@ -39,6 +40,7 @@ _UNTESTED_ITEMS = {
     "no-anchored-test": "No anchored test was run, and no other test decides an item.",
     "only-anchor": "It is its factor's only anchor, so it is assumed to be invariant and cannot be tested.",
     "failed": "A test that decides it failed, as one of its models has no usable solution.",
+    "improper": "Its tests rest on an improper solution, which supports no claim.",
 }
 _ITEM_DOUBTS = {
     None: "",
@@ -63,7 +65,7 @@ def scale_reason(analysis: Analysis, factor: int) -> str:
             f"In {weak} the items hardly measure a common trait (reliability under "
             f"{bounded(LOWEST_RELIABILITY)}), so the tests cannot show that they measure the same one."
         )
-    sentences = _ladder(verdict.steps, criteria.alpha)
+    sentences = _ladder(verdict.steps, criteria.alpha, verdict.cause == "improper")
     if verdict.cause == "misfit":
         sentences.append(_misfit(analysis))
     elif verdict.cause == "poor-base":
@@ -113,14 +115,17 @@ def comparability_reason(verdict: Comparability, items: Sequence[str], non_invar
     return agreement + _ALIGNMENT_OBSTACLES[verdict.cause].format(share=non_invariant_share, guide=MOST_NON_INVARIANT)
 
 
-def _ladder(steps: Sequence[StepVerdict] | None, alpha: float) -> list[str]:
+def _ladder(steps: Sequence[StepVerdict] | None, alpha: float, improper: bool) -> list[str]:
     if steps is None:
         return ["The configural model has no usable solution, so no step could be tested."]
     held, tolerated, ending = list[str](), list[str](), []
     for step in steps:
         parameters = _STEP_PARAMETERS.get(step.hypothesis, step.hypothesis)
         if step.rejected is None:
-            ending.append(f"The test of equal {parameters} failed, as one of its models has no usable solution.")
+            fault = "failed, as one of its models has no usable solution"
+            if improper:
+                fault = "rests on an improper solution, which supports no claim"
+            ending.append(f"The test of equal {parameters} {fault}.")
             continue
         evidence = f"{'calibrated ' * step.calibrated}{p_clause(step.p, alpha)}"
         if step.lifted:

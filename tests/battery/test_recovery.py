@@ -12,6 +12,7 @@ from mireport.battery.restrictions import loadings_first
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import Key, OfTest
 from mireport.models.precision import REPORTED
+from tests.hard_samples import make_heywood
 
 
 def test_ccfa_and_grm_recover_the_same_generating_parameters():
@@ -104,12 +105,12 @@ def test_separation_fails_the_regression_and_nothing_else():
 
 
 def test_a_runaway_slope_is_named_and_gives_no_quiet_number():
-    sample = correlated_factors([0.7] * 5, [300] * 2, [0, 0]).draw(np.random.default_rng(6))
-    sample.answers[1][:, 4] = sample.answers[1][:, 3]
+    sample = correlated_factors([0.7] * 3, [300] * 2, [0, 0]).draw(np.random.default_rng(6))
+    make_heywood(sample.answers[1], 2, (0, 1))  # three items can spare none
     results = report_on(sample)
     configural = results.fits.query("model == 'configural'")
     assert not (configural.converged & configural.proper.fillna(False).astype(bool)).any()
-    assert {"q04", "q05"} & set(results.notices.query("code == 'improper-item'").item)
+    assert "q03" in set(results.notices.query("code == 'improper-item'").item)
     assert (results.tests.statistic.dropna() >= 0).all()
     assert (results.tests.query("method == 'lor' and baseline == 'constrained'").status == "ok").any()
 

@@ -3,6 +3,7 @@ import pytest
 
 from benchmarks.populations import one_factor, report_on
 from benchmarks.repeated_and_many_groups import SEED, two_cells_in_each_group
+from tests.hard_samples import make_heywood
 from tests.tables.stored import the_row
 
 MEANS = np.array([0, 0.5, -0.4, 0.2, -0.1, 0.3])
@@ -10,6 +11,11 @@ MEANS = np.array([0, 0.5, -0.4, 0.2, -0.1, 0.3])
 
 def six_groups(ordinal=True):
     return one_factor(np.linspace(0.6, 0.8, 6), MEANS, np.ones(6), 800, ordinal)
+
+
+def three_items(ordinal=True):
+    """The factor can spare none."""
+    return one_factor(np.full(3, 0.75), MEANS, np.ones(6), 800, ordinal)
 
 
 def aligned(sample):
@@ -52,26 +58,28 @@ def test_beyond_the_guide_no_group_is_called_comparable():
 @pytest.mark.parametrize("broken", [0, 2])
 def test_a_group_whose_model_fails_is_named_and_the_others_go_on(broken):
     rng = np.random.default_rng(1)
-    sample = six_groups().draw(rng)
-    sample.answers[broken][:, 1] = sample.answers[broken][:, 0]  # a column copied in one group
+    sample = three_items().draw(rng)
+    make_heywood(sample.answers[broken], 1, (0, 2))
     results, label = aligned(sample), sample.groups[broken]
 
     notice = the_row(results, "notices", code="group-fit-failed")
     assert notice["group"] == label and notice["prominent"] and "800 rows" in notice["message"]
+    assert f"x2 in {label}" in notice["message"]
     assert set(results.samples.group) == set(sample.groups) - {label}
     assert set(results.tests.status) == {"ok"}
     others = np.delete(MEANS, broken)
     for model in ("aligned", "scalar"):
-        assert results.latent.query(f"model == '{model}'")["mean"].tolist() == pytest.approx(
+        assert results.latent.query(f"model == '{model}' and estimator == 'WLSR'")["mean"].tolist() == pytest.approx(
             others - others[0], abs=0.15
         )
 
 
 def test_a_group_with_an_improper_solution_is_not_aligned():
-    sample = six_groups(ordinal=False).draw(np.random.default_rng(1))
-    sample.answers[2][:, 0] = sample.answers[2][:, 1:].sum(axis=1) + 0.3 * sample.answers[2][:, 0]
+    sample = three_items(ordinal=False).draw(np.random.default_rng(1))
+    for answers in sample.answers[2:5]:  # too many to leave out
+        make_heywood(answers, 0, (1, 2))
     results = aligned(sample)
-    assert the_row(results, "notices", code="alignment-left-out")["group"] == "g03"
+    assert "without g03, g04 and g05" in the_row(results, "notices", code="alignment-left-out")["message"]
     assert the_row(results, "comparable", group="g03")["comparable"] is False
     assert the_row(results, "reliability", group="g03")["omega"] is None
 

@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 import mireport
 from benchmarks.populations import as_frame, correlated_factors, report_on, spec_for
 from benchmarks.verdicts import Cell, item_rates, misfit_rates
+from tests.hard_samples import make_heywood
 
 QUICK = {"methods": ["ccfa", "grm"], "baselines": ["anchored"]}
 EIGHT = correlated_factors(np.linspace(0.55, 0.8, 8), [800] * 2, [0, 0.3])
@@ -144,11 +145,11 @@ def test_a_group_in_which_the_items_measure_nothing_is_not_called_comparable(see
 
 
 def test_one_factor_without_a_solution_leaves_the_others_their_verdicts():
-    sample = draw(correlated_factors([0.7] * 10, [500] * 2, [0, 0], factors=2).with_thresholds_shifted(1, [7], 0.6))
-    sample.answers[1][:, 1] = sample.answers[1][:, 0]
+    sample = draw(correlated_factors([0.7] * 7, [500] * 2, [0, 0], factors=2).with_thresholds_shifted(1, [1], 0.6))
+    make_heywood(sample.answers[1], 4, (5, 6))  # in a factor of three items, which can spare none
     results = report_on(sample, analysis=QUICK)
-    assert results.verdicts.query("item.isna()").invariant.tolist() == [None, False]
-    assert item_verdicts(results)["q08"] is False and item_verdicts(results)["q03"] is None
+    assert results.verdicts.query("item.isna()").invariant.tolist() == [False, None]
+    assert item_verdicts(results)["q02"] is False and item_verdicts(results)["q06"] is None
     assert results.analyses.base_fit[0] == "unjudged" and "factors-alone" in set(results.notices.code)
 
 

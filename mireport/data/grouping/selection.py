@@ -1,7 +1,8 @@
 """Which rows, groups and items of one comparison can be analysed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,13 @@ class Group:
         return self.people.answers
 
 
+class Unfit(NamedTuple):
+    """What is to be left out because the model has no proper solution with it."""
+
+    items: Mapping[str, Sequence[str]]  # each with the groups or waves in which it runs away
+    groups: Mapping[str, Sequence[str]]  # each with the items that run away in it
+
+
 @dataclass(frozen=True)
 class Comparison:
     """A grouping as the file has it, before anything is left out."""
@@ -44,20 +52,28 @@ class Comparison:
     rows_read: int
     reference: str | None = None
     notices: tuple[Notice, ...] = ()
+    runaways: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as `Unfit.items`
 
     @property
     def unit(self) -> str:
         return "wave" if self.paired else "group"
 
-    def without_unfit(self, labels: Sequence[str]) -> "Comparison":
+    def without_unfit(self, unfit: Unfit | None) -> "Comparison":
+        return replace(self._without_groups(unfit.groups), runaways=unfit.items) if unfit else self
+
+    def _without_groups(self, labels: Mapping[str, Sequence[str]]) -> "Comparison":
         if not labels:
             return self
         unfit = [sample for sample in self.samples if sample.label in labels]
         names = listing((f"{sample.label} ({counted(sample.rows_read, 'row')})" for sample in unfit), len(unfit))
-        message = f"Left out: {names}. The model has no solution there, which would stop the tests of all groups."
+        message = (
+            f"Left out: {names}. The model has no proper solution there, which would stop the tests of all groups."
+        )
+        if cases := [f"{listing(items)} in {label}" for label, items in labels.items() if items]:
+            message += f" The cause is a Heywood case, of an item that its factor cannot spare: {'; '.join(cases)}."
         if self.reference in labels:
             message += " The largest of the others is the reference."
-        notice = Notice("group-fit-failed", message, group=labels[0] if len(labels) == 1 else None, prominent=True)
+        notice = Notice("group-fit-failed", message, group=unfit[0].label if len(labels) == 1 else None, prominent=True)
         return replace(
             self,
             samples=tuple(sample for sample in self.samples if sample.label not in labels),
@@ -185,7 +201,13 @@ def _faulty_items(
     labels = np.array([sample.label for sample in samples], object)
     for place, item in enumerate(items):
         name = answers.items[item].name
-        if (groups := labels[np.isnan(lowest[:, place])]).size:
+        if (groups := np.array(comparison.runaways.get(name, ()), object)).size:
+            code = "item-runaway"
+            message = (
+                f"{name} is a Heywood case in {listing(groups)}: its loading runs away or its residual variance is not "
+                "above zero, which would stop the other items' tests. Nothing here shows whether it is invariant."
+            )
+        elif (groups := labels[np.isnan(lowest[:, place])]).size:
             code, message = "item-not-asked", f"{name} has no answers in {listing(groups)}."
         elif (groups := labels[lowest[:, place] == highest[:, place]]).size:
             code, message = "item-constant", f"{name} is constant in {listing(groups)}: everyone gave the same answer."

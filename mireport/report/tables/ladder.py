@@ -29,7 +29,7 @@ def fits(g: Grouping) -> Table:
     columns = [_MODEL, *fit_columns(g, judged=True)]
     per_factor = any(row["factor"] for row in rows)
     whose = "" if g.partial_ladder == g.primary else f" ({names.SHORT_METHODS[g.partial_ladder['method']]})"
-    partial = [{**row, "factor": None, "model": row["model"] + whose} for row in g.rows("partial_fits")]
+    partial = [{**row, "model": row["model"] + whose} for row in g.rows("partial_fits")]
     return tabulate(rows + partial, columns, by_factor(g) if per_factor else None)
 
 

@@ -52,6 +52,7 @@ def add_decisions(stored: dict[str, Any]) -> Tables:
         "guides": [{"grouping": row["grouping"]} | _GUIDES for row in analyses],
         "methods": [row | {"fit_indices": row["method"] in _JOINT} for row in stored["methods"]],
         "verdicts": [_verdict(row, supports_claims[row["grouping"]]) for row in stored["verdicts"]],
+        "partial_fits": [row | {"factor": None} for row in stored["partial_fits"]],
         "partial_tests": [
             row | {"deciding": True, "enough_equal": row["equal_items"] >= _GUIDES["fewest_equal_items"]}
             for row in stored["partial_tests"]

@@ -49,6 +49,7 @@ class ReleaseRecord(TableRecord):
 class PartialFitRecord(TableRecord):
     """The fit of a partial model."""
 
+    factor: str | None = None  # null for a model of all factors
     method: Method
     estimator: Estimator
     model: Model
