@@ -40,7 +40,7 @@ def coding_differences(spec: Spec, answers: Answers, comparison: Comparison) -> 
         sample.label: answers.as_in_file(sample.answers[:: -(-len(sample.answers) // _MOST_ROWS)]) for sample in samples
     }
     unit = comparison.unit
-    for factor in spec.scale.factors:
+    for factor in dict.fromkeys(item.factor for item in answers.items):
         members = [place for place, item in enumerate(answers.items) if item.factor == factor]
         for places in (members, *([place] for place in members)):
             if pair := _unlike_ranges({label: own[:, places] for label, own in codes.items()}):

@@ -173,6 +173,12 @@ def _short_factors(responses: Responses) -> Iterator[Notice]:
             "its fit is judged only through the rest of the model, and one biased item is hard to single out."
         )
         yield Notice("three-items", message)
+    if pairs := [factor for place, factor in enumerate(scale.factors) if len(scale.members(place)) < FEWEST_ITEMS]:
+        message = (
+            f"{listing(pairs)} {'have' if len(pairs) > 1 else 'has'} two items. Such a factor is identified only by "
+            "its correlations with the others, and if its items disagree, the data cannot tell which one is biased."
+        )
+        yield Notice("two-items", message, prominent=True)
 
 
 def _small_groups(responses: Responses) -> Iterator[Notice]:

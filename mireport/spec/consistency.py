@@ -6,45 +6,30 @@ from typing import TYPE_CHECKING
 from mireport.spec import limits
 from mireport.spec.document import Key
 from mireport.spec.fields import Mistake
+from mireport.spec.pattern import FEWEST_ITEMS as FEWEST_ITEMS
+from mireport.spec.pattern import pattern_mistakes
 from mireport.spec.phrases import counted, in_spec, listing, quoted, suggestion
 
 if TYPE_CHECKING:
     from mireport.spec.schema import Groups, Spec, Time
-
-FEWEST_ITEMS = 3
 
 
 def contradictions(spec: "Spec") -> Iterator[Mistake]:
     if len(spec.items) > limits.ITEMS:
         yield ("scale", "factors"), f"{len(spec.items):,} items are over the limit of {limits.ITEMS}. Split the scale."
         return
-    yield from _factors(spec)
+    yield from list(pattern_mistakes(spec.scale)) or _unmodelled(spec)
     yield from _item_lists(spec)
     yield from _design(spec)
     yield from _methods(spec)
 
 
-def _factors(spec: "Spec") -> Iterator[Mistake]:
-    owners: dict[str, str] = {}
-    for factor, items in spec.scale.factors.items():
-        keys = ("scale", "factors", factor)
-        if lower := [item for item in items if item != factor and item in spec.scale.factors]:
-            message = f"{quoted(factor)} lists other factors ({listing(lower)}); second-order factors are not modelled."
-            yield keys, f"{message} Remove it: the first-order factors are correlated."
-        elif len(items) < FEWEST_ITEMS:
-            message = f"The factor {quoted(factor)} has {counted(len(items), 'item')} and needs at least three."
-            yield keys, f"{message} List them as [item1, item2, item3]."
-        for place, item in enumerate(items):
-            if owners.get(item) == factor:
-                yield (*keys, place), f"{quoted(item)} is listed twice. Remove one."
-            elif item in owners:
-                message = f"{quoted(item)} is on two factors, {owners[item]} and {factor}."
-                yield (*keys, place), f"{message} Cross-loadings and bifactor models are not modelled: keep it on one."
-            owners[item] = factor
-    for factor in spec.scale.cutoff:
-        if factor not in spec.scale.factors:
-            hint = suggestion(factor, spec.scale.factors, "factors")
-            yield ("scale", "cutoff", factor), f"{quoted(factor)} is not a factor in scale.factors. {hint}"
+def _unmodelled(spec: "Spec") -> Iterator[Mistake]:
+    scale = spec.scale
+    shared = sum(len(set(items)) for items in scale.factors.values()) > len(spec.items)
+    pairs = len(scale.factors) > 1 and any(len(items) == 2 for items in scale.factors.values())
+    if shared or pairs or scale.orthogonal or scale.second_order:
+        yield ("scale",), "Items on two factors, and two-item, orthogonal and second-order factors, are not modelled."
 
 
 def _item_lists(spec: "Spec") -> Iterator[Mistake]:

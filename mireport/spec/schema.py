@@ -196,7 +196,11 @@ class ScaleSettings(Section):
     """The questionnaire."""
 
     factors: Annotated[dict[Text, Texts], Field(min_length=1)]
-    """Each factor's name and its items' columns: three or more, and each item on one factor."""
+    """Each factor's name and its items' columns: three or more, or two beside another factor. Items may be shared."""
+    orthogonal: Annotated[Texts, Distinct] = []
+    """Factors that correlate with no other, such as a wording factor or the specific factors of a bifactor model."""
+    second_order: dict[Text, Texts] = {}
+    """Each second-order factor's name and the factors under it: {Distress: [Depression, Anxiety, Stress]}."""
     reverse: Annotated[Texts, Distinct] = []
     """Negatively keyed items, whose answers are to be reversed."""
     residual_covariances: list[tuple[Text, Text]] = []
@@ -209,6 +213,11 @@ class ScaleSettings(Section):
     """The text of each item, for the report. Default: the file's variable labels."""
     cutoff: dict[Text, float] = {}
     """For each factor that is used to screen, the total from which a person screens positive: {Depression: 10}."""
+
+    def items_of(self, factor: str) -> list[str]:
+        """Of a second-order factor, those of the factors under it."""
+        lower = self.second_order.get(factor, [factor])
+        return list(dict.fromkeys(item for name in lower for item in self.factors.get(name, ())))
 
 
 class Partial(Section):
@@ -360,8 +369,8 @@ class Spec(Document):
 
     @property
     def items(self) -> list[str]:
-        """Factor by factor."""
-        return [item for items in self.scale.factors.values() for item in items]
+        """Factor by factor, each where it is first listed."""
+        return list(dict.fromkeys(item for items in self.scale.factors.values() for item in items))
 
     @model_validator(mode="after")
     def _check_keys_agree(self, info: ValidationInfo) -> Self:

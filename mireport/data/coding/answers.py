@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mireport.data.coding.columns import item_columns
 from mireport.data.coding.comments import without_comments
+from mireport.data.coding.homes import choose_homes
 from mireport.data.coding.labels import label_conflicts, reworded_labels
 from mireport.data.coding.objections import Objections, tally
 from mireport.data.coding.scores import Scores, Scoring, find_decimal
@@ -20,6 +21,7 @@ from mireport.data.reading.cells import BLANKS, as_text, is_number, key, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import Notice
 from mireport.spec.load import locate
+from mireport.spec.pattern import possible_homes
 from mireport.spec.phrases import counted, listing, quoted
 from mireport.spec.schema import Spec
 
@@ -64,11 +66,13 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
     decimal = spec.data.decimal or find_decimal(table, every, rows)
     scoring = Scoring(decimal, spec.data.missing_codes, spec.scale.categories or ())
     scores: dict[str, list[Scores]] = {}
-    for items in spec.scale.factors.values():
+    possible = possible_homes(spec.scale)
+    listed = _by_factor(spec, {item: factors[0] for item, factors in possible.items()})
+    for items in listed.values():
         siblings = [column for item in items for column in of_item[item]]
         scores |= {item: [scoring.score(column, rows, siblings) for column in of_item[item]] for item in items}
     scores, comments = without_comments(scores)
-    factors = {factor: [one for item in items for one in scores[item]] for factor, items in spec.scale.factors.items()}
+    factors = {factor: [one for item in items for one in scores[item]] for factor, items in listed.items()}
     refuse(Objections(spec, table, rows).to(list(factors.values())))
     if not spec.scale.categories:
         refuse(label_conflicts(table, scores))
@@ -84,7 +88,7 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
 
     values = np.full((len(every) // len(spec.items), len(table), len(spec.items)), np.nan)
     described: list[Item] = []
-    for factor, items in spec.scale.factors.items():
+    for factor, items in listed.items():
         used = steps(tally(factors[factor])[0])
         for item in items:
             mirror = float(used[0] + used[-1]) if item in spec.scale.reverse and used.size else None
@@ -94,6 +98,12 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
                 values[wave, :, len(described)] = one.column.spread(numbers, np.nan)
             described.append(_describe(spec, item, factor, scores[item], coded, ordinal, mirror))
     values[:, ~rows] = np.nan
+    if any(len(factors) > 1 for factors in possible.values()):
+        place = {item.name: place for place, item in enumerate(described)}
+        homes = choose_homes({name: possible[name] for name in place}, values.reshape(-1, len(place)))
+        order = [name for items in _by_factor(spec, homes).values() for name in items]
+        values = values[..., [place[name] for name in order]]
+        described = [replace(described[place[name]], factor=homes[name]) for name in order]
     notices = [*_missing_notices(factors), *_type_notices(spec, distinct, ordinal), *_order_notices(scores)]
     if not spec.scale.categories:
         notices += [*_alphabet_notices(scores), *reworded_labels(scores)]
@@ -101,6 +111,12 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
     notices += _joined_code_notices(spec, columns)
     notices += _code_notices(scores, codes) if ordinal else _minus_one_notices(scores)
     return Answers(values, tuple(described), ordinal, decimal, tuple(notices), codes)
+
+
+def _by_factor(spec: Spec, homes: dict[str, str]) -> dict[str, list[str]]:
+    """The items of each factor that has any reported under it."""
+    own = {factor: [item for item in items if homes[item] == factor] for factor, items in spec.scale.factors.items()}
+    return {factor: items for factor, items in own.items() if items}
 
 
 def _repeated_categories(spec: Spec) -> Iterator[str]:

@@ -43,11 +43,13 @@ def requests(spec: Spec) -> list[Request]:
     waves = list(spec.time.waves or {}) if spec.time else []
     if spec.time:
         asked += [Request(name, ("time", key)) for key in ("column", "id") if (name := getattr(spec.time, key))]
+    unasked = set(spec.items)  # an item can be listed under several factors
     for factor, items in spec.scale.factors.items():
         for place, item in enumerate(items):
-            for wave, name in enumerate(item_columns(spec, item)):
+            for wave, name in enumerate(item_columns(spec, item) if item in unasked else ()):
                 purpose = f" for the item {item} in the wave {waves[wave]}" if waves else ""
                 asked.append(Request(name, ("scale", "factors", factor, place), purpose))
+            unasked.discard(item)
     choosing = [Request(name, ("data", "keep", name)) for name in spec.data.keep]
     choosing += [Request(name, ("data", "one_row_per", place)) for place, name in enumerate(spec.data.one_row_per)]
     named = {request.name for request in asked}

@@ -13,7 +13,8 @@ from mireport.spec.schema import Spec
 
 def cutoff_problems(spec: Spec, answers: Answers) -> Iterator[str]:
     for factor, cutoff in spec.scale.cutoff.items():
-        where, places = locate(spec, "scale", "cutoff", factor), [*map(spec.items.index, spec.scale.factors[factor])]
+        where, names = locate(spec, "scale", "cutoff", factor), spec.scale.items_of(factor)
+        places = [place for place, item in enumerate(answers.items) if item.name in names]
         uncoded = [(answers.items[place], text) for place in places for text in _uncoded(answers, place)]
         if uncoded:
             item, text = uncoded[0]
