@@ -25,6 +25,7 @@ class Shape:
     rows: int  # over all groups or waves
     paired: bool = False
     gaps: bool = False  # some answers are missing
+    arms: int = 1
 
     @classmethod
     def of(cls, responses: Responses) -> "Shape":
@@ -36,6 +37,7 @@ class Shape:
             rows=sum(map(len, responses.answers)),
             paired=responses.paired,
             gaps=any(np.isnan(answers).any() for answers in responses.answers),
+            arms=responses.arms,
         )
 
     @property
@@ -44,8 +46,8 @@ class Shape:
 
     @property
     def blocks(self) -> int:
-        """Waves share one."""
-        return 1 if self.paired else self.groups
+        """An arm's waves share one."""
+        return self.arms if self.paired else self.groups
 
     def per_block(self, count: int) -> int:
         return count * self.groups // self.blocks

@@ -75,4 +75,5 @@ def pooled_graded(summaries: Summaries, factor: int) -> Problem:
 def _factor_layout(responses: Responses, part: Part, groups: int) -> Layout:
     scale, members = replace(part.scale.of_factor(part.factor), covariances=()), part.scale.members(part.factor)
     cuts = tuple(int(responses.categories.counts[item]) - 1 for item in members) if "threshold" in part.kinds else ()
-    return shared_layout(scale, groups, False, part.kinds, cuts)
+    unasked = frozenset((group, members.index(item)) for group, item in responses.unasked if item in members)
+    return shared_layout(scale, groups, False, part.kinds, cuts, 1, unasked if groups > 1 else frozenset())

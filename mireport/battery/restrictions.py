@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, Role, marked
+from mireport.sample.responses import linked_groups
 
 Restrictions = Callable[[Layout, tuple[int, ...]], tuple[Model, ...]]
 
@@ -67,12 +68,15 @@ def thresholds_first(layout: Layout, items: tuple[int, ...]) -> tuple[Model, ...
     return layout.configural, thresholds, metric, scalar, scalar.assign(Role.FIXED, "residual", items)
 
 
-def testable(factor_of: Sequence[int], held: Sequence[int]) -> np.ndarray:
-    """Per item. It needs another item of its factor to be held equal."""
+def testable(factor_of: Sequence[int], held: Sequence[int], asked: np.ndarray | None = None) -> np.ndarray:
+    """Per item. Other held items of its factor have to link the groups, which were `asked` (groups, items)."""
     is_held = marked(held, len(factor_of))
-    return np.bincount(factor_of, is_held)[list(factor_of)] > is_held
+    if asked is None or asked.all():
+        return np.bincount(factor_of, is_held)[list(factor_of)] > is_held
+    others = np.equal.outer(factor_of, factor_of) & is_held & ~np.eye(len(is_held), dtype=bool)
+    return np.array([linked_groups(asked[:, linking]).all() for linking in others])
 
 
-def held_alone(factor_of: Sequence[int], held: Sequence[int]) -> np.ndarray:
-    """Per item. A factor's only held item links the scales, and has nothing to test."""
-    return marked(held, len(factor_of)) & ~testable(factor_of, held)
+def held_alone(factor_of: Sequence[int], held: Sequence[int], asked: np.ndarray | None = None) -> np.ndarray:
+    """Per item. One that alone links some groups' scales has nothing to test."""
+    return marked(held, len(factor_of)) & ~testable(factor_of, held, asked)

@@ -41,7 +41,7 @@ class ResponseModel:
         """
         structure, items, factors = Structure(layout, theta), len(layout.scale.items), len(layout.scale.latents)
         loadings, shares = structure.loading_matrix[0, :items, :factors], sizes / sizes.sum()
-        by_block = shares if layout.blocks > 1 else None
+        by_block = shares.reshape(layout.blocks, -1).sum(axis=1) if layout.blocks > 1 else None
         within = _same_in_every_wave(np.average(structure.latent, 0, by_block), layout.waves)
         residual = np.average(structure.covariances - structure.common_covariances, 0, by_block)
         residual = _same_in_every_wave(residual, layout.waves)

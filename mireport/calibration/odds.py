@@ -1,7 +1,8 @@
 """The odds that a row of answers comes from one group rather than another, if the scale is invariant.
 
 They then depend on the answers only through the traits, so they are a logistic regression of the group on each trait's
-expected value and square. Over time it is the conditional regression of which of a person's answers came first.
+expected value and square. Over time it is the conditional regression of which of a person's answers came first,
+and in a trial it is both.
 
 Where the model misfits, the trait that the groups differ in is not quite the model's. The regression may therefore
 lean each trait score, for all groups alike and no further than misfit could explain. A lean is multiplied by the
@@ -104,6 +105,24 @@ def wave_likelihood(present: np.ndarray) -> Likelihood:
             total += kept.sum()
             gradient[:, [a, b, a, b], [a, b, b, a]] -= np.expm1(kept)[:, None] * [1, 1, -1, -1]
         return total, gradient
+
+    return likelihood
+
+
+def cell_likelihood(arm_of: np.ndarray, present: np.ndarray) -> Likelihood:
+    """Of the order of each person's waves within their arm, and of the arm given all waves. The groups are cells."""
+    rows, waves = present.shape
+    arms, wave = arm_of.max() + 1, np.arange(waves)
+    of_waves, of_arms = wave_likelihood(present), group_likelihood(arm_of[:, None])
+
+    def likelihood(log_odds: np.ndarray) -> tuple[float, np.ndarray]:
+        by_arm = log_odds.reshape(rows, waves, arms, waves)
+        order, in_own_arm = of_waves(by_arm[np.arange(rows), :, arm_of])
+        arm, in_arms = of_arms(np.einsum("rwaw->ra", by_arm)[:, None])
+        gradient = np.zeros(by_arm.shape)
+        gradient[np.arange(rows), :, arm_of] = in_own_arm
+        gradient[:, wave, :, wave] += in_arms[:, 0]
+        return order + arm, gradient.reshape(log_odds.shape)
 
     return likelihood
 

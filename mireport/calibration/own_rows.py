@@ -20,7 +20,14 @@ from mireport.calibration.latent_responses import (
     posterior,
     standard_interval,
 )
-from mireport.calibration.odds import Scores, fit_log_odds, group_likelihood, trait_scores, wave_likelihood
+from mireport.calibration.odds import (
+    Scores,
+    cell_likelihood,
+    fit_log_odds,
+    group_likelihood,
+    trait_scores,
+    wave_likelihood,
+)
 from mireport.sample.responses import Responses
 
 _SWEEPS = 4  # of exchanges between each two of three or more waves
@@ -57,7 +64,12 @@ class LatentItem:
         if self.thresholds is None:
             return latent
         before, after = self.codes[dealt], np.searchsorted(self.thresholds, latent)
-        return np.where((before < 0) | (after == before), answers, self.values[after])
+        return np.where(np.isnan(answers) | (after == before), answers, self.values[after])
+
+    def imputed(self, dealt: Dealt, rng: np.random.Generator) -> np.ndarray:
+        """What people who were not asked might have answered, given their other answers."""
+        latent = self.mean + self.cavity_means[dealt] + self.cavity_sds[dealt] * rng.standard_normal(len(dealt.rows))
+        return latent if self.thresholds is None else self.values[np.searchsorted(self.thresholds, latent)]
 
     def _draw(self, dealt: Dealt, thresholds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A latent response inside the category that each person chose, given their other answers."""
@@ -75,6 +87,15 @@ class Bias(NamedTuple):
     shift: float = 0.0  # in SDs of the latent response
 
 
+class Unasked(NamedTuple):
+    """An item that some groups were never asked."""
+
+    item: int
+    latent: LatentItem
+    groups: np.ndarray  # (groups,): whether each was asked
+    rows: np.ndarray  # (rows,): the same
+
+
 @dataclass(frozen=True)
 class OwnRows:
     """The pool has a row per person, sorted, so that the order of a file's rows changes no sample."""
@@ -85,46 +106,83 @@ class OwnRows:
     sizes: np.ndarray  # (groups,)
     shape: Shape
     bias: Bias | None = None
+    arm_of: np.ndarray | None = None  # (rows,), in a trial
+    unasked: tuple[Unasked, ...] = ()
 
     def draw(self, rng: np.random.Generator) -> Responses:
-        deals = self._exchange_waves(rng) if self.study.paired else self._deal_groups(rng)
+        deals = self._deal(rng)
         answers = [self.answers[dealt] for dealt in deals]
+        for item, latent, groups, rows in self.unasked:  # each group keeps its own questionnaire
+            for own, dealt, asked in zip(answers, deals, groups, strict=True):
+                filled = np.where(rows[dealt.rows], own[:, item], latent.imputed(dealt, rng))
+                own[:, item] = filled if asked else np.nan
         if bias := self.bias:
             for item, latent in bias.items.items():
                 column = answers[bias.group][:, item]
                 column[:] = latent.biased(column, deals[bias.group], bias.drop, bias.shift, rng)
         return replace(self.study, answers=tuple(answers))
 
-    def _deal_groups(self, rng: np.random.Generator) -> list[Dealt]:
-        """Each group in turn takes the rows whose log odds against the groups still waiting, plus noise, are highest.
-
-        The turns follow the groups' names, so that the choice of a reference group changes no sample.
-        """
-        turns = np.argsort(self.study.groups)
-        log_odds = self.log_odds[:, 0, turns].T + np.log(self.sizes[turns, None])  # (groups, rows)
-        waiting = np.logaddexp.accumulate(log_odds[::-1])[::-1]
-        left, dealt = np.arange(len(self.answers)), {}
-        for turn, group in enumerate(turns[:-1]):
-            keys = waiting[turn + 1, left] - log_odds[turn, left] + rng.logistic(size=len(left))
-            chosen = np.zeros(len(left), bool)
-            chosen[np.argpartition(keys, self.sizes[group])[: self.sizes[group]]] = True
-            dealt[group], left = left[chosen], left[~chosen]
-        dealt[turns[-1]] = left
-        return [Dealt(dealt[group], np.zeros(len(dealt[group]), int)) for group in range(len(turns))]
-
-    def _exchange_waves(self, rng: np.random.Generator) -> list[Dealt]:
-        """Each person's waves change places by their odds (Barker, 1965). A wave that they missed stays missed."""
-        rows, waves = np.arange(len(self.answers)), range(len(self.sizes))
+    def _deal(self, rng: np.random.Generator) -> list[Dealt]:
+        if not self.study.paired:
+            groups = _deal_groups(self.log_odds[:, 0], self.sizes, self.study.groups, rng)
+            return [Dealt(rows, np.zeros(len(rows), int)) for rows in groups]
         present = ~np.isnan(self.answers).all(axis=2)
-        source = np.tile(waves, (len(rows), 1))  # (rows, waves): the wave at which the answers were really given
-        # Two waves need one exchange. More are first shuffled, so that nothing is left of their real order.
-        for strength in (1,) if len(waves) == 2 else (0,) * _SWEEPS + (1,) * _SWEEPS:
-            for a, b in combinations(waves, 2):
-                gain = self.log_odds[rows, source[:, b]] - self.log_odds[rows, source[:, a]]
-                swap = (rng.logistic(size=len(rows)) < strength * (gain[:, a] - gain[:, b])) & present[:, a]
-                swap &= present[:, b]
-                source[swap, a], source[swap, b] = source[swap, b], source[swap, a]
-        return [Dealt(rows, source[:, wave]) for wave in waves]
+        if self.arm_of is not None:
+            return self._deal_cells(self.arm_of, present, rng)
+        return [Dealt(np.arange(len(present)), waves) for waves in _exchange_waves(self.log_odds, present, rng).T]
+
+    def _deal_cells(self, arm_of: np.ndarray, present: np.ndarray, rng: np.random.Generator) -> list[Dealt]:
+        """Waves change places within each arm. People then change arms with those who missed the same waves."""
+        assert self.study.crossing
+        (rows, waves), names = present.shape, self.study.crossing.arms
+        by_arm = self.log_odds.reshape(rows, waves, len(names), waves)
+        source = _exchange_waves(by_arm[np.arange(rows), :, arm_of], present, rng)
+        log_odds = by_arm[np.arange(rows)[:, None], source, :, np.arange(waves)].sum(axis=1)  # (rows, arms)
+        pattern, dealt_to = present @ 2 ** np.arange(waves), np.empty(rows, int)
+        for alike in (np.flatnonzero(pattern == own) for own in np.unique(pattern)):
+            arms, sizes = np.unique(arm_of[alike], return_counts=True)
+            parts = _deal_groups(log_odds[np.ix_(alike, arms)], sizes, [names[arm] for arm in arms], rng)
+            for arm, part in zip(arms, parts, strict=True):
+                dealt_to[alike[part]] = arm
+        people = (np.flatnonzero(dealt_to == arm) for arm in range(len(names)))
+        return [Dealt(own, source[own, wave]) for own in people for wave in range(waves)]
+
+
+def _deal_groups(
+    log_odds: np.ndarray, sizes: np.ndarray, names: Sequence[str], rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Each group in turn takes the rows whose log odds against the groups still waiting, plus noise, are highest.
+
+    `log_odds` is (rows, groups). The turns follow the names, so that the choice of a reference changes no sample.
+    """
+    turns = np.argsort(names)
+    log_odds = log_odds[:, turns].T + np.log(sizes[turns, None])  # (groups, rows)
+    waiting = np.logaddexp.accumulate(log_odds[::-1])[::-1]
+    left, dealt = np.arange(log_odds.shape[1]), {}
+    for turn, group in enumerate(turns[:-1]):
+        keys = waiting[turn + 1, left] - log_odds[turn, left] + rng.logistic(size=len(left))
+        chosen = np.zeros(len(left), bool)
+        chosen[np.argpartition(keys, sizes[group])[: sizes[group]]] = True
+        dealt[group], left = left[chosen], left[~chosen]
+    dealt[turns[-1]] = left
+    return [dealt[group] for group in range(len(turns))]
+
+
+def _exchange_waves(log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(rows, waves): the wave at which the answers that now stand there were really given.
+
+    Each person's waves change places by their odds (Barker, 1965). A wave that they missed stays missed.
+    """
+    rows, waves = np.arange(len(present)), range(present.shape[1])
+    source = np.tile(waves, (len(rows), 1))
+    # Two waves need one exchange. More are first shuffled, so that nothing is left of their real order.
+    for strength in (1,) if len(waves) == 2 else (0,) * _SWEEPS + (1,) * _SWEEPS:
+        for a, b in combinations(waves, 2):
+            gain = log_odds[rows, source[:, b]] - log_odds[rows, source[:, a]]
+            swap = (rng.logistic(size=len(rows)) < strength * (gain[:, a] - gain[:, b])) & present[:, a]
+            swap &= present[:, b]
+            source[swap, a], source[swap, b] = source[swap, b], source[swap, a]
+    return source
 
 
 @dataclass(frozen=True)
@@ -143,7 +201,7 @@ def pool_rows(responses: Responses, models: Sequence[tuple[Sequence[int], Respon
     """Each model is of the items named beside it: all of them, or one factor's."""
 
     def pooled(groups: Sequence[np.ndarray]) -> np.ndarray:
-        return np.stack(groups, axis=1) if responses.paired else np.concatenate(groups)[:, None]
+        return np.concatenate([np.stack(waves, axis=1) for waves in responses.by_block(groups)])
 
     answers, sizes = pooled(responses.answers), np.array([len(group) for group in responses.answers])
     order = np.lexsort(answers[..., np.argsort(responses.scale.items)].reshape(len(answers), -1).T)
@@ -156,9 +214,19 @@ def pool_rows(responses: Responses, models: Sequence[tuple[Sequence[int], Respon
         scores.append(trait_scores(model, given, answered[..., items], group_of))
         for place, item in enumerate(items):
             latent_items[item] = _latent_item(model, given, place, answers[..., item], codes[..., item])
-    likelihood = wave_likelihood(answered.any(axis=2)) if responses.paired else group_likelihood(group_of)
+    arm_of = group_of[:, 0] // responses.waves if responses.crossing else None
+    if arm_of is not None:
+        likelihood = cell_likelihood(arm_of, answered.any(axis=2))
+    else:
+        likelihood = wave_likelihood(answered.any(axis=2)) if responses.paired else group_likelihood(group_of)
     log_odds = fit_log_odds(Scores.joined(scores), len(sizes), likelihood)
-    return Pool(OwnRows(replace(responses, answers=()), answers, log_odds, sizes, Shape.of(responses)), latent_items)
+    unasked = tuple(
+        Unasked(item, latent_items[item], asked, asked[group_of[:, 0]])
+        for item in np.argsort(responses.scale.items).tolist()
+        if not (asked := responses.asked[:, item]).all()
+    )
+    study, shape = replace(responses, answers=()), Shape.of(responses)
+    return Pool(OwnRows(study, answers, log_odds, sizes, shape, arm_of=arm_of, unasked=unasked), latent_items)
 
 
 def _latent_item(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mireport.sample.responses import Responses, Scale
+from mireport.sample.responses import Responses, Scale, asked_table, linked_groups
 
 LATENT_KINDS = ("mean", "variance")  # of a factor under a second-order one: its intercept and its disturbance
 SECOND_ORDER_KIND = "second_order_loading"  # belongs to the lower factor
@@ -135,7 +135,8 @@ class Layout:
     @classmethod
     def of(cls, responses: Responses, kinds: tuple[str, ...], scale: Scale | None = None) -> "Layout":
         thresholds = tuple((responses.categories.counts - 1).tolist()) if "threshold" in kinds else ()
-        return shared_layout(scale or responses.scale, len(responses.groups), responses.paired, kinds, thresholds)
+        scale, groups = scale or responses.scale, len(responses.groups)
+        return shared_layout(scale, groups, responses.paired, kinds, thresholds, responses.arms, responses.unasked)
 
     def with_thresholds_of(self, items: Sequence[int]) -> tuple["Layout", np.ndarray]:
         """A layout without the other items' thresholds, and the slots of this one that it keeps."""
@@ -149,10 +150,11 @@ class Layout:
     @cached_property
     def asked(self) -> np.ndarray:
         """(groups, items)."""
-        asked = np.ones((self.groups, len(self.scale.items)), bool)
-        for cell in self.unasked:
-            asked[cell] = False
-        return asked
+        return asked_table(self.groups, len(self.scale.items), self.unasked)
+
+    def links(self, items: Iterable[int]) -> bool:
+        """Whether a chain of these items joins all groups."""
+        return bool(linked_groups(self.asked[:, list(items)]).all())
 
     @cached_property
     def exists(self) -> np.ndarray:
@@ -263,6 +265,18 @@ class Model:
     def fixed_among_untied(self) -> tuple[np.ndarray, ...]:
         """Blocks, and places in `untied_slots` that they lack, as the reference group does its latent mean."""
         return np.nonzero(~self.untied[:, self.untied_slots])
+
+    @cached_property
+    def linked(self) -> bool:
+        """Whether the equal items join all groups, wherever a factor's scale is free. Only unasked items can fail."""
+        layout = self.layout
+        for kind, latent in (("loading", "variance"), (layout.location, "mean")) if layout.unasked else ():
+            columns = layout.columns(kind)
+            equal = set(layout.owner[columns[self.roles[columns] == Role.EQUAL]].tolist())
+            for factor in np.flatnonzero(self.roles[layout.columns(latent)] == Role.FOCAL).tolist():
+                if not layout.links(equal.intersection(layout.scale.indicators(factor))):
+                    return False
+        return True
 
     @cached_property
     def n_parameters(self) -> int:

@@ -101,7 +101,10 @@ def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, 
     items, factor_of = len(scale.items), np.array(scale.factor_of)
     shares = sizes / sizes.sum()
     by_wave = covariances.reshape(layout.blocks, layout.waves, items, layout.waves, items)
-    pooled = np.tensordot(shares, np.einsum("bwiwj->bwij", by_wave).reshape(-1, items, items), 1)
+    together = layout.asked[:, :, None] & layout.asked[:, None, :]  # (groups, items, items)
+    pooled = np.tensordot(shares, np.einsum("bwiwj->bwij", by_wave).reshape(-1, items, items) * together, 1)
+    if layout.unasked:
+        pooled /= np.maximum(np.tensordot(shares, together, 1), 1e-9)
     sd = np.sqrt(np.diagonal(pooled))
     membership = np.eye(len(scale.latents))[factor_of]  # (items, factors)
     bare = ~membership.any(axis=0)  # side and second-order factors: variance 1, and all else 0
@@ -113,6 +116,8 @@ def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, 
     # Each block's latent covariances, by least squares on the covariances between different items.
     pattern = np.kron(np.eye(layout.waves), standard[:, None] * membership)  # (variables, factors of all waves)
     other_item = 1 - np.tile(np.eye(items), (layout.waves, layout.waves))
+    if layout.unasked:
+        other_item = other_item * together
     standardised = covariances / np.outer(np.tile(sd, layout.waves), np.tile(sd, layout.waves))
     squares = pattern.T**2 @ other_item @ pattern**2
     latent = pattern.T @ (standardised * other_item) @ pattern / (squares + (squares == 0))
@@ -137,6 +142,11 @@ def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, 
     else:
         unit, residuals = sd, (1 - explained) * sd**2
     loadings = standard * unit
+    if layout.unasked:  # where the item was not asked, it lies as it does elsewhere
+        asked = layout.asked[:, location_item]
+        locations = np.where(
+            asked, locations, shares @ np.where(asked, locations, 0) / np.maximum(shares @ asked, 1e-9)
+        )
     effect = (loadings[:, None] * membership)[location_item] * layout.location_sign  # of the means on the locations
     weighted = effect / residuals[location_item, None]
     common = shares @ locations

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from mireport.sample.people import People, SurveyDesign
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Categories:
-    """Ordinal answers as categories 0 to K - 1, each of which every group has used."""
+    """Ordinal answers as categories 0 to K - 1, each used by every group that was asked the item."""
 
     codes: tuple[np.ndarray, ...]  # per group (people, items); -1 where there is no answer
     values: tuple[np.ndarray, ...]  # per item, the distinct answers in rising order
@@ -123,6 +126,14 @@ class Categories:
         return np.array([categories[-1] + 1 for categories in self.category_of])
 
 
+class Crossing(NamedTuple):
+    """Arms by waves. Each *cell* is one arm at one wave."""
+
+    column: str  # of the arms
+    arms: tuple[str, ...]  # the reference first
+    waves: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Responses:
     scale: Scale
@@ -130,11 +141,46 @@ class Responses:
     answers: tuple[np.ndarray, ...]  # per group (people, items) floats, reverse keys applied; NaN for no answer
     paired: bool = False  # the groups are waves: row i is the same person in each, all NaN where they were absent
     designs: tuple[SurveyDesign | None, ...] = ()  # per group, if there is a survey design; the same in every wave
+    crossing: Crossing | None = None  # the groups are its cells, arm by arm, and are paired within each arm
+    partners: bool = False  # the waves are the roles in a pair, and a row is a pair
 
     @classmethod
     def of_people(cls, scale: Scale, groups: tuple[str, ...], people: Sequence[People], paired: bool) -> "Responses":
         designs = tuple(group.design for group in people)
         return cls(scale, groups, tuple(group.answers for group in people), paired, designs if any(designs) else ())
+
+    @property
+    def arms(self) -> int:
+        return len(self.crossing.arms) if self.crossing else 1
+
+    @property
+    def waves(self) -> int:
+        """The groups in each block."""
+        return len(self.groups) // self.arms if self.paired else 1
+
+    @property
+    def unit(self) -> str:
+        """What a sentence calls one of the groups."""
+        return unit_of(self.paired, self.partners, bool(self.crossing))
+
+    def by_block(self, per_group: Sequence[T]) -> list[Sequence[T]]:
+        """Those of the same people together."""
+        return [per_group[first : first + self.waves] for first in range(0, len(per_group), self.waves)]
+
+    @cached_property
+    def unasked(self) -> frozenset[tuple[int, int]]:
+        """(group, item), where nobody in the group answered the item."""
+        return frozenset(
+            (group, item)
+            for group, answers in enumerate(() if self.paired else self.answers)
+            for item in np.flatnonzero(np.isnan(answers[:1]).any(axis=0)).tolist()
+            if np.isnan(answers[:, item]).all()
+        )
+
+    @cached_property
+    def asked(self) -> np.ndarray:
+        """(groups, items)."""
+        return asked_table(len(self.groups), len(self.scale.items), self.unasked)
 
     @cached_property
     def people(self) -> tuple[People, ...]:
@@ -157,7 +203,7 @@ class Responses:
     @property
     def design_df(self) -> int:
         """Independent units less strata: the df of a variance. Only those that hold any of these people count."""
-        everyone = self.people[0] if self.paired else People.together(self.people)
+        everyone = People.together(self.people[:: self.waves])
         if everyone.design is None or everyone.design.cluster is None:
             return len(everyone) - 1
         strata = everyone.design.stratum
@@ -166,7 +212,7 @@ class Responses:
     @property
     def fingerprint(self) -> str:
         """Changes with anything that a model could see."""
-        digest = hashlib.sha256(repr((self.scale, self.groups, self.paired)).encode())
+        digest = hashlib.sha256(repr((self.scale, self.groups, self.paired, self.crossing, self.partners)).encode())
         for group in self.people:
             for array in (group.answers, *(vars(group.design).values() if group.design else ())):
                 digest.update(repr(None if array is None else (array.shape, array.dtype.str)).encode())
@@ -176,7 +222,13 @@ class Responses:
     @property
     def block_people(self) -> tuple[People, ...]:
         """The rows of `blocks`, as people."""
-        return (self.people[0].with_answers(np.hstack(self.answers)),) if self.paired else self.people
+        return self.side_by_side(self.people)
+
+    def side_by_side(self, people: tuple[People, ...]) -> tuple[People, ...]:
+        """From each group's people to each block's."""
+        if not self.paired:
+            return people
+        return tuple(own[0].with_answers(np.hstack([wave.answers for wave in own])) for own in self.by_block(people))
 
     @property
     def coded_people(self) -> tuple[People, ...]:
@@ -185,8 +237,8 @@ class Responses:
 
     @property
     def blocks(self) -> tuple[np.ndarray, ...]:
-        """The answers that share a covariance matrix: each group's, or all the waves' side by side."""
-        return (np.hstack(self.answers),) if self.paired else self.answers
+        """The answers that share a covariance matrix: each group's, or all of an arm's waves side by side."""
+        return tuple(map(np.hstack, self.by_block(self.answers))) if self.paired else self.answers
 
     @cached_property
     def categories(self) -> Categories:
@@ -200,7 +252,7 @@ class Responses:
             place = len(values) - (column <= values[:, None]).sum(axis=0, dtype=np.int16)  # NaN comes last
             used = np.zeros((len(values) + 1, len(self.groups)), bool)
             used[place, group_of] = True
-            category_of = merge_unused(used[:-1])
+            category_of = merge_unused(used[:-1, self.asked[:, item]])
             codes[:, item] = np.append(category_of, -1)[place]
             all_values.append(values)
             all_categories.append(category_of)
@@ -210,10 +262,31 @@ class Responses:
     def of_factor(self, factor: int) -> "Responses":
         """This factor's items, and the people who answered any of them."""
         people = [group.of_items(self.scale.members(factor)) for group in self.people]
-        answered = [group.answering for group in people]
-        answered = [np.any(answered, axis=0)] * len(people) if self.paired else answered
-        kept = [group.take(rows) for group, rows in zip(people, answered, strict=True)]
-        return Responses.of_people(self.scale.of_factor(factor), self.groups, kept, self.paired)
+        kept = []
+        for waves in self.by_block(people):
+            answered = np.any([wave.answering for wave in waves], axis=0)
+            kept += [wave.take(answered) for wave in waves]
+        alone = Responses.of_people(self.scale.of_factor(factor), self.groups, kept, self.paired)
+        return replace(alone, crossing=self.crossing, partners=self.partners)
+
+
+def unit_of(paired: bool, partners: bool, crossed: bool) -> str:
+    return "cell" if crossed else "role" if partners else "wave" if paired else "group"
+
+
+def asked_table(groups: int, items: int, unasked: frozenset[tuple[int, int]]) -> np.ndarray:
+    asked = np.ones((groups, items), bool)
+    for cell in unasked:
+        asked[cell] = False
+    return asked
+
+
+def linked_groups(asked: np.ndarray) -> np.ndarray:
+    """(groups,): whether a chain of shared items leads to each from the first. `asked` is (groups, linking items)."""
+    reached = np.arange(len(asked)) == 0
+    while (further := asked[:, asked[reached].any(axis=0)].any(axis=1) & ~reached).any():
+        reached |= further
+    return reached
 
 
 def merge_unused(used: np.ndarray) -> np.ndarray:
