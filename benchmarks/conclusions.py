@@ -106,7 +106,7 @@ def cells(part: str) -> Iterator[Cell]:
             yield Cell(items, people, 0.4, 0.25, lowered=0.2)
             yield from (Cell(items, people, *bias, loadings=(0.3, 0.9)) for bias in hardest)
     elif part == "skewed":
-        yield from (Cell(*size, *bias, floor=1.6) for *size, bias in product((5, 10), SIZES, hardest))
+        yield from (Cell(*size, *bias, floor=1.6) for *size, bias in product((5,), SIZES, hardest))
     elif part == "styled":
         yield from (Cell(10, people, styled=True, mean=mean) for people, mean in product(SIZES, (0, 0.5, 1)))
     elif part == "methods":
@@ -133,7 +133,7 @@ def measure(cell: Cell, samples: int, seed: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", default=["main", "waves", "groups", "loadings", "skewed", "styled", "methods"]
+        "parts", nargs="*", default=["main", "waves", "groups", "styled", "loadings", "skewed", "methods"]
     )
     parser.add_argument("--samples", type=int, default=300)
     parser.add_argument("--seed", type=int, default=1)

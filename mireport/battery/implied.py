@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from mireport.battery.majorities import Implied
+from mireport.battery.majorities import Implied, Majorities
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
+from mireport.models.parameters import Role
 from mireport.models.polychoric import normal_density
 from mireport.models.sandwich import BlockMeat
 from mireport.sample.people import People, variance_df
@@ -48,6 +49,7 @@ class ItemLines:
     response_sds: np.ndarray  # (cells, items)
     thresholds: tuple[np.ndarray, ...]  # per item (cells, its thresholds), from the response's mean; none if linear
     clustered: Sequence[People] = ()  # per cell, if they were sampled in clusters
+    equal_loadings: bool = False  # the model holds them so
 
     def differences(self, contrasts: Contrasts) -> Implied:
         """(contrasts, items)."""
@@ -56,8 +58,9 @@ class ItemLines:
         # At the items' common value, since an error that grew with an item's own would pull their mean toward 0.
         common = self._common(values, contrasts)[:, None, None]
         in_loadings = -common * contrasts.shares[..., None] * self.loadings[contrasts.cells] / unit[:, None] ** 2
-        covariance = self.covariance_of(contrasts, contrasts.weights[..., None] / unit[:, None], in_loadings)
-        return Implied(values, covariance, self._df(contrasts))
+        gradient = np.stack([contrasts.weights[..., None] / unit[:, None], in_loadings], axis=-1)
+        implied = Implied(values, self._between(contrasts, gradient, gradient), self._df(contrasts))
+        return implied if self.equal_loadings else self._without_loading_noise(contrasts, implied, gradient)
 
     def loading_angles(self, pairs: Contrasts) -> Implied:
         """(pairs, items): the arctangent of the second cell's SD over the first's, which a weak item leaves finite."""
@@ -66,7 +69,8 @@ class ItemLines:
         common = self._common(values, pairs)[:, None, None]
         length = np.hypot(first, second) * np.sign(self.units(pairs))
         in_loadings = np.concatenate([-np.sin(common), np.cos(common)], axis=1) / length[:, None]
-        return Implied(values, self.covariance_of(pairs, np.zeros_like(in_loadings), in_loadings), self._df(pairs))
+        gradient = _of_loadings_alone(in_loadings)
+        return Implied(values, self._between(pairs, gradient, gradient), self._df(pairs))
 
     def units(self, contrasts: Contrasts) -> np.ndarray:
         """(contrasts, items): each item's loading on the trait in pooled SD, negative if the item is turned."""
@@ -79,11 +83,35 @@ class ItemLines:
         variances = np.einsum("nc,ncj->nj", contrasts.shares, self.response_sds[contrasts.cells] ** 2)
         return self.units(contrasts) / np.sqrt(variances)
 
-    def covariance_of(self, contrasts: Contrasts, in_locations: np.ndarray, in_loadings: np.ndarray) -> np.ndarray:
-        """(contrasts, items, items), of each item's function with these gradients (contrasts, its cells, items)."""
-        gradient, cells = np.stack([in_locations, in_loadings], axis=-1), contrasts.cells
-        involved = self.covariance[cells[:, :, None], cells[:, None, :]]
-        return np.einsum("ncjp,ncdjkpq,ndkq->njk", gradient, involved, gradient)
+    def _without_loading_noise(self, contrasts: Contrasts, implied: Implied, gradient: np.ndarray) -> Implied:
+        """A skewed item's location errs with its loading, so its gap in loadings predicts part of its error.
+
+        That part is taken out by regression. The more the items' gaps vary beyond sampling error, the less they
+        predict: this runs from about the metric model's estimates to the configural model's.
+        """
+        unit = self.units(contrasts)[:, None]
+        relative = self.loadings[contrasts.cells] / unit  # (contrasts, its cells, items): each estimates the cell's SD
+        strength = np.broadcast_to(self.standardised_loadings(contrasts)[:, None] ** 2, relative.shape)
+        per_sd = contrasts.weights[..., None] / np.average(relative, axis=2, weights=strength, keepdims=True)
+        of_gaps = _of_loadings_alone(per_sd / unit)
+        gaps = Majorities(Implied((per_sd * relative).sum(axis=1), self._between(contrasts, of_gaps, of_gaps)))
+        # (contrasts, items, items). A gap that all items share is a difference in the traits' SDs.
+        centre = np.eye(gaps.items) - gaps.equal_weights[:, None, :]
+        scatter = centre @ (gaps.implied.covariance + gaps.spread[:, None, None] ** 2 * np.eye(gaps.items)) @ centre.mT
+        joint = centre @ self._between(contrasts, of_gaps, gradient)
+        slopes = (np.einsum("njj->nj", joint) / np.einsum("njj->nj", scatter))[..., None]
+        return implied._replace(
+            values=implied.values - (slopes * centre @ gaps.implied.values[..., None])[..., 0],
+            covariance=implied.covariance - slopes * joint - (slopes * joint).mT + slopes * scatter * slopes.mT,
+        )
+
+    def _between(self, contrasts: Contrasts, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """(contrasts, items, items): the covariances of one function of each item with another.
+
+        Their gradients are (contrasts, its cells, items, location / loading).
+        """
+        involved = self.covariance[contrasts.cells[:, :, None], contrasts.cells[:, None, :]]
+        return np.einsum("ncjp,ncdjkpq,ndkq->njk", first, involved, second)
 
     def _df(self, contrasts: Contrasts) -> np.ndarray | float:
         if not self.clustered:
@@ -92,6 +120,10 @@ class ItemLines:
 
     def _common(self, values: np.ndarray, contrasts: Contrasts) -> np.ndarray:
         return np.average(values, axis=1, weights=self.standardised_loadings(contrasts) ** 2)
+
+
+def _of_loadings_alone(in_loadings: np.ndarray) -> np.ndarray:
+    return np.stack([np.zeros_like(in_loadings), in_loadings], axis=-1)
 
 
 def item_lines(estimator: Estimator, solution: Solution, factor: int) -> ItemLines:
@@ -135,7 +167,8 @@ def item_lines(estimator: Estimator, solution: Solution, factor: int) -> ItemLin
     covariance = _covariance(estimator, solution, gradients)
     people = [block for block in solution.objective.people for _ in range(layout.waves)]
     clustered = people if np.isfinite(estimator.design_df) else ()
-    return ItemLines(locations, loadings * sd, covariance, response_sds, tuple(centred), clustered)
+    equal = bool((solution.model.roles[layout.columns("loading", members)] == Role.EQUAL).all())
+    return ItemLines(locations, loadings * sd, covariance, response_sds, tuple(centred), clustered, equal)
 
 
 def _threshold_weights(thresholds: np.ndarray) -> np.ndarray:

@@ -155,3 +155,20 @@ def test_it_covers_without_bias_with_a_biased_minority_and_with_random_bias(item
         assert np.mean((interval.low < 0) & (interval.high > 0)) >= 0.92
     plain = Majorities(implied(noise, 0.1**2, 0.09**2)).interval
     assert np.mean((plain.high - plain.low) / (plain.equal_high - plain.equal_low)) < (1.25 if items < 5 else 1.15)
+
+
+def test_on_skewed_items_in_a_small_group_it_is_hardly_wider_than_the_scalar_models():
+    population = one_factor(np.linspace(0.6, 0.9, 7), np.zeros(2), np.ones(2), 600)
+    population, rng, widths = (
+        replace(population, thresholds=(np.array([0.4, 0.9, 1.4, 1.9]),) * 7),
+        np.random.default_rng(0),
+        [],
+    )
+    for _ in range(20):
+        sample = population.draw(rng)
+        sample = replace(sample, answers=(sample.answers[0], sample.answers[1][:150]))
+        found = source(sample)
+        (scalar,) = latent_differences(found.estimator, found.ladder.scalar, 0, sample.sizes)
+        differences = Majorities(found.lines.differences(Contrasts.with_reference(sample.sizes)))
+        widths.append((differences.interval.high - differences.interval.low) / (scalar.d_high - scalar.d_low))
+    assert np.mean(widths) < 1.15
