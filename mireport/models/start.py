@@ -142,11 +142,10 @@ def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, 
     else:
         unit, residuals = sd, (1 - explained) * sd**2
     loadings = standard * unit
-    if layout.unasked:  # where the item was not asked, it lies as it does elsewhere
+    if layout.unasked:  # an unasked item lies as it does elsewhere
         asked = layout.asked[:, location_item]
-        locations = np.where(
-            asked, locations, shares @ np.where(asked, locations, 0) / np.maximum(shares @ asked, 1e-9)
-        )
+        elsewhere = shares @ np.where(asked, locations, 0) / np.maximum(shares @ asked, 1e-9)
+        locations = np.where(asked, locations, elsewhere)
     effect = (loadings[:, None] * membership)[location_item] * layout.location_sign  # of the means on the locations
     weighted = effect / residuals[location_item, None]
     common = shares @ locations
