@@ -11,18 +11,21 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import chdtri
 
+from mireport.battery.restrictions import testable
 from mireport.models.estimators import Estimator, block_covariances
 from mireport.models.estimators.base import unclustered_covariances, whole_covariance
 from mireport.models.fitting import Solution
 from mireport.models.indices import chisq_p
 from mireport.models.inverse import invert_definite
-from mireport.models.parameters import Layout
+from mireport.models.parameters import Layout, marked
 from mireport.models.sandwich import BlockMeat
 from mireport.sample.people import variance_df
+from mireport.sample.responses import linked_groups
 
 JOINING_P = 0.2
 # A majority rivals the best one if its total distance is less than this much larger: a likelihood ratio of 20.
 RIVAL = 6.0
+_UNKNOWN = 1e6  # times the largest variance of an item's estimates, in a group that was not asked it
 
 
 @dataclass(frozen=True)
@@ -89,15 +92,37 @@ def choose_anchors(estimator: Estimator, configural: Solution, declared: tuple[i
     for factor in range(len(layout.scale.factors)):
         members = list(layout.scale.members(factor))
         links = item_links(configural, covariance, members)
-        df[members] = links.rest_df + links.implied.shape[1]
+        asked = layout.asked[:, members]
+        df[members] = links.rest_df + 2 * (asked.sum(axis=0) - 1)
         if declared is None:
             majority[members], disputed[members] = best_majority(links)
             near = chisq_p(links.deleted_distances(majority[members]), df[members]) > JOINING_P
             anchor[members] = majority[members] | near
+            if not asked.all():
+                anchor[members] = _linking(links, anchor[members], asked)
         else:
             anchor[members] = np.isin(members, declared)
         distance[members] = links.deleted_distances(anchor[members])
     return Anchors(anchor, majority, distance, df, disputed & ~anchor)
+
+
+def _linking(links: Links, chosen: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """Adds the nearest items that help, until the anchors link all groups even without any one of them."""
+
+    def gaps(items: np.ndarray) -> int:
+        """The groups that cannot be reached, summed over each anchor's absence, and over each starting group."""
+        sets = [items, *(items & ~own for own in np.eye(len(items), dtype=bool)[chosen])]
+        starts = range(len(asked))
+        return sum((~linked_groups(np.roll(asked[:, own], -first, 0))).sum() for own in sets for first in starts)
+
+    chosen = chosen.copy()
+    while not testable([0] * len(chosen), np.flatnonzero(chosen).tolist(), asked).all():
+        now, nearest = gaps(chosen), np.argsort(links.deleted_distances(chosen))
+        helpful = (item for item in nearest if not chosen[item] and gaps(chosen | marked([item], len(chosen))) < now)
+        if (item := next(helpful, None)) is None:
+            break
+        chosen[item] = True
+    return chosen
 
 
 def best_majority(links: Links) -> tuple[np.ndarray, np.ndarray]:
@@ -171,7 +196,12 @@ def item_links(configural: Solution, covariance: np.ndarray, members: list[int])
 
     used = np.tile(real, groups)  # (items, groups x width)
     clustered = np.isfinite(variance_df(configural.objective.people))
-    errors = _item_errors(layout, covariance, positions.reshape(items, -1), used, moves, design, clustered)
+    asked = np.repeat(layout.asked[:, members].T, width, axis=1)  # (items, groups x width)
+    errors = _item_errors(
+        layout, covariance, positions.reshape(items, -1), used & asked, moves, design * asked[..., None], clustered
+    )
+    diagonal = np.einsum("jii->ji", errors)
+    diagonal += _UNKNOWN * diagonal.max(axis=1, keepdims=True) * (used & ~asked)
     contrast = np.kron(np.eye(groups)[1:] - np.eye(groups)[0], np.eye(width))  # (focal groups x width, groups x width)
     padding = np.eye(len(contrast)) * ~used[:, None, width:]  # keeps the matrix invertible
     weight = invert_definite(contrast @ errors @ contrast.T + padding)  # W
@@ -180,7 +210,8 @@ def item_links(configural: Solution, covariance: np.ndarray, members: list[int])
     link_weight, pull = design.mT @ weight @ design, design.mT @ weight @ gaps
     link = np.linalg.solve(link_weight, pull)
     rest = np.maximum((gaps.mT @ weight @ gaps - pull.mT @ link).ravel(), 0)  # g'Wg less what the link explains
-    return Links(implied=link[..., 0], weight=link_weight, rest=rest, rest_df=(real.sum(axis=1) - 2) * (groups - 1))
+    rest_df = (real.sum(axis=1) - 2) * (layout.asked[:, members].sum(axis=0) - 1)
+    return Links(implied=link[..., 0], weight=link_weight, rest=rest, rest_df=rest_df)
 
 
 def _item_errors(

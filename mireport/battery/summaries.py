@@ -27,11 +27,8 @@ class Summaries:
         categories = self.responses.categories
         if categories.counts.min() < 2:
             raise np.linalg.LinAlgError("an item is left with one category")
-        if self.responses.paired:
-            counts = np.tile(categories.counts, len(categories.codes))
-            people = self.responses.block_people[0].with_answers(np.hstack(categories.codes))
-            return Polychorics([people], counts, self.precision)
-        return Polychorics(self.responses.coded_people, categories.counts, self.precision)
+        blocks = self.responses.side_by_side(self.responses.coded_people)
+        return Polychorics(blocks, np.tile(categories.counts, self.responses.waves), self.precision)
 
     @cached_property
     def moments(self) -> list[Block]:

@@ -21,7 +21,7 @@ class Linear(Objective[LikelihoodSandwich]):
     def __init__(self, layout: Layout, people: Sequence[People], blocks: Sequence[Block], precision: Precision) -> None:
         self.layout, self.people, self.blocks, self.precision = layout, people, blocks, precision
         self.likelihood, self._clusters = Likelihood(blocks), Clusters(people) if people[0].design else None
-        self.moments = int(np.triu([block.observed for block in blocks]).sum()) + len(blocks) * layout.variables
+        self.moments = int(np.triu([block.observed for block in blocks]).sum()) + int(layout.asked.sum())
         self.complete = not any(block.gaps for block in blocks)
         self._answered_shares = np.array([block.answered / block.weight for block in blocks])
 

@@ -95,14 +95,17 @@ def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich], sampli
 
 def linear_score_tests(objective: Linear, configural: Solution, scaling: float) -> ScoreTests:
     """From the expected information. `scaling` is how much more than that the scores vary."""
-    layout, free = objective.layout, np.flatnonzero(configural.model.untied[0])
+    layout, free = objective.layout, configural.model.untied_slots
     pairs, first, second = _candidates(layout)
     structure, unit = Structure(layout, configural.theta), np.eye(layout.variables)
     extra = np.zeros((3, layout.blocks, layout.variables, len(first)))
     extra[1], extra[2] = unit[:, first], unit[:, second]
     derivatives = np.concatenate([structure.derivatives()[..., free], extra], axis=-1)
     whole, size = objective.expected_information(structure.covariances, derivatives), len(free)
-    scale = 1 / np.sqrt(np.einsum("bii->bi", whole)[:, size:])
+    diagonal = np.einsum("bii->bi", whole)
+    unasked = diagonal == 0
+    scale = ~unasked[:, size:] / np.sqrt(diagonal + unasked)[:, size:]
+    diagonal += unasked
     # The Schur complement of the model's parameters, (blocks, candidates, candidates).
     left = whole[:, size:, size:] - whole[:, size:, :size] @ np.linalg.solve(
         whole[:, :size, :size], whole[:, :size, size:]

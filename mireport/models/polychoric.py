@@ -47,14 +47,17 @@ class Polychorics:
         tables = np.array([self._cross_table(block) for block in people])  # (blocks, variables, K, variables, K)
         margins = np.einsum("bikik->bik", tables)
         self._answered = margins.sum(-1, keepdims=True)
-        self._below = np.cumsum(margins[..., :-1], -1) / self._answered
+        # A variable that nobody was asked gets even shares. Its statistics have no variance, and so no weight.
+        margins = np.where(self._answered > 0, margins, np.arange(self._width) < categories[:, None])
+        self._totals = margins.sum(-1, keepdims=True)
+        self._below = np.cumsum(margins[..., :-1], -1) / self._totals
         self._cuts = np.where(self._real, ndtri(self._below), _FAR)
         self.thresholds, self.threshold_variable = self._cuts[:, self._real], np.nonzero(self._real)[0]
 
         first, second = self.pairs
         self._tables = tables.transpose(2, 4, 0, 1, 3)[..., first, second].reshape(self._width, self._width, -1)
         self._row_cuts, self._column_cuts = (self._per_pair(self._cuts, side) for side in self.pairs)
-        row_shares, column_shares = (self._per_pair(margins / self._answered, side) for side in self.pairs)
+        row_shares, column_shares = (self._per_pair(margins / self._totals, side) for side in self.pairs)
         self._independent = row_shares[:, None] * column_shares
         self._product = self._row_cuts[:, None] * self._column_cuts
         self._half_squares = (self._row_cuts[:, None] ** 2 + self._column_cuts**2) / 2
@@ -214,7 +217,7 @@ class Polychorics:
         width = self._width
         at_or_below = np.arange(width) <= np.arange(width - 1)[:, None]
         of_cut = np.zeros((*self._cuts.shape, width + 1))
-        scale = self._real / (self._answered * normal_density(self._cuts))
+        scale = self._real / (self._totals * normal_density(self._cuts))
         of_cut[..., :-1] = (at_or_below - self._below[..., None]) * scale[..., None]
 
         sine, cosine = np.sin(self._angle), np.cos(self._angle)

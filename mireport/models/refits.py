@@ -40,14 +40,18 @@ class ItemChanges:
         self._changed = (free == self._held[:, None, None]) & real[:, None, :]  # (items, states, columns)
         self._rows = np.nonzero(wanted & self._changed.any(axis=2))
         added = self._changed.sum(axis=2) * np.where(self._held, 1, -1)[:, None]
-        self.n_parameters = base.model.n_parameters + (layout.groups - 1) * added
+        # Per item, the groups that were asked it come first, and the first of them is its reference.
+        order = np.argsort(~layout.asked[:, items].T, axis=1, kind="stable")
+        asked = np.take_along_axis(layout.asked[:, items].T, order, axis=1)[:, 1:]  # (items, focal groups)
+        self.n_parameters = base.model.n_parameters + asked.sum(axis=1, keepdims=True) * added
+        asked = np.repeat(asked, real.shape[1], axis=1)
 
         # E for a held item and A' for a free one, as (items, positions, focal groups x columns).
-        positions = layout.positions[:, self._columns].swapaxes(0, 1)
+        positions = layout.positions[order[:, :, None], self._columns[:, None, :]]
         self._focal = positions[:, 1:].reshape(len(items), -1)
         self._reference = np.tile(positions[:, 0], layout.groups - 1)
         marks = np.zeros((len(items), base.theta.size, self._focal.shape[1]))
-        item, column = np.nonzero(np.tile(real, layout.groups - 1))
+        item, column = np.nonzero(np.tile(real, layout.groups - 1) & asked)
         marks[item, self._focal[item, column], column] = 1
         marks[item, self._reference[item, column], column] = np.where(self._held[item], 0, -1)
         held = self._held[:, None, None]
@@ -55,7 +59,7 @@ class ItemChanges:
         moved = self._times(inverse, pulls)
         self._z = np.where(held, marks - moved, moved)
 
-        self._used = used = np.tile(self._changed[self._rows], layout.groups - 1)
+        self._used = used = np.tile(self._changed[self._rows], layout.groups - 1) & asked[self._rows[0]]
         both_used = used[:, :, None] & used[:, None, :]
         gram = (pulls.mT @ self._z)[self._rows[0]]
         core = invert_definite(np.where(both_used, (gram + gram.mT) / 2, np.eye(used.shape[1]))) * both_used

@@ -248,7 +248,8 @@ class Responses:
         all_values, all_categories = [], []
         for item, column in enumerate(np.ascontiguousarray(stacked.T)):
             values = np.unique(column)
-            values = values[~np.isnan(values)]
+            # A group that is fitted alone may not have been asked the item, whose thresholds then stand idle.
+            values = values[~np.isnan(values)] if self.asked[:, item].any() else np.arange(2.0)
             place = len(values) - (column <= values[:, None]).sum(axis=0, dtype=np.int16)  # NaN comes last
             used = np.zeros((len(values) + 1, len(self.groups)), bool)
             used[place, group_of] = True

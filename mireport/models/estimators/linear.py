@@ -40,7 +40,7 @@ class _AgainstSaturated(Estimator):
             observed = block.saturated
             sd = np.sqrt(np.diagonal(observed.covariances))
             errors = ((observed.covariances - covariances) / np.outer(sd, sd))[np.triu(block.observed)]
-            values.append(np.sqrt(np.mean(np.append(errors, (observed.means - means) / sd) ** 2)))
+            values.append(np.sqrt(np.mean(np.append(errors, ((observed.means - means) / sd)[block.asked]) ** 2)))
         return float(np.average(values, weights=[block.weight for block in blocks]))
 
     def score_tests(self, configural: Solution) -> ScoreTests:
@@ -57,7 +57,7 @@ class _AgainstSaturated(Estimator):
     def baseline(self) -> Baseline:
         blocks = self.objective.blocks
         value, trace = np.sum([block.independence for block in blocks], axis=0)
-        df = self.degrees(2 * self.objective.layout.variables * len(blocks))
+        df = self.degrees(2 * self.objective.layout.asked.sum())
         return Baseline(float(self.chisq(value, df, Traces(first=trace))), float(df))
 
     @cached_property

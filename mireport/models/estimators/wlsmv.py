@@ -40,6 +40,8 @@ class Wlsmv(Estimator):
         if np.isnan(raw):
             return Difference(np.nan)
         at_null, at_free = null.sandwich.jacobian, free.sandwich.jacobian
+        if self.objective.layout.unasked:  # their statistics do not exist
+            at_null, at_free = (side.weighted(self.objective.weights > 0) for side in (at_null, at_free))
         across, within = at_null.gram(at_free), at_free.gram(at_free)  # (blocks, slots, slots)
         projection, freed = Inverse(null.model, across, symmetric=False), free.model.freed_from(null.model)
         constraints, away = np.empty((2, *null.theta.shape, len(freed)))  # A' and VA'
@@ -98,7 +100,8 @@ class Wlsmv(Estimator):
     def srmr(self, solution: Solution[DwlsSandwich]) -> float:
         statistics = self.objective.statistics
         squares = (solution.sandwich.residuals * statistics.observed) ** 2
-        values = np.sqrt(squares.sum(axis=1) / (statistics.observed.sum(axis=1) + statistics.variables))
+        asked = self.objective.layout.asked.reshape(len(squares), -1).sum(axis=1)
+        values = np.sqrt(squares.sum(axis=1) / (statistics.observed.sum(axis=1) + asked))
         return float(np.average(values, weights=statistics.counts))
 
     def score_tests(self, configural: Solution[DwlsSandwich]) -> ScoreTests:
@@ -111,7 +114,7 @@ class Wlsmv(Estimator):
     @cached_property
     def baseline(self) -> Baseline:
         objective = self.objective
-        df = objective.moments - objective.cuts * objective.layout.blocks
+        df = int(np.count_nonzero(objective.weights[:, objective.cuts :]))
         trace, square = objective.sampling.trace(pairs_only=True), objective.sampling.trace_of_square(pairs_only=True)
         return Baseline(float(indices.scale_and_shift(2 * objective.independence_value, df, trace, square)), df)
 

@@ -132,7 +132,9 @@ def _with_items_equal(base: Solution) -> np.ndarray:
     """
     layout, theta = base.model.layout, base.theta.copy()
     columns = np.append(layout.columns("loading"), layout.columns("threshold"))
-    positions = layout.positions[:, columns[base.model.roles[columns] == Role.FREE]]
-    people = np.repeat([len(block) for block in base.objective.people], layout.waves)
+    columns = columns[base.model.roles[columns] == Role.FREE]
+    positions = layout.positions[:, columns]
+    people = np.repeat([len(block) for block in base.objective.people], layout.waves)[:, None]
+    people = people * layout.exists[:, columns]
     theta.flat[positions] = np.tile(np.average(theta.flat[positions], axis=0, weights=people), (layout.groups, 1))
     return theta

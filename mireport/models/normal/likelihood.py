@@ -50,10 +50,11 @@ class Block:
         present = ~np.isnan(rest)
         together = self.whole_weight + present.T * of_rest @ present
         self.answered, self.observed = together.diagonal(), together > 0
-        shift = of_rest @ np.where(present, rest, 0) / self.answered
+        self.asked = self.answered > 0  # any other variable stays at mean 0 and variance 1, and adds nothing
+        shift = of_rest @ np.where(present, rest, 0) / np.where(self.asked, self.answered, 1)
         self.means, self._rest = self.whole_mean + shift, np.where(present, rest - shift, 0)
         scatter = self.whole_scatter + self.whole_weight * shift[:, None] * shift + self._rest.T * of_rest @ self._rest
-        self.pairwise = scatter / np.where(self.observed, together, 1)
+        self.pairwise = scatter / np.where(self.observed, together, 1) + np.diag(~self.asked)
         self.constant = self.answered.sum() * np.log(2 * np.pi) / 2
 
     @cached_property
@@ -104,6 +105,7 @@ class Block:
             return float(self.variables + np.mean(distances**2)) / 2
         first, second = np.nonzero(np.triu(self.observed))
         unit, derivatives = np.eye(self.variables), np.zeros((3, 1, self.variables, self.variables + len(first)))
+        exist = np.flatnonzero(np.append(self.asked, np.ones(len(first))))
         derivatives[0, 0, :, : self.variables] = unit
         derivatives[1:, 0, :, self.variables :] = unit[:, first], unit[:, second]
         information, outer = Likelihood([self]).sandwich(
@@ -111,20 +113,21 @@ class Block:
         )
         if self._clusters:
             outer = self._clusters.meat([self.scores(means, covariances, derivatives[:, 0])]).blocks
-        return float(np.trace(np.linalg.solve(information[0], outer[0])))
+        return float(np.trace(np.linalg.solve(information[0][np.ix_(exist, exist)], outer[0][np.ix_(exist, exist)])))
 
     @cached_property
     def independence(self) -> tuple[float, float]:
         """The value and the trace of the baseline model, in which the variables are unrelated."""
         variances = np.diagonal(self.pairwise)
         value = float(self.constant + self.answered @ (1 + np.log(variances)) / 2)
+        answered = np.where(self.asked, self.answered, 1)
         if self._clusters:
             z = (self._answers - self.means) / np.sqrt(variances)
             scores = np.nan_to_num(np.hstack([z, (z**2 - 1) / np.sqrt(2)]))  # each with an information of 1
-            return value, float(self._clusters.variances([scores])[0] @ np.tile(1 / self.answered, 2))
+            return value, float(self._clusters.variances([scores])[0] @ np.tile(1 / answered, 2))
         squares = np.square(self.whole[:-1] + (self.whole_mean - self.means)[:, None]), np.square(self._rest.T)
-        kurtosis = sum(np.vecdot(part, part) for part in squares) / (self.answered * variances**2)
-        return value, float((1 + kurtosis).sum() / 2)
+        kurtosis = sum(np.vecdot(part, part) for part in squares) / (answered * variances**2)
+        return value, float((self.asked + kurtosis).sum() / 2)
 
 
 class Likelihood:
