@@ -83,18 +83,19 @@ def _leans(
     return np.concatenate([ignored[..., None], styles], axis=-1) * present[..., None]
 
 
-def group_likelihood(group_of: np.ndarray) -> Likelihood:
-    """Multinomial. `group_of` is (rows, 1)."""
+def group_likelihood(group_of: np.ndarray, weights: np.ndarray) -> Likelihood:
+    """Multinomial. `group_of` is (rows, 1), and `weights` (rows,) have a mean of 1 in each group."""
     observed = np.eye(group_of.max() + 1)[group_of]
 
     def likelihood(log_odds: np.ndarray) -> tuple[float, np.ndarray]:
         log_shares = log_softmax(log_odds + np.log(observed.mean(axis=0)), axis=-1)
-        return float(np.vdot(observed, log_shares)), observed - np.exp(log_shares)
+        counts = weights[:, None, None]
+        return float(np.vdot(counts * observed, log_shares)), counts * (observed - np.exp(log_shares))
 
     return likelihood
 
 
-def wave_likelihood(present: np.ndarray) -> Likelihood:
+def wave_likelihood(present: np.ndarray, weights: np.ndarray) -> Likelihood:
     """That each two waves at which a person was present (rows, waves) are not the other way round."""
 
     def likelihood(log_odds: np.ndarray) -> tuple[float, np.ndarray]:
@@ -102,18 +103,18 @@ def wave_likelihood(present: np.ndarray) -> Likelihood:
         for a, b in combinations(range(present.shape[1]), 2):
             both = present[:, a] & present[:, b]
             kept = log_expit(log_odds[:, a, a] + log_odds[:, b, b] - log_odds[:, a, b] - log_odds[:, b, a]) * both
-            total += kept.sum()
-            gradient[:, [a, b, a, b], [a, b, b, a]] -= np.expm1(kept)[:, None] * [1, 1, -1, -1]
+            total += (weights * kept).sum()
+            gradient[:, [a, b, a, b], [a, b, b, a]] -= (weights * np.expm1(kept))[:, None] * [1, 1, -1, -1]
         return total, gradient
 
     return likelihood
 
 
-def cell_likelihood(arm_of: np.ndarray, present: np.ndarray) -> Likelihood:
+def cell_likelihood(arm_of: np.ndarray, present: np.ndarray, weights: np.ndarray) -> Likelihood:
     """Of the order of each person's waves within their arm, and of the arm given all waves. The groups are cells."""
     rows, waves = present.shape
     arms, wave = arm_of.max() + 1, np.arange(waves)
-    of_waves, of_arms = wave_likelihood(present), group_likelihood(arm_of[:, None])
+    of_waves, of_arms = wave_likelihood(present, weights), group_likelihood(arm_of[:, None], weights)
 
     def likelihood(log_odds: np.ndarray) -> tuple[float, np.ndarray]:
         by_arm = log_odds.reshape(rows, waves, arms, waves)

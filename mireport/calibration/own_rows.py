@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from mireport.battery.memory import Shape
+from mireport.calibration.cluster_dealing import Block, ClusterDealer, exchange_noise, pooled_design
 from mireport.calibration.latent_responses import (
     Posterior,
     ResponseModel,
@@ -28,6 +29,7 @@ from mireport.calibration.odds import (
     trait_scores,
     wave_likelihood,
 )
+from mireport.sample.people import SurveyDesign
 from mireport.sample.responses import Responses
 
 _SWEEPS = 4  # of exchanges between each two of three or more waves
@@ -108,9 +110,11 @@ class OwnRows:
     bias: Bias | None = None
     arm_of: np.ndarray | None = None  # (rows,), in a trial
     unasked: tuple[Unasked, ...] = ()
+    design: SurveyDesign | None = None  # of the rows
+    dealer: ClusterDealer | None = None  # between groups, if the rows are in clusters
 
     def draw(self, rng: np.random.Generator) -> Responses:
-        deals = self._deal(rng)
+        deals, designs = self._deal(rng)
         answers = [self.answers[dealt] for dealt in deals]
         for item, latent, groups, rows in self.unasked:  # each group keeps its own questionnaire
             for own, dealt, asked in zip(answers, deals, groups, strict=True):
@@ -120,32 +124,47 @@ class OwnRows:
             for item, latent in bias.items.items():
                 column = answers[bias.group][:, item]
                 column[:] = latent.biased(column, deals[bias.group], bias.drop, bias.shift, rng)
-        return replace(self.study, answers=tuple(answers))
+        return replace(self.study, answers=tuple(answers), designs=designs if self.design else ())
 
-    def _deal(self, rng: np.random.Generator) -> list[Dealt]:
-        if not self.study.paired:
-            groups = _deal_groups(self.log_odds[:, 0], self.sizes, self.study.groups, rng)
-            return [Dealt(rows, np.zeros(len(rows), int)) for rows in groups]
-        present = ~np.isnan(self.answers).all(axis=2)
-        if self.arm_of is not None:
-            return self._deal_cells(self.arm_of, present, rng)
-        return [Dealt(np.arange(len(present)), waves) for waves in _exchange_waves(self.log_odds, present, rng).T]
+    def _deal(self, rng: np.random.Generator) -> tuple[list[Dealt], tuple[SurveyDesign | None, ...]]:
+        """Per group."""
+        source = np.zeros((len(self.answers), 1), int)
+        if self.dealer:
+            blocks = self.dealer.deal(rng)
+        elif not self.study.paired:
+            blocks = self._with_designs(_deal_groups(self.log_odds[:, 0], self.sizes, self.study.groups, rng))
+        elif self.arm_of is not None:
+            source, blocks = self._deal_cells(self.arm_of, rng)
+        else:
+            source = _exchange_waves(self.log_odds, self._present, self.design, rng)
+            blocks = self._with_designs([np.arange(len(source))])
+        deals = [Dealt(rows, waves[rows]) for rows, _ in blocks for waves in source.T]
+        return deals, tuple(design for _, design in blocks for _ in source.T)
 
-    def _deal_cells(self, arm_of: np.ndarray, present: np.ndarray, rng: np.random.Generator) -> list[Dealt]:
+    @property
+    def _present(self) -> np.ndarray:
+        return np.asarray(~np.isnan(self.answers).all(axis=2))
+
+    def _with_designs(self, blocks: Sequence[np.ndarray]) -> list[Block]:
+        return [(rows, self.design and self.design.take(rows)) for rows in blocks]
+
+    def _deal_cells(self, arm_of: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, list[Block]]:
         """Waves change places within each arm. People then change arms with those who missed the same waves."""
         assert self.study.crossing
+        present = self._present
         (rows, waves), names = present.shape, self.study.crossing.arms
         by_arm = self.log_odds.reshape(rows, waves, len(names), waves)
-        source = _exchange_waves(by_arm[np.arange(rows), :, arm_of], present, rng)
+        source = _exchange_waves(by_arm[np.arange(rows), :, arm_of], present, self.design, rng)
         log_odds = by_arm[np.arange(rows)[:, None], source, :, np.arange(waves)].sum(axis=1)  # (rows, arms)
+        if dealer := ClusterDealer.of(self.design, arm_of, log_odds):
+            return source, dealer.deal(rng)
         pattern, dealt_to = present @ 2 ** np.arange(waves), np.empty(rows, int)
         for alike in (np.flatnonzero(pattern == own) for own in np.unique(pattern)):
             arms, sizes = np.unique(arm_of[alike], return_counts=True)
             parts = _deal_groups(log_odds[np.ix_(alike, arms)], sizes, [names[arm] for arm in arms], rng)
             for arm, part in zip(arms, parts, strict=True):
                 dealt_to[alike[part]] = arm
-        people = (np.flatnonzero(dealt_to == arm) for arm in range(len(names)))
-        return [Dealt(own, source[own, wave]) for own in people for wave in range(waves)]
+        return source, self._with_designs([np.flatnonzero(dealt_to == arm) for arm in range(len(names))])
 
 
 def _deal_groups(
@@ -168,7 +187,9 @@ def _deal_groups(
     return [dealt[group] for group in range(len(turns))]
 
 
-def _exchange_waves(log_odds: np.ndarray, present: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _exchange_waves(
+    log_odds: np.ndarray, present: np.ndarray, design: SurveyDesign | None, rng: np.random.Generator
+) -> np.ndarray:
     """(rows, waves): the wave at which the answers that now stand there were really given.
 
     Each person's waves change places by their odds (Barker, 1965). A wave that they missed stays missed.
@@ -179,7 +200,7 @@ def _exchange_waves(log_odds: np.ndarray, present: np.ndarray, rng: np.random.Ge
     for strength in (1,) if len(waves) == 2 else (0,) * _SWEEPS + (1,) * _SWEEPS:
         for a, b in combinations(waves, 2):
             gain = log_odds[rows, source[:, b]] - log_odds[rows, source[:, a]]
-            swap = (rng.logistic(size=len(rows)) < strength * (gain[:, a] - gain[:, b])) & present[:, a]
+            swap = (exchange_noise(design, len(rows), rng) < strength * (gain[:, a] - gain[:, b])) & present[:, a]
             swap &= present[:, b]
             source[swap, a], source[swap, b] = source[swap, b], source[swap, a]
     return source
@@ -204,7 +225,9 @@ def pool_rows(responses: Responses, models: Sequence[tuple[Sequence[int], Respon
         return np.concatenate([np.stack(waves, axis=1) for waves in responses.by_block(groups)])
 
     answers, sizes = pooled(responses.answers), np.array([len(group) for group in responses.answers])
-    order = np.lexsort(answers[..., np.argsort(responses.scale.items)].reshape(len(answers), -1).T)
+    design, keys = pooled_design(responses), answers[..., np.argsort(responses.scale.items)].reshape(len(answers), -1).T
+    order = np.lexsort(keys if design is None else (*design.sort_keys, *keys))
+    design = design and design.take(order)
     answers, group_of = answers[order], pooled([np.full(size, group) for group, size in enumerate(sizes)])[order]
     codes = pooled(responses.categories.codes)[order] if responses.scale.ordinal else answers
 
@@ -215,18 +238,23 @@ def pool_rows(responses: Responses, models: Sequence[tuple[Sequence[int], Respon
         for place, item in enumerate(items):
             latent_items[item] = _latent_item(model, given, place, answers[..., item], codes[..., item])
     arm_of = group_of[:, 0] // responses.waves if responses.crossing else None
+    weights, present = design.weights if design else np.ones(len(answers)), answered.any(axis=2)
     if arm_of is not None:
-        likelihood = cell_likelihood(arm_of, answered.any(axis=2))
+        likelihood = cell_likelihood(arm_of, present, weights)
     else:
-        likelihood = wave_likelihood(answered.any(axis=2)) if responses.paired else group_likelihood(group_of)
+        likelihood = wave_likelihood(present, weights) if responses.paired else group_likelihood(group_of, weights)
     log_odds = fit_log_odds(Scores.joined(scores), len(sizes), likelihood)
     unasked = tuple(
         Unasked(item, latent_items[item], asked, asked[group_of[:, 0]])
         for item in np.argsort(responses.scale.items).tolist()
         if not (asked := responses.asked[:, item]).all()
     )
-    study, shape = replace(responses, answers=()), Shape.of(responses)
-    return Pool(OwnRows(study, answers, log_odds, sizes, shape, arm_of=arm_of, unasked=unasked), latent_items)
+    study, shape = replace(responses, answers=(), designs=()), Shape.of(responses)
+    dealer = None if responses.paired else ClusterDealer.of(design, group_of[:, 0], log_odds[:, 0])
+    return Pool(
+        OwnRows(study, answers, log_odds, sizes, shape, arm_of=arm_of, unasked=unasked, design=design, dealer=dealer),
+        latent_items,
+    )
 
 
 def _latent_item(

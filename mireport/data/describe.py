@@ -7,6 +7,7 @@ import numpy as np
 
 from mireport.data.coding.answers import Item
 from mireport.data.grouping.selection import Group, answering
+from mireport.sample.people import People
 from mireport.sample.responses import Responses
 
 Record = dict[str, Any]
@@ -24,11 +25,17 @@ def describe(
     return {table: [{"grouping": name, **row} for row in rows] for table, rows in tables.items()}
 
 
-def category_counts(responses: Responses, item: int) -> np.ndarray:
+def category_counts(responses: Responses, item: int, weighted: bool = False) -> np.ndarray:
     """(groups, distinct answers), before merging."""
     values = responses.categories.values[item]
-    places = (np.searchsorted(values, answers[:, item]) for answers in responses.answers)  # NaN sorts last
-    return np.array([np.bincount(own, minlength=len(values) + 1)[:-1] for own in places])
+    return np.array(
+        [  # NaN sorts last
+            np.bincount(
+                np.searchsorted(values, group.answers[:, item]), group.weights if weighted else None, len(values) + 1
+            )
+            for group in responses.people
+        ]
+    )[:, :-1]
 
 
 def skewness(values: np.ndarray, shares: np.ndarray) -> float:
@@ -67,7 +74,10 @@ def _samples(samples: Sequence[Group]) -> Iterator[Record]:
 
 def _items(responses: Responses, items: Sequence[Item]) -> Iterator[Record]:
     for place, item in enumerate(items):
-        values, counts = np.unique(_given(responses, place), return_counts=True)
+        everyone = People.together([group.of_items([place]) for group in responses.people])
+        everyone = everyone.take(everyone.answering)
+        values, places = np.unique(everyone.answers[:, 0], return_inverse=True)
+        counts = np.bincount(places, everyone.weights)
         shares = counts / counts.sum()
         yield {
             "factor": item.factor,
@@ -88,16 +98,17 @@ def _categories(responses: Responses, items: Sequence[Item]) -> Iterator[Record]
         categories: Sequence[int | None]
         if responses.scale.ordinal:
             values = responses.categories.values[place]
-            by_group = category_counts(responses, place)
+            by_group, weighted = (category_counts(responses, place, weigh) for weigh in (False, True))
             categories = responses.categories.category_of[place].tolist()
         else:
             edges = _bin_edges(_given(responses, place))
             values = (edges[1:] + edges[:-1]) / 2
             categories = [None] * len(values)
-            columns = (answers[:, place] for answers in responses.answers)
-            by_group = np.array([np.histogram(column[~np.isnan(column)], edges)[0] for column in columns])
-        for group, counts in zip(responses.groups, by_group, strict=True):
-            for value, category, count in zip(values.tolist(), categories, counts.tolist(), strict=True):
+            columns = [(group.answers[:, place], group.weights) for group in responses.people]
+            by_group = np.array([np.histogram(column, edges)[0] for column, _ in columns])  # NaN is in no bin
+            weighted = np.array([np.histogram(column, edges, weights=weights)[0] for column, weights in columns])
+        for group, counts, weights in zip(responses.groups, by_group.tolist(), weighted.tolist(), strict=True):
+            for value, category, count, weight in zip(values.tolist(), categories, counts, weights, strict=True):
                 label = item.labels.get(value) if responses.scale.ordinal else None
                 yield {
                     "item": item.name,
@@ -106,6 +117,7 @@ def _categories(responses: Responses, items: Sequence[Item]) -> Iterator[Record]
                     "label": label,
                     "category": category,
                     "count": count,
+                    "weighted_count": max(weight, 0.0) if responses.designs else None,
                 }
 
 

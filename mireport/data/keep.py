@@ -1,4 +1,4 @@
-"""`data.keep` and `data.one_row_per`: the rows of the file that are analysed."""
+"""`data.keep`, `data.one_row_per` and weights of 0: the rows of the file that are analysed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,11 +23,14 @@ class Kept:
     table: Table
     columns: dict[str, Column]  # by the spec's names for them
     reading: dict[str, Any]  # the two keys, in the file's own names and raw values
+    rows: np.ndarray  # their places in the whole file
     notices: tuple[Notice, ...] = ()
 
 
 def keep_rows(spec: Spec, table: Table, columns: dict[str, Column]) -> Kept:
     """The file as if it had only the rows that the spec chooses."""
+    if spec.data.design_columns:
+        raise InputError(f"{locate(spec, 'data')}: weights, clusters and strata are not modelled. Remove these keys.")
     ids = [columns[name] for name in spec.data.one_row_per]
     rows, values = _meeting_conditions(spec, table, columns)
     reading = {"keep": values, "one_row_per": [column.name for column in ids]}
@@ -40,13 +43,24 @@ def keep_rows(spec: Spec, table: Table, columns: dict[str, Column]) -> Kept:
         rows &= ~later
         message = f"Left out by data.one_row_per: {counted(int(later.sum()), 'row')} with the same "
         notices.append(Notice("rows-repeated", f"{message}{listing(spec.data.one_row_per)} as an earlier row."))
+    if weights := spec.data.design_columns.get("weights"):
+        column = columns[weights]
+        if (zero := rows & column.spread((column.numbers(".") == 0) | (column.numbers(",") == 0), False)).any():
+            rows &= ~zero
+            if not rows.any():
+                raise InputError(
+                    f"{table.where(column, np.flatnonzero(zero))}: every weight is 0. Name another column."
+                )
+            message = f"Left out: {counted(int(zero.sum()), 'row')} with a weight of 0 in the column {column.name}."
+            notices.append(Notice("rows-zero-weight", message))
     if rows.all():
-        return Kept(table, columns, reading, tuple(notices))
+        return Kept(table, columns, reading, np.flatnonzero(rows), tuple(notices))
     shorter = {id(column): _in_rows(column, rows) for column in table.columns}
     return Kept(
         replace(table, columns=tuple(shorter.values()), row_numbers=table.row_numbers[rows]),
         {name: shorter[id(column)] for name, column in columns.items()},
         reading,
+        np.flatnonzero(rows),
         tuple(notices),
     )
 

@@ -6,14 +6,18 @@ from typing import Literal
 
 import numpy as np
 
-from mireport.battery.fits import Estimate
+from mireport.battery.fits import Estimate, Fits
 from mireport.battery.ladder import fit_statistics
 from mireport.battery.run import Battery
 from mireport.followup.base_model import has_improper_item
 from mireport.models.alignment.cells import Cells
 from mireport.models.alignment.solution import Alignment, align
+from mireport.models.clusters import Clusters
 from mireport.models.estimators import Estimator, block_covariances
+from mireport.models.estimators.base import whole_covariance
 from mireport.models.fitting import Solution
+from mireport.sample.people import variance_df
+from mireport.sample.responses import Responses
 from mireport.verdicts.comparable import NOT_ALIGNED, Comparability, judge_group, within_guide
 from mireport.verdicts.records import Verdicts
 from mireport.verdicts.rule import Rule
@@ -55,6 +59,13 @@ def _align_factor(
     groups, estimates, place = list(fits), list(fits.values()), factor
     if len(fits) == len(group_fits) and not battery.fits.alone and (linked := battery.fits.linking_configural(factor)):
         estimates, place = [linked[0]], linked[1]
+    elif Clusters(people := [battery.fits.responses.people[group] for group in groups]).linked:
+        # Only one fit of them all gives the covariances between the groups.
+        responses, plan = battery.fits.responses, battery.plan
+        some = Responses.of_people(responses.scale, tuple(responses.groups[group] for group in groups), people, False)
+        if not (linked := Fits(plan.summaries(some), plan, some.scale).linking_configural(factor)):
+            return None
+        estimates, place = [linked[0]], linked[1]
     try:
         solution = align_fits(estimates, battery.fits.responses.sizes[groups], place)
     except np.linalg.LinAlgError:
@@ -75,7 +86,15 @@ def align_fits(fits: Sequence[tuple[Estimator, Solution]], sizes: np.ndarray, fa
     slots = layout.positions[0, np.concatenate([loadings, locations])]
     signs = np.repeat([1, layout.location_sign], [len(loadings), len(locations)])
     estimates = np.concatenate([solution.standardised.theta[:, slots] for _, solution in fits]) * signs
-    covariances = np.concatenate([block_covariances(estimator, solution.standardised) for estimator, solution in fits])
-    covariances = covariances.take(slots, 1).take(slots, 2) * np.outer(signs, signs)
+    people = [group for _, solution in fits for group in solution.objective.people]
+    if Clusters(people).linked:
+        ((estimator, solution),) = fits
+        covariances = whole_covariance(estimator, solution.standardised)
+        covariances = covariances.take(slots, 1).take(slots, 3) * np.outer(signs, signs)[:, None]
+    else:
+        covariances = np.concatenate([block_covariances(own, solution.standardised) for own, solution in fits])
+        covariances = covariances.take(slots, 1).take(slots, 2) * np.outer(signs, signs)
     by_item = [estimates[:, len(loadings) :][:, layout.owner[locations] == item] for item in members]
-    return align(estimates[:, : len(loadings)], by_item, sizes, covariances)
+    return align(
+        estimates[:, : len(loadings)], by_item, sizes, covariances, df=np.array([variance_df([own]) for own in people])
+    )

@@ -13,8 +13,10 @@ from scipy.special import ndtr
 
 from mireport.battery.implied import Contrasts, ItemLines
 from mireport.battery.majorities import Majorities
-from mireport.followup.scores import total_of
+from mireport.followup.scores import answer_weights, quantile_95, total_of
+from mireport.followup.weighted import WeightedScores
 from mireport.models.expected import NODES, WEIGHTS
+from mireport.sample.people import variance_df
 from mireport.sample.responses import Responses
 from mireport.verdicts.codes import NoShare
 
@@ -45,11 +47,12 @@ def screen(
     answers = [group[:, responses.scale.members(factor)] for group in coded.answers]
     found = []
     for group, given in enumerate(answers):
-        totals = total_of(coded, factor, given[~np.isnan(given).any(axis=1)]).round(_PLACES)
+        complete = ~np.isnan(given).any(axis=1)
+        totals = total_of(coded, factor, given[complete]).round(_PLACES)
         if not (whole and len(totals)):
             found.append(Screening(len(totals), cause="no-complete-rows" if whole else "item-left-out"))
             continue
-        observed = _observed(int((totals >= cutoff).sum()), len(totals))
+        observed = _observed(WeightedScores((totals >= cutoff).astype(float), responses.people[group].take(complete)))
         if group == 0:
             found.append(Screening(len(totals), observed, Share(0.0, 0.0, 0.0), observed))
         elif lines and group in linked:
@@ -98,8 +101,7 @@ class _Totals:
 
     def _answers_within_categories(self, item: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The item's answers, their categories, and their shares of those: below 1 where several were merged."""
-        answers = np.concatenate([group[:, item] for group in self.responses.answers])
-        values, people = np.unique(answers[~np.isnan(answers)], return_counts=True)
+        values, people = answer_weights(self.responses, item)
         category_of = self.responses.categories.category_of[item]
         return (
             self.responses.scale.in_codes(values),
@@ -130,10 +132,14 @@ def _change(totals: _Totals, group: int) -> Share:
     return Share(change, change - down, change + up)
 
 
-def _observed(positive: int, people: int) -> Share:
-    from scipy.stats import binomtest  # slow to import, and only a cutoff needs it
-
-    return Share(positive / people, *binomtest(positive, people).proportion_ci(method="wilson"))
+def _observed(positive: WeightedScores) -> Share:
+    """Wilson's interval, under a survey design at the effective size and by Student's t (Kott & Carr, 1997)."""
+    share, people = min(positive.mean, 1), float(len(positive))
+    if positive.people.design:  # where all or none are positive, only the weights can be allowed for
+        people /= positive.design_effect if np.ptp(positive.values) else np.mean(positive.people.weights**2)
+    added = quantile_95(variance_df([positive.people])) ** 2 / people
+    centre, reach = share + added / 2, np.sqrt(added * share * (1 - share) + added**2 / 4)
+    return Share(share, *np.clip(np.array([centre - reach, centre + reach]) / (1 + added), [0, share], [share, 1]))
 
 
 def _added(first: Share, second: Share) -> Share:

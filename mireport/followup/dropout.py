@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from mireport.followup.scores import pooled_variance
+from mireport.followup.scores import mean_answers
+from mireport.followup.weighted import WeightedScores, df_of, sampling_variance
 from mireport.sample.responses import Responses
 
 
@@ -35,15 +36,16 @@ def _test(responses: Responses, factor: int, wave: int, alpha: float) -> Dropout
 
     A score is the mean of the centred answers given, so that a skipped item costs nobody their place in the test.
     """
-    members = list(responses.scale.members(factor))
-    before, after = responses.answers[wave - 1][:, members], responses.answers[wave][:, members]
-    present = ~np.isnan(before).all(axis=1)
-    before, absent = before[present], np.isnan(after[present]).all(axis=1)
-    scores = np.nanmean((before - np.nanmean(before, axis=0)) * responses.scale.signs[members], axis=1)
-    stayed, left = scores[~absent], scores[absent]
+    scores = mean_answers(responses, factor, wave - 1)
+    absent = np.isnan(mean_answers(responses, factor, wave))
+    stayed, left = (WeightedScores.of(scores[side], responses.people[wave].take(side)) for side in (~absent, absent))
     if not len(stayed) or not len(left):
         return Dropout(factor, wave, len(stayed), len(left))
-    d = (left.mean() - stayed.mean()) / np.sqrt(pooled_variance([stayed, left]))
-    statistic = d / np.sqrt(1 / len(stayed) + 1 / len(left))
-    p = 2 * stdtr(len(scores) - 2, -abs(statistic))
+    sides = [stayed, left]
+    variance = sum(side.people.weights @ side.deviations**2 for side in sides) / np.float64(len(stayed) + len(left) - 2)
+    error = variance * (1 / len(stayed) + 1 / len(left))
+    if responses.designs:  # a few who left say too little of their own variance to go below Student's
+        error = max(error, sampling_variance(sides, [-stayed.on_mean, left.on_mean]))
+    d, statistic = (left.mean - stayed.mean) / np.sqrt([variance, error])
+    p = 2 * stdtr(df_of(sides), -abs(statistic))
     return Dropout(factor, wave, len(stayed), len(left), d, statistic, p, None if np.isnan(p) else bool(p < alpha))

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from mireport.followup.weighted import WeightedScores, df_of, sampling_variance
+from mireport.sample.people import People
 from mireport.sample.responses import Responses
 
 UPPER_TAIL = 0.975
@@ -23,14 +25,36 @@ class Difference(NamedTuple):
     d_high: float = np.nan
 
 
+def quantile_95(df: float | np.ndarray) -> np.ndarray:
+    """How many standard errors a 95% interval reaches. The df are infinite without clusters."""
+    return np.where(np.isinf(df), Z, stdtrit(df, UPPER_TAIL))
+
+
+def answer_weights(responses: Responses, item: int) -> tuple[np.ndarray, np.ndarray]:
+    """The item's distinct answers, and how many people, or how much weight, each has over all groups."""
+    answers = np.concatenate([group[:, item] for group in responses.answers])
+    weights = np.concatenate([group.weights for group in responses.people])
+    values, places = np.unique(answers[~np.isnan(answers)], return_inverse=True)
+    return values, np.bincount(places, weights[~np.isnan(answers)])
+
+
+def mean_answers(responses: Responses, factor: int, group: int) -> np.ndarray:
+    """(people,): the mean of the centred answers that each gave to the factor's items; NaN for none."""
+    members = list(responses.scale.members(factor))
+    answers, weights = responses.answers[group][:, members], responses.people[group].weights
+    given = ~np.isnan(answers)
+    with np.errstate(invalid="ignore"):
+        centred = answers - weights @ np.nan_to_num(answers) / (weights @ given)
+        return np.nan_to_num(centred) @ responses.scale.signs[members] / given.sum(axis=1)
+
+
 def category_points(responses: Responses) -> np.ndarray:
     """(items, most categories), an item's last repeated. A merged category is worth the mean answer in it."""
     categories = responses.categories
     points = np.empty((len(categories.counts), categories.counts.max()))
     for item, (values, category_of) in enumerate(zip(categories.values, categories.category_of, strict=True)):
         if len(values) > categories.counts[item]:
-            answers = np.concatenate([group[:, item] for group in responses.answers])
-            people = np.unique(answers[~np.isnan(answers)], return_counts=True)[1]
+            people = answer_weights(responses, item)[1]
             values = np.bincount(category_of, values * people) / np.bincount(category_of, people)
         points[item, : len(values)], points[item, len(values) :] = values, values[-1]
     return points
@@ -48,6 +72,14 @@ def observed_differences(responses: Responses, factor: int) -> list[Difference]:
     answers = np.concatenate(responses.answers)[:, responses.scale.members(factor)]
     ends = np.cumsum([len(group) for group in responses.answers])
     reference, *focal = np.split(total_of(responses, factor, answers), ends[:-1])
+    if responses.designs:
+        first, *others = responses.people
+        return [
+            weighted_change(reference, totals, first)
+            if responses.paired
+            else weighted_difference(WeightedScores.of(reference, first), WeightedScores.of(totals, people))
+            for totals, people in zip(focal, others, strict=True)
+        ]
     return [(paired_change if responses.paired else group_difference)(reference, totals) for totals in focal]
 
 
@@ -82,4 +114,30 @@ def _difference(first: np.ndarray, second: np.ndarray, error: float, df: float, 
     difference, variance = second.mean() - first.mean(), pooled_variance([first, second])
     quantile, d = stdtrit(df, UPPER_TAIL), difference / np.sqrt(variance)
     reach, d_reach = quantile * np.sqrt([error, error / variance + d**2 * log_sd_variance])
+    return Difference(difference, difference - reach, difference + reach, d, d - d_reach, d + d_reach)
+
+
+def weighted_change(before: np.ndarray, after: np.ndarray, people: People) -> Difference:
+    """`paired_change` under a survey design."""
+    first, second = (
+        WeightedScores.of(np.where(np.isnan(before + after), np.nan, own), people) for own in (before, after)
+    )
+    return weighted_difference(first, second, paired=True)
+
+
+def weighted_difference(first: WeightedScores, second: WeightedScores, paired: bool = False) -> Difference:
+    """`group_difference` under a survey design. The SD is pooled by the groups' sizes in the sample."""
+    if min(len(first), len(second)) < 2:
+        return Difference()
+    groups, shares = [first, second], np.array([len(first) - 1, len(second) - 1]) / (len(first) + len(second) - 2)
+    difference, variance = second.mean - first.mean, shares @ [first.variance, second.variance]
+    d, on_difference = difference / np.sqrt(variance), [-first.on_mean, second.on_mean]
+    on_d = [
+        own / np.sqrt(variance) - d * share * group.on_variance / (2 * variance)
+        for own, share, group in zip(on_difference, shares, groups, strict=True)
+    ]
+    if paired:
+        groups, on_difference, on_d = [first], [np.add(*on_difference)], [np.add(*on_d)]
+    errors = np.sqrt([sampling_variance(groups, influences) for influences in (on_difference, on_d)])
+    reach, d_reach = quantile_95(df_of(groups)) * errors
     return Difference(difference, difference - reach, difference + reach, d, d - d_reach, d + d_reach)

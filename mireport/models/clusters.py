@@ -55,7 +55,7 @@ class Clusters:
         return (summing if len(values) == summing.shape[1] else summing[:, rows]) @ values
 
     def covariance(self, totals: Sequence[np.ndarray]) -> BlockMeat | ClusterMeat:
-        if not self._linked:
+        if not self.linked:
             return BlockMeat(np.array([self._products(totals, block, block) for block in range(len(totals))]))
         blocks, size = len(totals), totals[0].shape[1]
         if len(self._involved) <= blocks * size:
@@ -69,7 +69,7 @@ class Clusters:
         return ClusterMeat(root_of(whole.reshape(blocks * size, -1)).reshape(blocks, size, -1))
 
     @cached_property
-    def _linked(self) -> bool:
+    def linked(self) -> bool:
         """Whether a cluster or a stratum holds people of two blocks."""
         units = self._held if self._strata is None else [np.unique(self._strata[held]) for held in self._held]
         return len(units) > 1 and np.bincount(np.concatenate(units)).max() > 1

@@ -61,6 +61,15 @@ class GroupingReading(TypedDict):
     items: dict[str, Annotated[list[CodedColumn | NumericColumn], Field(min_length=1)]]
 
 
+class DesignReading(TypedDict, total=False):
+    """The columns of a survey design."""
+
+    weights: str
+    decimal: Literal[".", ","]  # of the weights
+    cluster: str
+    strata: str
+
+
 class Reading(TypedDict):
     """What a script needs to repeat the coding from the raw file."""
 
@@ -75,6 +84,7 @@ class Reading(TypedDict):
     merged: NotRequired[list[Annotated[list[_Place], Field(min_length=3, max_length=3)]]]
     keep: NotRequired[dict[str, list[str]]]
     one_row_per: NotRequired[list[str]]
+    design: NotRequired[DesignReading]
     groupings: list[GroupingReading]
 
 

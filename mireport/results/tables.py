@@ -17,6 +17,7 @@ RECORD_TYPES: dict[str, type[TableRecord]] = {
     "guides": sample.GuideRecord,
     "methods": sample.MethodRecord,
     "samples": sample.SampleRecord,
+    "survey": sample.SurveyRecord,
     "items": sample.ItemRecord,
     "categories": sample.CategoryRecord,
     "findings": sample.FindingRecord,

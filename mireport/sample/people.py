@@ -28,6 +28,11 @@ class SurveyDesign:
         """(people,)."""
         return None if self.stratum_of_cluster is None else self.stratum_of_cluster[self.cluster]
 
+    @property
+    def sort_keys(self) -> tuple[np.ndarray, ...]:
+        """For an order of the people that the file's own does not affect."""
+        return (self.weights,) if self.cluster is None else (self.weights, self.cluster)
+
     def take(self, rows: Rows) -> "SurveyDesign":
         return replace(self, weights=self.weights[rows], cluster=None if self.cluster is None else self.cluster[rows])
 

@@ -11,12 +11,16 @@ from mireport.spec.fields import Mistake, Mistakes, sections_in
 from mireport.spec.phrases import listing, nearest, quoted, suggestion
 
 _NOT_MODELLED = {
-    r"(sampl\w*|survey|case)?weight\w*|wt|wgt": "Sampling weights",
-    r"cluster\w*|psu|multilevel|nest\w*": "Clusters and multilevel data",
-    r"strat\w*": "Strata",
+    r"multilevel": "Multilevel models (data.cluster corrects the tests for clusters)",
+    r"fpc|rep(licate)?w(eigh)?ts?|brr|jackknife": "Replicate weights and finite-population corrections",
     r"(second|higher|2nd)order\w*|hierarch\w*": "Second-order factors",
     r"crossload\w*|bifactor\w*|esem": "Cross-loadings (an item on two factors) and bifactor models",
     r"covariates?|mimic": "Covariates",
+}
+_OTHER_NAMES = {
+    r"(sampl\w*|survey|case)?weight\w*|wt|wgt": "weights",
+    r"cluster\w*|psu|nest\w*": "cluster",
+    r"strat\w*": "strata",
 }
 _EXPECTED = {
     "float": "a number, with a point for decimals, such as 0.05",
@@ -59,6 +63,9 @@ def _unknown_key(model: type[BaseModel], keys: Sequence[Key]) -> str:
             return f"{what} are not modelled by mireport. Without the key {quoted(name)}, the analysis ignores them."
     if homes := [".".join(home) for home in _all_keys(model) if home[-1] == name]:
         return f"The key {quoted(name)} does not belong here. Move it to {listing(homes, last='or')}."
+    for pattern, meant in _OTHER_NAMES.items():
+        if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower())) and ("data", meant) in set(_all_keys(model)):
+            return f"There is no key {quoted(name)}. Name that column under data, as `{meant}: COLUMN`."
     if "." in name and tuple(name.split(".")) in set(_all_keys(model)):
         return f"Write {quoted(name)} as nested keys, each on its own line and indented under the one before."
     return f"There is no key {quoted(name)}. {suggestion(name, _keys_at(model, keys[:-1]), 'keys here')}"

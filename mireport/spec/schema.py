@@ -64,10 +64,8 @@ def _encoding(name: str) -> str:
     return codecs.lookup(name).name.replace("-", "_")
 
 
-def _no_weights(name: Any) -> str:
-    if str(name).strip().lower() != "none":
-        raise ValueError("Sampling weights are not modelled by mireport. Write `none` for an unweighted analysis.")
-    return "none"
+def _column_or_none(name: str) -> str:
+    return "none" if name.strip().lower() == "none" else name
 
 
 def _colour(text: str) -> str:
@@ -132,8 +130,18 @@ class Data(Section):
     """The column, or columns, that identify a person. Of the rows that agree in them, only the first is used."""
     independent: bool = False
     """Says that every row is a different, unrelated person, where recurring ids or answers suggest otherwise."""
-    weights: Annotated[Literal["none"], BeforeValidator(_no_weights)] | None = None
-    """`none` declines the weight that an SPSS file has switched on. Sampling weights are not modelled."""
+    weights: Annotated[Text, AfterValidator(_column_or_none)] | None = None
+    """The column of sampling weights; or `none`, which declines the weight that an SPSS file has switched on."""
+    cluster: Text | None = None
+    """The column of the units that were sampled first, such as schools. They may hold people of several groups."""
+    strata: Text | None = None
+    """The column of the strata within which units were sampled. The same cluster number in two is two clusters."""
+
+    @property
+    def design_columns(self) -> dict[str, str]:
+        """Those of the survey design, by key."""
+        named = {"weights": self.weights != "none" and self.weights, "cluster": self.cluster, "strata": self.strata}
+        return {key: column for key, column in named.items() if column}
 
 
 class Groups(Section):

@@ -14,12 +14,14 @@ from mireport.tables import (
     estimates,
     ladders,
     study,
+    survey,
     verdicts,
 )
 
 _MAPPERS: list[Callable[[Analysis], Iterable[TableRecord]]] = [
     study.guides,
     study.notices,
+    survey.survey,
     ladders.fits,
     ladders.tests,
     ladders.method_verdicts,

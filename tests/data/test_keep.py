@@ -4,7 +4,6 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from mireport.errors import InputError
 from tests.data.samples import assert_holds, notices, prepared, refusal, responses, spec_for, study
 
 FRAME = study()
@@ -47,7 +46,6 @@ def test_rows_without_an_id_are_nobodys_second():
     assert_holds(responses(pd.concat([frame, frame[CHOSEN]]), data={"one_row_per": "id"}), FRAME)
 
 
-def test_weights_can_only_be_declined():
+def test_weights_can_be_declined():
     assert spec_for(data={"weights": "None"}).data.weights == "none"
-    with pytest.raises(InputError, match="weights are not modelled"):
-        spec_for(data={"weights": "wt"})
+    assert spec_for(data={"weights": "none", "cluster": "school"}).data.design_columns == {"cluster": "school"}

@@ -52,6 +52,7 @@ def requests(spec: Spec) -> list[Request]:
             unasked.discard(item)
     choosing = [Request(name, ("data", "keep", name)) for name in spec.data.keep]
     choosing += [Request(name, ("data", "one_row_per", place)) for place, name in enumerate(spec.data.one_row_per)]
+    choosing += [Request(name, ("data", key)) for key, name in spec.data.design_columns.items()]
     named = {request.name for request in asked}
     return asked + [request for request in choosing if request.name not in named]
 

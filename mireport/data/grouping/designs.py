@@ -15,7 +15,7 @@ from mireport.data.grouping.selection import MANY_ROWS, Comparison, Group, answe
 from mireport.data.grouping.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
-from mireport.sample.people import People
+from mireport.sample.people import People, SurveyDesign
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import Spec
@@ -35,6 +35,7 @@ class Design:
     columns: dict[str, Column]
     groupings: tuple[Grouped, ...]
     panel: Panel | None
+    survey: SurveyDesign | None = None  # per row, or with waves per person
 
     @classmethod
     def read(cls, spec: Spec, table: Table, columns: dict[str, Column]) -> "Design":
@@ -65,6 +66,11 @@ class Design:
         if self.panel and not self.groupings:
             rows[_rows_of(self.panel, slice(None))] = True
         return rows
+
+    @property
+    def rows_of_people(self) -> np.ndarray:
+        """(waves, people): a row of the table, or ABSENT. Between groups there is one wave."""
+        return self.panel.rows if self.panel else np.arange(len(self.table))[None]
 
     def plans(self, answers: Answers) -> Iterator[Planned]:
         if self.panel is None:
@@ -97,6 +103,10 @@ class Design:
         choosing = {*spec.data.keep, *spec.data.one_row_per} - {name for asked in spec.groups for name in asked.columns}
         used = {column.name for name, column in self.columns.items() if name not in choosing or name in spec.items}
         wave = None if spec.time is None else [spec.time.column] if spec.time.column else []
+        cluster_of = None
+        if spec.data.cluster and self.survey:
+            cluster_of = np.zeros(len(self.table) + 1, int)
+            cluster_of[self.rows_of_people] = self.survey.cluster
         for column, group_of in self._by_column():
             layer = 0
             if panel:  # each person once: in the wave with most answers
@@ -106,7 +116,7 @@ class Design:
                 of_row = np.full(len(self.table) + 1, NO_GROUP)  # the last takes those who are ABSENT
                 of_row[panel.rows[fullest]] = group_of
                 group_of, layer = of_row[:-1], int(fullest) if len(answers.values) > 1 else 0
-            rows = Rows.of(self.table, used, np.asarray(group_of), answers.values[layer])
+            rows = Rows.of(self.table, used, np.asarray(group_of), answers.values[layer], cluster_of)
             if problem := repeated_rows(rows, column, wave):
                 return problem
         return None
@@ -125,7 +135,7 @@ class Design:
         notices = [*groups.notices, *self._without_group(place, "row", "rows")]
         for column, own in () if asked.breaks else self.groupings[place].parts:
             notices += filter(None, [waves_as_groups(column, own.without_private(column))])
-        samples = _split(groups.labels, groups.of_row, People(answers.values[0]))
+        samples = _split(groups.labels, groups.of_row, People(answers.values[0], self.survey))
         where = locate(self.spec, "groups", place, "column")
         comparison = Comparison(
             asked.grouping, samples, False, asked.min_size, where, len(self.table), groups.reference, tuple(notices)
@@ -136,7 +146,9 @@ class Design:
         assert self.spec.time
         samples = tuple(
             Group(
-                label, panel.people(answers.values, wave).take(people), int((panel.rows[wave, people] != ABSENT).sum())
+                label,
+                panel.people(answers.values, wave, self.survey).take(people),
+                int((panel.rows[wave, people] != ABSENT).sum()),
             )
             for wave, label in enumerate(panel.waves)
         )
@@ -157,7 +169,9 @@ class Design:
                 yield self._time(name, panel, answers, group_of == group, self._reading(place, group=label))
             for wave, label in enumerate(panel.waves):
                 present = panel.rows[wave] != ABSENT
-                samples = _split(groups.labels, group_of[present], panel.people(answers.values, wave).take(present))
+                samples = _split(
+                    groups.labels, group_of[present], panel.people(answers.values, wave, self.survey).take(present)
+                )
                 where = locate(self.spec, "groups", place, "column")
                 # One reference in every wave, so that the differences can be read side by side.
                 comparison = Comparison(

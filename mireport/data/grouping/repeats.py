@@ -39,21 +39,39 @@ class Rows:
     group: np.ndarray  # per row
     answers: np.ndarray  # (rows of the table, items)
     spare: tuple[Column, ...]  # the columns that the spec does not name, likeliest ids first
+    cluster: np.ndarray | None = None  # per row, if the spec declares clusters. Rows of one need not be independent
 
     @classmethod
-    def of(cls, table: Table, used: Collection[str], group_of: np.ndarray, answers: np.ndarray) -> "Rows":
+    def of(
+        cls,
+        table: Table,
+        used: Collection[str],
+        group_of: np.ndarray,
+        answers: np.ndarray,
+        cluster_of: np.ndarray | None = None,
+    ) -> "Rows":
         rows = np.flatnonzero((group_of >= 0) & answering(answers))
         spare = [column for column in table.columns if column.name not in used]
         spare.sort(key=lambda column: not (_PERSON.search(column.name) or _PAIR.search(column.name)))
-        return cls(table, rows, group_of[rows], answers, tuple(spare))
+        return cls(table, rows, group_of[rows], answers, tuple(spare), None if cluster_of is None else cluster_of[rows])
 
     def ids(self) -> Iterator[Column]:
         """The columns with many values, of which some recur."""
         for column in self.spare:
             counts = column.counts(self.rows)
             distinct = np.count_nonzero(counts)
-            if _FEWEST_IDS <= distinct < counts.sum() <= _MOST_COPIES * distinct and not self._measures(column):
+            if (
+                _FEWEST_IDS <= distinct < counts.sum() <= _MOST_COPIES * distinct
+                and not self._measures(column)
+                and not self._within_clusters(column)
+            ):
                 yield column
+
+    def _within_clusters(self, column: Column) -> bool:
+        if self.cluster is None:
+            return False
+        known = self.codes(column) >= 0
+        return bool(pd.Series(self.cluster[known]).groupby(self.codes(column)[known]).nunique().max() == 1)
 
     def _measures(self, column: Column) -> bool:
         """Fractions are no ids. Nor is a score made from the answers, which is equal where they are."""
@@ -151,7 +169,10 @@ def repeated_rows(rows: Rows, grouping: Column | None, wave: Sequence[str] | Non
     problem = _within_groups(rows, grouping, wave) or _stacked(rows) or _pasted_again(rows)
     if not problem and grouping and (ids := rows.across_groups(grouping.name)):
         problem = _across_groups(rows, ids, grouping, wave)
-    return problem and f"{problem} If every row is a different, unrelated person, set `independent: true` under data."
+    return problem and (
+        f"{problem} If every row is a different, unrelated person, set `independent: true` under data; if they are "
+        "related people, such as a household's, name their column there as `cluster`."
+    )
 
 
 def _within_groups(rows: Rows, grouping: Column | None, wave: Sequence[str] | None) -> str | None:
@@ -219,7 +240,8 @@ def _stacked(rows: Rows) -> str | None:
 def _pasted_again(rows: Rows) -> str | None:
     """Patterns of answers recur by chance, but not all of them an even number of times, or all a multiple of three."""
     patterns = pd.util.hash_pandas_object(pd.DataFrame(rows.answers, copy=False), index=False).to_numpy()[rows.rows]
-    for _, own in pd.Series(patterns).groupby(rows.group):
+    frame = pd.DataFrame({"pattern": patterns, "group": rows.group, "cluster": rows.cluster})
+    for _, own in (frame if rows.cluster is None else frame.drop_duplicates()).groupby("group")["pattern"]:
         counts = own.value_counts()
         times = int(counts.mode().iloc[0])
         if times > 1 and len(counts) >= 2 * _FEWEST_IDS and (counts % times == 0).mean() >= 0.9:

@@ -13,7 +13,7 @@ from mireport.data.grouping.selection import MANY_ROWS
 from mireport.data.reading.cells import BLANKS, key, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
-from mireport.sample.people import People
+from mireport.sample.people import People, SurveyDesign
 from mireport.spec import limits
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, in_spec, listing, quoted
@@ -34,8 +34,8 @@ class Panel:
     notices: tuple[Notice, ...] = ()
     withheld: tuple[str, ...] = ()  # what the notices only count, for the terminal
 
-    def people(self, values: np.ndarray, wave: int) -> People:
-        return People(self.answers(values, wave))
+    def people(self, values: np.ndarray, wave: int, survey: SurveyDesign | None) -> People:
+        return People(self.answers(values, wave), survey)
 
     def answers(self, values: np.ndarray, wave: int) -> np.ndarray:
         """(people, items), from the coded columns of a wide or a long file."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import stdtr
 
 from mireport.models.alignment.estimates import Estimates
 
@@ -40,6 +40,8 @@ class Factors:
     @cached_property
     def with_estimates(self) -> np.ndarray:
         """(groups, means and then log SDs, that group's estimates)."""
+        if (whole := self.estimates.whole_covariance) is not None:
+            return np.tensordot(np.concatenate(self.influence), whole, 2).swapaxes(0, 1)
         return np.concatenate(self.influence).swapaxes(0, 1) @ self.estimates.covariance
 
     @cached_property
@@ -57,7 +59,7 @@ def aligned_cells(factors: Factors) -> tuple[Cells, Cells]:
     typical, items = loadings.mean(axis=0), loadings.shape[1]
 
     def cells(values: np.ndarray, covariance: np.ndarray, observed: np.ndarray, explained: np.ndarray) -> Cells:
-        deviation, p = (part.T for part in _against_agreeing(values.T, covariance, estimates.shares))
+        deviation, p = (part.T for part in _against_agreeing(values.T, covariance, estimates.shares, estimates.df))
         # Equations 13 and 14 of the paper.
         unexplained = (observed - explained).var(axis=0) / np.maximum(observed.var(axis=0), 1e-20)
         r2 = np.maximum(1 - unexplained, 0)
@@ -83,11 +85,15 @@ def _covariances(factors: Factors, direct: np.ndarray, through: np.ndarray) -> n
     reached = (factors.with_estimates @ direct).T.reshape(-1, 2, groups, groups)
     reached += np.einsum("mgnh,jnh->jmgh", factors.covariance, through) / 2
     half = np.einsum("jmg,jmgh->jgh", through, reached)
+    if (whole := factors.estimates.whole_covariance) is not None:
+        return half + half.mT + np.einsum("gaj,gahb,hbj->jgh", direct, whole, direct, optimize=True)
     np.einsum("jgg->jg", half)[...] += (direct * (factors.estimates.covariance @ direct)).sum(axis=1).T / 2
     return half + half.mT
 
 
-def _against_agreeing(values: np.ndarray, covariance: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _against_agreeing(
+    values: np.ndarray, covariance: np.ndarray, shares: np.ndarray, df: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
     """(items, groups): each group's deviation from the other groups that agree, and its p value.
 
     The most deviant group leaves the set until all that remain agree, or two remain. The paper starts
@@ -100,7 +106,7 @@ def _against_agreeing(values: np.ndarray, covariance: np.ndarray, shares: np.nda
         with_mean = np.vecdot(covariance, weights[:, None])
         variance = np.einsum("jgg->jg", covariance) - 2 * with_mean + np.vecdot(weights, with_mean)[:, None]
         distance = np.abs(gap) / np.sqrt(np.maximum(variance, 1e-20))
-        p, worst = 2 * ndtr(-distance), np.where(agreeing, distance, -1).argmax(axis=1)
+        p, worst = 2 * stdtr(df, -distance), np.where(agreeing, distance, -1).argmax(axis=1)
         leaves = (p[items, worst] < CELL_LEVEL) & (agreeing.sum(axis=1) > 2)
         if not leaves.any():
             return gap / (1 - weights), p

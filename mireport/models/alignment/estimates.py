@@ -18,6 +18,9 @@ class Estimates:
     covariance: np.ndarray
     shares: np.ndarray  # of the people, per group
     units: np.ndarray
+    # (groups, estimates, groups, estimates): all of the covariance, if clusters span the groups
+    whole_covariance: np.ndarray | None = None
+    df: np.ndarray | float = np.inf  # (groups,): of each one's covariance
 
     @cached_property
     def membership(self) -> np.ndarray:
@@ -40,9 +43,12 @@ def in_item_units(
     sizes: ArrayLike,
     covariance: ArrayLike,
     units: ArrayLike | None,
+    df: np.ndarray | float = np.inf,
 ) -> Estimates:
     """The arguments are those of `align`."""
     slopes, counts, sampling = (np.asarray(values, dtype=float) for values in (loadings, sizes, covariance))
+    whole = sampling if sampling.ndim == 4 else None
+    sampling = sampling if whole is None else np.einsum("gagb->gab", whole)
     per_item = [np.asarray(values, dtype=float) for values in locations]
     if slopes.ndim != 2 or min(slopes.shape) < 2:
         raise ValueError("alignment needs the loadings of at least two groups and two items")
@@ -81,4 +87,6 @@ def in_item_units(
         covariance=sampling * factors[:, :, None] * factors[:, None, :],
         shares=counts / counts.sum(),
         units=item_units,
+        whole_covariance=None if whole is None else whole * np.multiply.outer(factors, factors),
+        df=df,
     )

@@ -45,17 +45,20 @@ def align(
     *,
     units: ArrayLike | None = None,
     epsilon: float | None = None,
+    df: np.ndarray | float = np.inf,
 ) -> Alignment:
-    """Align G independent groups' estimates of J items, each made with the factor at mean 0 and variance 1.
+    """Align G groups' estimates of J items, each made with the factor at mean 0 and variance 1.
 
     `loadings` is (G, J). `locations` holds a (G, K) array per item: its intercept, or its thresholds with the sign
     changed. `covariance` is (G, S, S): each group's sampling covariance of its loadings and then its locations, item
     by item. An item's unit is by default √n times its smallest location's standard error, in the median group: the
     standard deviation of a continuous item. A group whose factor points against group 0's is turned.
 
+    Where clusters span the groups, `covariance` is (G, S, G, S). `df` (G,) are those of a survey design.
+
     Raises ValueError for estimates that cannot be aligned.
     """
-    estimates = in_item_units(loadings, locations, sizes, covariance, units)
+    estimates = in_item_units(loadings, locations, sizes, covariance, units, df)
     if epsilon is None:
         epsilon = float(np.clip(1 / np.median(np.asarray(sizes)), *EPSILON_RANGE))
 

@@ -12,4 +12,11 @@ _UNUSED_MARGIN = 0.2  # only those tables depend on it
 def to_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 1 has only the path of the logo, which is not followed."""
     spec = stored["spec"] | {"criteria": {"margin": _UNUSED_MARGIN} | stored["spec"]["criteria"]}
-    return stored | {"spec": spec, "logo": None} | add_decisions(stored) | {table: [] for table in _NOT_COMPUTED}
+    unweighted = {"survey": [], "categories": [row | {"weighted_count": None} for row in stored["categories"]]}
+    return (
+        stored
+        | {"spec": spec, "logo": None}
+        | unweighted
+        | add_decisions(stored)
+        | {table: [] for table in _NOT_COMPUTED}
+    )

@@ -23,7 +23,7 @@ _Model = Literal["configural", "thresholds", "metric", "scalar", "strict", "part
 
 Method = Annotated[str, one_of(schema.Method)]
 Ladder = Annotated[str, one_of(schema.Ladder)]
-Estimator = Annotated[str, one_of(Literal["ML", "MLR", "WLSMV", "WLSR"])]
+Estimator = Annotated[str, one_of(Literal["ML", "MLR", "MLRS", "WLSMV", "WLSR"])]
 Model = Annotated[str, one_of(_Model)]
 Hypothesis = Annotated[str, one_of(_Hypothesis)]
 Baseline = Annotated[str, one_of(Literal["anchored", "constrained"])]

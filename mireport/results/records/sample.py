@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from mireport.results.records.base import Count, Estimator, Ladder, Method, Number, Shape, Share, TableRecord, one_of
 from mireport.verdicts.codes import BaseFit
 
@@ -71,6 +73,21 @@ class SampleRecord(TableRecord):
     missing_answers: Count
 
 
+class SurveyRecord(TableRecord):
+    """The survey design in one group, and its effect on the mean score of one factor."""
+
+    factor: str
+    group: str
+    n: Count
+    clusters: Count | None
+    strata: Count | None
+    df: Count
+    largest_weight: float
+    weighting_effect: float
+    design_effect: Number
+    effective_n: Number
+
+
 class ItemRecord(TableRecord):
     """An item, and the shape of its answers."""
 
@@ -95,6 +112,7 @@ class CategoryRecord(TableRecord):
     label: str | None = None
     category: int | None = None
     count: Count
+    weighted_count: Annotated[float, Field(ge=0)] | None = None
 
 
 class FindingRecord(TableRecord):
