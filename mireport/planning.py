@@ -1,15 +1,17 @@
 """From a spec and one grouping's answers to the battery's plan."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mireport.battery.demands import Selective, Strain, TooFew, bearable_method, strain_on_polychorics
-from mireport.battery.methods import METHODS, NO_WAVES, usual_method, usual_primary
+from mireport.battery.methods import METHODS, NO_WAVES, usual_method, usual_primary, why_not_factor_by_factor
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
 from mireport.memory import check_memory
+from mireport.models.identification import linked_factors, unidentified_factors
 from mireport.models.parameters import LINEAR_KINDS, Layout
 from mireport.sample.responses import Responses, Scale
 from mireport.spec.load import locate
@@ -17,6 +19,7 @@ from mireport.spec.phrases import listing
 from mireport.spec.schema import Partial, Spec
 
 ALIGNMENT_FROM_GROUPS = 5
+_NO_SECOND_ORDER = "It takes one factor at a time, and so has no steps for a second-order factor."
 
 
 @dataclass(frozen=True)
@@ -30,16 +33,20 @@ class Choice:
 
 
 def choose_plan(spec: Spec, responses: Responses) -> Choice:
+    _check_identified(spec, responses.scale)
     _check_covariances(spec, responses)
     analysis, scale = spec.analysis, responses.scale
     left_out = {name: reason for name, method in METHODS.items() if (reason := method.why_not(responses))}
     if responses.paired:
         left_out["alignment"] = NO_WAVES
+    elif reason := why_not_factor_by_factor(scale) or "It has no second-order factors." * bool(scale.second_order):
+        left_out["alignment"] = reason
     usual = usual_method(scale.ordinal)
     asked = list[str](analysis.methods or []) or (list(METHODS) if scale.ordinal else [usual])
-    if analysis.primary in left_out:
+    cannot_decide = {name: _NO_SECOND_ORDER for name in METHODS if scale.second_order and not METHODS[name].joint}
+    if reason := (cannot_decide | left_out).get(analysis.primary or ""):
         where = locate(spec, "analysis", "primary")
-        raise InputError(f"{where}: {analysis.primary} cannot decide here. {left_out[analysis.primary]} Use {usual}.")
+        raise InputError(f"{where}: {analysis.primary} cannot decide here. {reason} Use {usual}.")
     notices = [
         Notice("method-left-out", f"{method} was left out. {left_out[method]}")
         for method in asked
@@ -49,9 +56,13 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         unable = listing(name for name, method in METHODS.items() if not method.waves)
         message = f"{unable} were left out: they cannot model the dependence between waves."
         notices.append(Notice("method-left-out", message))
+    elif not analysis.methods and scale.ordinal and why_not_factor_by_factor(scale):
+        unable = listing(name for name, method in METHODS.items() if not method.joint)
+        message = f"{unable} were left out: they take one factor at a time, which is wrong for this model."
+        notices.append(Notice("method-left-out", message))
 
     methods = [method for method in asked if method in METHODS and method not in left_out]
-    primary = analysis.primary or usual_primary(methods, scale.ordinal)
+    primary = analysis.primary or usual_primary([name for name in methods if name not in cannot_decide], scale.ordinal)
     if primary not in methods and not analysis.primary:
         notices.append(
             Notice("method-added", f"{usual} was added, as none of the methods left has a ladder of models.")
@@ -116,6 +127,36 @@ def _method_kept(strain: Strain, responses: Responses, primary: str, bearable: s
     return Notice("method-strained", message, prominent=True)
 
 
+def _check_identified(spec: Spec, scale: Scale) -> None:
+    """A simple structure of three items a factor needs no check."""
+    if (scale.is_simple and not why_not_factor_by_factor(scale)) or not (factors := unidentified_factors(scale)):
+        return
+    first, name = factors[0], scale.latents[factors[0]]
+    sides = [factor for factor in factors if factor >= len(scale.traits)]
+    if first in scale.higher:
+        fix = "Give it a third factor, or remove it and leave its two factors correlated."
+    elif correlated := [scale.latents[factor] for factor in sides if scale.may_correlate[factor].sum() > 1]:
+        fix = f"If it is a wording or a specific factor, list {listing(correlated)} in scale.orthogonal."
+    elif scale.covariances and not unidentified_factors(replace(scale, covariances=())):
+        fix = "Remove a residual covariance between its items."
+    else:
+        fix = (
+            "An orthogonal factor needs three usable items and a general factor needs three items outside it, or two "
+            "other specific factors. Add items, or drop a factor."
+        )
+    where = locate(spec, "scale", "second_order" if first in scale.higher else "factors", name)
+    raise InputError(
+        f"{where}: the model is not identified, as no data could determine the loadings on "
+        f"{listing(scale.latents[factor] for factor in factors)}. {fix}"
+    )
+
+
+def _unlinked(scale: Scale, held: Iterable[int]) -> list[str]:
+    """The first-order factors whose means these equal items leave open."""
+    linked = {*linked_factors(scale, tuple(held)), *scale.higher}
+    return [name for factor, name in enumerate(scale.latents) if factor not in linked]
+
+
 def _check_covariances(spec: Spec, responses: Responses) -> None:
     """A covariance of the model needs people who answered on both of its sides."""
     scale, layout = responses.scale, Layout.of(responses, LINEAR_KINDS)
@@ -123,7 +164,7 @@ def _check_covariances(spec: Spec, responses: Responses) -> None:
         answered = (~np.isnan(answers)).astype(np.float32)
         together = answered.T @ answered > 1
         for names, seen, pairs in (
-            (scale.factors, layout.pattern.T @ together @ layout.pattern, layout.factor_pairs),
+            (scale.latents, layout.pattern.T @ together @ layout.pattern, layout.factor_pairs),
             (scale.items, together, layout.residual_pairs),
         ):
             for pair in np.transpose(pairs)[seen[pairs] == 0][:1]:
@@ -143,7 +184,7 @@ def _declared_anchors(spec: Spec, scale: Scale) -> tuple[int, ...] | None:
     if isinstance(spec.anchors, str):
         return None
     anchors = _places(spec.anchors, scale)
-    bare = [name for factor, name in enumerate(scale.factors) if not set(anchors) & set(scale.members(factor))]
+    bare = _unlinked(scale, anchors)
     if bare and "anchored" in spec.analysis.baselines:
         raise InputError(
             f"{locate(spec, 'anchors')}: {', '.join(bare)} has no usable anchor, so nothing links its scale across "
@@ -158,12 +199,10 @@ def _releases(spec: Spec, scale: Scale) -> tuple[Release, ...] | None:
     releases = []
     for kind, latent in (("loadings", "variance"), ("thresholds", "mean")):
         items = _places(getattr(spec.partial, kind), scale)
-        for factor, name in enumerate(scale.factors):
-            if set(scale.members(factor)) <= set(items):
-                raise InputError(
-                    f"{locate(spec, 'partial', kind)}: with the {kind} of all usable items of {name} free, its "
-                    f"{latent} "
-                    "is not identified in the other groups. Keep at least one item equal, and two to compare means."
-                )
+        for name in _unlinked(scale, (item for item in range(len(scale.items)) if item not in items)):
+            raise InputError(
+                f"{locate(spec, 'partial', kind)}: with the {kind} of all usable items of {name} free, its {latent} "
+                "is not identified in the other groups. Keep at least one item equal, and two to compare means."
+            )
         releases += [Release(item, kind == "loadings", "declared") for item in items]
     return tuple(releases)

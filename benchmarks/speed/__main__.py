@@ -61,8 +61,8 @@ def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
 
 def partial_model(spec: Spec, responses: Responses, plan: Plan) -> None:
     battery = run_battery(replace(responses), replace(plan, baselines=(), misfit_alpha=0))
-    members, freed = responses.scale.members(0), [Release(0, False, "declared")]
-    partial_steps(battery.fits.ladder("ccfa"), battery.fits.base[0], members, freed, p_values)
+    freed = [Release(0, False, "declared")]
+    partial_steps(battery.fits.ladder("ccfa"), battery.fits.base[0], battery.scale, 0, freed, p_values)
 
 
 def effect_sizes(spec: Spec, responses: Responses, plan: Plan) -> None:

@@ -20,7 +20,7 @@ from mireport.models.inverse import invert_definite
 from mireport.models.parameters import Layout, marked
 from mireport.models.sandwich import BlockMeat
 from mireport.sample.people import variance_df
-from mireport.sample.responses import linked_groups
+from mireport.sample.responses import Scale, linked_groups
 
 JOINING_P = 0.2
 # A majority rivals the best one if its total distance is less than this much larger: a likelihood ratio of 20.
@@ -99,14 +99,14 @@ def choose_anchors(estimator: Estimator, configural: Solution, declared: tuple[i
             near = chisq_p(links.deleted_distances(majority[members]), df[members]) > JOINING_P
             anchor[members] = majority[members] | near
             if not asked.all():
-                anchor[members] = _linking(links, anchor[members], asked)
+                anchor[members] = _linking(links, anchor[members], asked, layout.scale.of_factor(factor))
         else:
             anchor[members] = np.isin(members, declared)
         distance[members] = links.deleted_distances(anchor[members])
     return Anchors(anchor, majority, distance, df, disputed & ~anchor)
 
 
-def _linking(links: Links, chosen: np.ndarray, asked: np.ndarray) -> np.ndarray:
+def _linking(links: Links, chosen: np.ndarray, asked: np.ndarray, scale: Scale) -> np.ndarray:
     """Adds the nearest items that help, until the anchors link all groups even without any one of them."""
 
     def gaps(items: np.ndarray) -> int:
@@ -116,7 +116,7 @@ def _linking(links: Links, chosen: np.ndarray, asked: np.ndarray) -> np.ndarray:
         return sum((~linked_groups(np.roll(asked[:, own], -first, 0))).sum() for own in sets for first in starts)
 
     chosen = chosen.copy()
-    while not testable([0] * len(chosen), np.flatnonzero(chosen).tolist(), asked).all():
+    while not testable(scale, np.flatnonzero(chosen).tolist(), asked).all():
         now, nearest = gaps(chosen), np.argsort(links.deleted_distances(chosen))
         helpful = (item for item in nearest if not chosen[item] and gaps(chosen | marked([item], len(chosen))) < now)
         if (item := next(helpful, None)) is None:

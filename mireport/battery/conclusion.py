@@ -10,6 +10,7 @@ from mireport.battery.implied import Contrasts, ItemLines, item_lines
 from mireport.battery.ladder import Ladder
 from mireport.battery.majorities import Interval, Majorities
 from mireport.battery.methods import FULL_INFORMATION
+from mireport.battery.pattern_lines import implying_items, pattern_lines
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 
@@ -26,6 +27,7 @@ class Source(NamedTuple):
     model: str
     factor: int  # its place in the ladder's scale
     lines: ItemLines
+    items: tuple[int, ...]  # those of `lines`, as places in the whole scale
 
     @property
     def solution(self) -> Solution:
@@ -35,30 +37,35 @@ class Source(NamedTuple):
 def source_of(fits: Fits, factor: int) -> Source | None:
     """Equal loadings serve where one runs away in the configural model, as happens with few items or people.
 
-    Where it runs away in all groups, the linear model serves. An improper solution never does.
+    Where it runs away in all groups, the linear model serves. An improper solution never does, and nothing
+    stands in for a loading pattern that the data do not bear.
     """
-    plan = fits.plan
+    plan, scale, items = fits.plan, fits.scale, implying_items(fits.scale, factor)
+    if fits.unsound(factor).all() or len(items) < 2 or (scale.side_factors and not fits.base):
+        return None
     for method in dict.fromkeys((plan.primary, FULL_INFORMATION)):
         if method == plan.primary:
             ladder = fits.deciding_ladder(factor)
         else:
-            ladder = (fits.alone[factor] if fits.alone else fits).ladder(method)
+            ladder = (fits.alone[factor] if factor < len(fits.alone) else fits).ladder(method)
         for model in _MODELS:
-            place = ladder.objective.layout.scale.factors.index(fits.scale.factors[factor]) if ladder else 0
+            place = ladder.place_of(scale.traits[factor]) if ladder else 0
             if ladder and ladder.solution(model).usable and not ladder.solution(model).improper_factors[place]:
                 estimator = ladder.estimator(plan.deciding(method))
                 with suppress(np.linalg.LinAlgError):
-                    lines = item_lines(estimator, ladder.solution(model), place)
+                    lines_of = item_lines if ladder.objective.layout.scale.is_simple else pattern_lines
+                    lines = lines_of(estimator, ladder.solution(model), place)
                     if (np.einsum("ccjjpp->cjp", lines.covariance) > 0).all():
-                        return Source(method, ladder, estimator, model, place, lines)
+                        return Source(method, ladder, estimator, model, place, lines, items)
     return None
 
 
 def reference_intervals(fits: Fits) -> np.ndarray:
-    """(factors, focal groups, the fields of `Interval`); NaN for a factor without estimates."""
+    """(traits, focal groups, the fields of `Interval`); NaN for one without estimates."""
     contrasts = Contrasts.with_reference(fits.responses.sizes)
-    found = np.full((len(fits.scale.factors), len(contrasts.cells), len(Interval._fields)), np.nan)
+    found = np.full((len(fits.scale.traits), len(contrasts.cells), len(Interval._fields)), np.nan)
     for factor in range(len(found)):
         if source := source_of(fits, factor):
             found[factor] = np.transpose(Majorities(source.lines.differences(contrasts)).interval)
+            found[factor, fits.unsound(factor)[contrasts.cells].any(axis=1)] = np.nan
     return found

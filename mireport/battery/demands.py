@@ -43,7 +43,7 @@ def bearable_method(strain: Strain, responses: Responses) -> str:
     """One that uses every answer. It takes them as ordered where the people and the model allow."""
     ordered, scale = METHODS[ORDERED_FULL_INFORMATION], responses.scale
     needs_covariances = any(scale.factor_of[first] == scale.factor_of[second] for first, second in scale.covariances)
-    if isinstance(strain, TooFew) or needs_covariances or ordered.why_not(responses):
+    if isinstance(strain, TooFew) or needs_covariances or scale.second_order or ordered.why_not(responses):
         return FULL_INFORMATION
     return ORDERED_FULL_INFORMATION
 

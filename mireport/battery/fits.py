@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mireport.battery.anchors import Anchors, choose_anchors
+from mireport.battery.faults import Fault, find_faults
+from mireport.battery.joint_anchors import choose_joint_anchors
 from mireport.battery.ladder import Ladder, fit_ladder
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
@@ -17,7 +19,9 @@ from mireport.battery.summaries import Summaries
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 from mireport.models.modification import ScoreTests
+from mireport.models.parameters import marked
 from mireport.sample.responses import Scale
+from mireport.spec.pattern import FEWEST_ITEMS
 
 
 class Estimate(NamedTuple):
@@ -54,12 +58,14 @@ class Fits:
         """None if the data do not even give the method a start."""
         if (method, factor) not in self._ladders:
             self._ladders[method, factor] = None
+            if len(self.scale.items) < FEWEST_ITEMS:  # a factor of two items, parted from the rest
+                return None
             with suppress(np.linalg.LinAlgError):
                 if factor is None or not METHODS[method].joint:
                     problem = METHODS[method].problem(self.summaries, self.scale, factor or 0)
                     self._ladders[method, factor] = fit_ladder(METHODS[method], *problem, self.items_of(factor))
                 elif whole := self.ladder(method):
-                    self._ladders[method, factor] = whole.of_factor(factor)
+                    self._ladders[method, factor] = whole.of_factor(factor, METHODS[method].on(self.scale, factor))
         return self._ladders[method, factor]
 
     def ladders(self) -> Iterator[tuple[str, Ladder]]:
@@ -82,7 +88,7 @@ class Fits:
         """Where the factors have no solution together, the fits of each, so that one does not condemn the rest."""
         if len(self.scale.factors) == 1 or not self.plan.scope.factors_alone or not METHODS[self.plan.linking].joint:
             return []
-        if self.base:
+        if self.base or self.scale.cross_loadings:
             return []
         plan = self.plan.restricted(tuple(name for name in METHODS if METHODS[name].joint))
         each = []
@@ -95,9 +101,23 @@ class Fits:
 
     def deciding_ladder(self, factor: int) -> Ladder | None:
         joint = METHODS[self.plan.primary].joint
-        if joint and self.alone:
+        if joint and factor < len(self.alone):
             return self.alone[factor].deciding_ladder(0)
-        return self.ladder(self.plan.primary, None if joint and len(self.scale.factors) == 1 else factor)
+        return self.ladder(self.plan.primary, self.plan.deciding_part(self.scale, factor))
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        """Of the loading pattern, in the deciding method's configural model."""
+        if not self.scale.is_simple and (ladder := self.ladder(self.plan.primary)):
+            with suppress(np.linalg.LinAlgError):
+                return find_faults(ladder.estimator(self.plan.deciding(self.plan.primary)), ladder.configural)
+        return []
+
+    def unsound(self, trait: int) -> np.ndarray:
+        """Per group, whether a fault of the pattern spoils this trait. A loading that runs away spoils it in all."""
+        groups = [fault.group for fault in self.faults if fault.spoils(self.scale, trait)]
+        everywhere = any(fault.kind != "collapsed" and fault.spoils(self.scale, trait) for fault in self.faults)
+        return marked(groups, len(self.responses.groups)) | everywhere
 
     def linking_part(self, factor: int) -> int | None:
         """The one of the linking method's `parts` that holds this factor."""
@@ -131,7 +151,8 @@ class Fits:
         if (linking := self.linking(part)) and linking.configural:
             declared = self.plan.anchors and tuple(linking.ladder.places(self.plan.anchors))
             with suppress(np.linalg.LinAlgError):
-                return choose_anchors(*linking.configural, declared)
+                choose = choose_joint_anchors if self.scale.cross_loadings else choose_anchors
+                return choose(*linking.configural, declared)
         return None
 
     def linking_configural(self, factor: int) -> tuple[Estimate, int] | None:
@@ -139,7 +160,7 @@ class Fits:
         if self.alone:
             return self.alone[factor].linking_configural(0)
         if (linking := self.linking(factor)) and linking.configural:
-            return linking.configural, linking.ladder.objective.layout.scale.factors.index(self.scale.factors[factor])
+            return linking.configural, linking.ladder.place_of(self.scale.traits[factor])
         return None
 
     @property

@@ -6,7 +6,7 @@ therefore that contrast of the means in pooled SD, whatever ν and λ are.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,13 @@ class ItemLines:
     thresholds: tuple[np.ndarray, ...]  # per item (cells, its thresholds), from the response's mean; none if linear
     clustered: Sequence[People] = ()  # per cell, if they were sampled in clusters
     equal_loadings: bool = False  # the model holds them so
+
+    def from_model(self, estimator: Estimator, solution: Solution, items: Sequence[int]) -> "ItemLines":
+        """With the clusters and the equalities of the model that these items' lines come from."""
+        layout = solution.model.layout
+        people = [block for block in solution.objective.people for _ in range(layout.waves)]
+        equal = bool((solution.model.roles[layout.columns("loading", items)] == Role.EQUAL).all())
+        return replace(self, clustered=people if np.isfinite(estimator.design_df) else (), equal_loadings=equal)
 
     def differences(self, contrasts: Contrasts) -> Implied:
         """(contrasts, items)."""
@@ -161,17 +168,15 @@ def item_lines(estimator: Estimator, solution: Solution, factor: int) -> ItemLin
         for place, member in enumerate(members):
             thresholds = theta[at_thresholds := positions("threshold", [member])]
             centred.append(thresholds - locations[:, [place]])
-            weights = _threshold_weights(np.mean(centred[place] / response_sds[:, [place]], axis=0))
+            weights = threshold_weights(np.mean(centred[place] / response_sds[:, [place]], axis=0))
             locations[:, place] -= thresholds @ weights
             gradients[cell, at_thresholds % layout.size, place, 0] = -weights
     covariance = _covariance(estimator, solution, gradients)
-    people = [block for block in solution.objective.people for _ in range(layout.waves)]
-    clustered = people if np.isfinite(estimator.design_df) else ()
-    equal = bool((solution.model.roles[layout.columns("loading", members)] == Role.EQUAL).all())
-    return ItemLines(locations, loadings * sd, covariance, response_sds, tuple(centred), clustered, equal)
+    lines = ItemLines(locations, loadings * sd, covariance, response_sds, tuple(centred))
+    return lines.from_model(estimator, solution, members)
 
 
-def _threshold_weights(thresholds: np.ndarray) -> np.ndarray:
+def threshold_weights(thresholds: np.ndarray) -> np.ndarray:
     """Those of the best estimate of a normal variable's shift from its categories. They sum to 1."""
     density = normal_density(thresholds)
     shares = np.maximum(np.diff(ndtr(thresholds), prepend=0, append=1), 1e-12)

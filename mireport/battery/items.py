@@ -36,6 +36,8 @@ class ItemTester:
     def __init__(self, ladder: Ladder) -> None:
         self._ladder, self._scalar = ladder, ladder.scalar
         self._objective, self._layout = ladder.objective, ladder.objective.layout
+        if self._layout.scale.second_order:  # no item's test is to depend on the second-order loadings being equal
+            (self._scalar,) = ladder.fit([hold(self._layout.configural, ladder.items, ladder.items)])
         self._constrained: tuple[tuple, Refits] | None = None  # serves again where every item is an anchor
 
     @cached_property
@@ -64,9 +66,9 @@ class ItemTester:
         layout, comparisons = self._layout, COMPARISONS[baseline]
         estimators = [self._ladder.estimator(name) for name in estimator_names]
         results = {name: ItemResults(blank(len(layout.scale.items), 3, len(OfTest)), {}) for name in estimator_names}
-        tested = np.flatnonzero(testable(layout.scale.factor_of, held))
+        tested = np.flatnonzero(testable(layout.scale, held))
         for result in results.values():
-            result.tests[held_alone(layout.scale.factor_of, held), :, OfTest.DF] = 0
+            result.tests[held_alone(layout.scale, held), :, OfTest.DF] = 0
         # The anchors were chosen from the configural model.
         improper = (base.improper_factors | self._ladder.configural.improper_factors)[list(layout.scale.factor_of)]
         for result in results.values():

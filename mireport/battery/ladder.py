@@ -11,6 +11,7 @@ from mireport.battery.methods import Method
 from mireport.battery.statistics import OfFit, OfTest, blank
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Objective, Solution, fit_models, fit_refined
+from mireport.models.identification import tested_items
 from mireport.models.parameters import LATENT_KINDS, Model
 from mireport.models.sandwich import Traces
 
@@ -51,6 +52,10 @@ class Ladder:
         """In its own models, of those of these items that it has."""
         return [self.items.index(item) for item in items if item in self.items]
 
+    def place_of(self, trait: str) -> int:
+        """In its own models."""
+        return self.objective.layout.scale.traits.index(trait)
+
     def estimator(self, name: str) -> Estimator:
         return self._estimators[name]
 
@@ -66,11 +71,12 @@ class Ladder:
         """Further models, with the same fixed values."""
         return fit_models(self.objective, models, self.start, self.curvature)
 
-    def of_factor(self, factor: int) -> "Ladder":
-        """This factor's steps, with the other factors left free."""
+    def of_factor(self, factor: int, method: Method) -> "Ladder":
+        """The method's steps for this trait, with the other factors left free."""
         configural, last, layout, start = self.configural, self.solutions[-1], self.objective.layout, self.start
-        members = layout.scale.members(factor)
-        if configural.usable and last.usable:  # this factor as in the last model, the others as in the first
+        members = tested_items(layout.scale, factor)
+        # This factor starts as in the last model, and the others as in the first.
+        if configural.usable and last.usable and layout.scale.is_simple:
             owners = {kind: [factor] if kind in LATENT_KINDS else members for kind in (*layout.kinds, *LATENT_KINDS)}
             positions = layout.positions[:, np.concatenate([layout.columns(*pair) for pair in owners.items()])]
             start = configural.theta.copy()
@@ -79,17 +85,18 @@ class Ladder:
         if objective is not self.objective:
             start = start[:, kept]
             configural = Solution(objective, objective.layout.configural, configural.theta[:, kept], configural.value)
-        models = self.method.restrictions(objective.layout, members)
+        models = method.restrictions(objective.layout, members)
         steps, fitted = _restricting(models)[1:], []
         # The configural Hessian is needed anyway, and nearly always serves.
         if configural.usable and objective.curvature_is_hessian:
             fitted = fit_models(objective, steps, start, configural.sandwich.hessian)
         if not (fitted and all(solution.usable for solution in fitted)):
             fitted = fit_models(objective, steps, start)
-        return Ladder(self.method, _by_step(models, [configural, *fitted]), start, self.items)
+        return Ladder(method, _by_step(models, [configural, *fitted]), start, self.items)
 
 
 def fit_ladder(method: Method, objective: Objective, start: np.ndarray, items: tuple[int, ...]) -> Ladder:
+    method = method.on(objective.layout.scale)
     models = method.restrictions(objective.layout, tuple(range(len(items))))
     return Ladder(method, _by_step(models, fit_refined(objective, _restricting(models), start)), start, items)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from mireport.battery import objectives
 from mireport.battery.objectives import Part, Problem
 from mireport.battery.regressions import regression_tests
-from mireport.battery.restrictions import loadings_first, thresholds_first
+from mireport.battery.restrictions import Restrictions, loadings_first, second_order, thresholds_first
 from mireport.battery.summaries import Summaries
 from mireport.models.estimators import Estimator
 from mireport.models.estimators.likelihood import Ml, Mlr
@@ -18,8 +18,9 @@ from mireport.models.estimators.linear import LinearMl, LinearMlr
 from mireport.models.estimators.wlsmv import Wlsmv
 from mireport.models.estimators.wlsr import Wlsr
 from mireport.models.fitting import Objective
-from mireport.models.parameters import GRADED_KINDS, LINEAR_KINDS, Layout, Model
+from mireport.models.parameters import GRADED_KINDS, LINEAR_KINDS
 from mireport.sample.responses import Responses, Scale
+from mireport.spec.pattern import FEWEST_ITEMS
 
 # From the items that each baseline holds equal to that baseline's tests, (items, 3, OfTest).
 ItemTests = Callable[[Summaries, Mapping[str, Sequence[int]]], dict[str, np.ndarray]]
@@ -40,7 +41,7 @@ class Method:
     # The ladder, if it has one.
     objective: Callable[[Summaries, Part], Problem] | None = None
     steps: tuple[Step, ...] = ()  # after the configural model
-    restrictions: Callable[[Layout, tuple[int, ...]], tuple[Model, ...]] = loadings_first  # one model for each
+    restrictions: Restrictions = loadings_first  # one model for each
 
     # Item tests: refits of the ladder's models, unless it has a way of its own.
     item_estimators: tuple[str, ...] = ()  # those run unless the plan names others; none if it tests no items
@@ -72,6 +73,22 @@ class Method:
         return ("configural", *(step.model for step in self.steps))
 
     @property
+    def means_model(self) -> str:
+        """The model in which means can be compared. Any step after it decides nothing about them."""
+        return "scalar-2" if "scalar-2" in self.models else "scalar"
+
+    def on(self, scale: Scale, factor: int | None = None) -> "Method":
+        """With the steps that it takes for this trait, or for all factors together."""
+        higher = self.joint and scale.second_order and (factor is None or factor in scale.higher)
+        return self._of_second_order if higher else self
+
+    @cached_property
+    def _of_second_order(self) -> "Method":
+        metric = self.models.index("metric")
+        steps = *self.steps[:metric], SECOND_ORDER_STEPS[0], self.steps[metric], SECOND_ORDER_STEPS[1]
+        return replace(self, steps=steps, restrictions=partial(second_order, self.restrictions, metric))
+
+    @property
     def item_hypotheses(self) -> tuple[str, str, str]:
         return "loadings", "thresholds" if self.categorical else "intercepts", "both"
 
@@ -97,7 +114,23 @@ class Method:
             return NO_WAVES
         if self.categorical and not responses.scale.ordinal:
             return "It is for ordinal items, and these are continuous."
+        if not self.joint and (reason := why_not_factor_by_factor(responses.scale)):
+            return reason
         return self.obstacle(responses) if self.obstacle else None
+
+
+def why_not_factor_by_factor(scale: Scale) -> str | None:
+    if scale.cross_loadings:
+        return "It takes one factor at a time, and would mistake an item's other factor for bias."
+    if min(np.bincount(scale.factor_of)) < FEWEST_ITEMS:
+        return "It takes one factor at a time, and a factor of two items is not identified alone."
+    return None
+
+
+def _has_shared_binary_item(responses: Responses) -> str | None:
+    if any(responses.categories.counts[item] == 2 for item, _ in responses.scale.cross_loadings):
+        return "Its steps are not identified where a binary item loads on two factors."
+    return None
 
 
 def _lacks_inner_answers(responses: Responses) -> str | None:
@@ -108,6 +141,7 @@ def _lacks_inner_answers(responses: Responses) -> str | None:
 
 
 NO_WAVES = "It cannot model the dependence between waves."
+SECOND_ORDER_STEPS = Step("metric-2", "second-order-loadings"), Step("scalar-2", "factor-intercepts")
 _CHANG = Step("metric", "loadings"), Step("scalar", "thresholds")
 _MEREDITH = Step("metric", "loadings"), Step("scalar", "intercepts"), Step("strict", "residuals")
 
@@ -142,6 +176,7 @@ METHODS = {
         steps=(Step("thresholds", "thresholds"), *_MEREDITH),
         restrictions=thresholds_first,
         item_estimators=(),
+        obstacle=_has_shared_binary_item,
     ),
     "grm": _GRM,
     "grm-logit": replace(_GRM, objective=partial(objectives.graded, logistic=True), leaves_items_to="grm"),

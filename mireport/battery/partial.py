@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mireport.battery.ladder import Ladder, climb
-from mireport.battery.restrictions import hold
+from mireport.battery.restrictions import hold, hold_factor_intercepts, hold_paths
 from mireport.battery.statistics import OfTest, is_improper
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
+from mireport.models.identification import tested_items
+from mireport.models.parameters import Model
+from mireport.sample.responses import Scale
 
 Source = Literal["declared", "flagged", "search"]
 
@@ -57,26 +60,42 @@ class PartialSteps:
 
 def fit_partial(ladder: Ladder, items: Iterable[int], releases: Sequence[Release]) -> PartialModels:
     """The partial metric and the partial scalar model that constrain these items."""
+    return PartialModels(*ladder.fit(_partial_models(ladder, items, releases)))
+
+
+def fit_second_order(ladder: Ladder, higher: int, releases: Sequence[Release]) -> list[Solution]:
+    """The partial metric, metric-2, scalar and scalar-2 models of a second-order factor."""
+    metric, scalar = _partial_models(ladder, tested_items(ladder.objective.layout.scale, higher), releases)
+    scalar = hold_paths(scalar, [higher])
+    return ladder.fit([metric, hold_paths(metric, [higher]), scalar, hold_factor_intercepts(scalar, [higher])])
+
+
+def _partial_models(ladder: Ladder, items: Iterable[int], releases: Sequence[Release]) -> tuple[Model, Model]:
     items = set(items)
     loadings = items - {release.item for release in releases if release.loading}
     locations = items - {release.item for release in releases if not release.loading}
     metric = hold(ladder.objective.layout.configural, loadings=ladder.places(loadings))
-    return PartialModels(*ladder.fit([metric, hold(metric, locations=ladder.places(locations))]))
+    return metric, hold(metric, locations=ladder.places(locations))
 
 
 def partial_steps(
     ladder: Ladder,
     estimator: Estimator,
-    members: Sequence[int],
+    scale: Scale,
+    trait: int,
     releases: Sequence[Release],
     rejects: Callable[[np.ndarray], np.ndarray],
 ) -> PartialSteps:
-    """The other factors are left free."""
-    factor = ladder.objective.layout.scale.factor_of[ladder.places(members)[0]]
-    tests = climb(estimator, [ladder.configural, *fit_partial(ladder, members, releases)], factor=factor).tests
+    """The other factors are left free. A second-order factor's two steps are its own, on top of those under it."""
+    place, members = ladder.place_of(scale.traits[trait]), scale.members(trait)
+    if trait in scale.higher:
+        tests = climb(estimator, fit_second_order(ladder, trait, releases), factor=place).tests[::2]
+    else:
+        models = fit_partial(ladder, tested_items(scale, trait), releases)
+        tests = climb(estimator, [ladder.configural, *models], factor=place).tests
     equal = EqualItems(
-        loadings=len(members) - sum(release.loading for release in releases),
-        locations=len(members) - len({release.item for release in releases}),
+        loadings=len({*members} - {release.item for release in releases if release.loading}),
+        locations=len({*members} - {release.item for release in releases}),
     )
     return PartialSteps(tuple(releases), tests, rejects(tests), equal)
 
@@ -84,7 +103,8 @@ def partial_steps(
 def search_partial(
     ladder: Ladder,
     estimator: Estimator,
-    members: Sequence[int],
+    scale: Scale,
+    trait: int,
     flagged: Sequence[Suspect],
     suspects: Sequence[Suspect],
     rejects: Callable[[np.ndarray], np.ndarray],
@@ -99,13 +119,14 @@ def search_partial(
     releases: tuple[Release, ...] = ()
     for item, loading in flagged:
         releases = _with(releases, item, loading, "flagged")
-    best = partial_steps(ladder, estimator, members, releases, rejects)
+    best = partial_steps(ladder, estimator, scale, trait, releases, rejects)
     for item, loading in suspects:
         if (best.rejected[0 if loading else 1 :] == 0).all():  # a free loading takes its location along
             continue
         wider = _with(best.releases, item, loading, "search")
-        if len({release.item for release in wider}) < len(members) / 2 and wider != best.releases:
-            tried = partial_steps(ladder, estimator, members, wider, rejects)
+        members = {*scale.members(scale.factor_of[item])}
+        if len(members & {release.item for release in wider}) < len(members) / 2 and wider != best.releases:
+            tried = partial_steps(ladder, estimator, scale, trait, wider, rejects)
             tested = tried.tests[tried.tests[:, OfTest.DF] > 0]
             if not (np.isnan(tested[:, OfTest.STATISTIC]) | is_improper(tested)).any():
                 best = tried

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from mireport.battery.methods import BEST_FOR_ITEMS, FULL_INFORMATION, METHODS, ORDERED_FULL_INFORMATION
 from mireport.battery.statistics import Key
 from mireport.battery.summaries import Summaries
+from mireport.models.identification import tested_together
 from mireport.models.precision import REPORTED, SIMULATED, Precision
 from mireport.sample.responses import Responses, Scale
 
@@ -113,15 +114,22 @@ class Plan:
         """The ladders wanted. The primary method tests each factor's steps, even if it fits all factors together."""
         factors = range(len(scale.factors))
         for method, wanted in self.wanted.items():
-            by_factor = method == self.primary and len(factors) > 1
             if not METHODS[method].joint:
                 yield from (Key(method, estimator, factor) for factor in factors for estimator in wanted.steps)
                 continue
-            if self.scope.whole_ladder or not by_factor:
+            parts = [self.deciding_part(scale, trait) for trait in range(len(scale.traits))]
+            if self.scope.whole_ladder or method != self.primary or None in parts:
                 yield from (Key(method, estimator) for estimator in wanted.steps)
-            if by_factor and wanted.steps:
+            if method == self.primary:
                 of_factors = [name for name in wanted.steps if name in (self.fitting(method), self.deciding(method))]
-                yield from (Key(method, estimator, factor) for estimator in of_factors for factor in factors)
+                yield from (
+                    Key(method, estimator, factor) for estimator in of_factors for factor in parts if factor is not None
+                )
+
+    def deciding_part(self, scale: Scale, trait: int) -> int | None:
+        """The trait, if it has a ladder of its own; None if its steps are those of all factors together."""
+        method, all_items = METHODS[self.primary], len(tested_together(scale, trait)) == len(scale.factors)
+        return None if method.joint and all_items and method.on(scale, trait) is method.on(scale) else trait
 
     def item_keys(self) -> Iterator[Key]:
         for method, wanted in self.wanted.items():

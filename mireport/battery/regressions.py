@@ -34,7 +34,7 @@ def regression_tests(summaries: Summaries, held: Mapping[str, Sequence[int]]) ->
             keys[baseline] += [(item, places) for item in members]
         with suppress(np.linalg.LinAlgError):  # this factor's tests then fail alone
             for places, rows in _scores(summaries, factor, dict.fromkeys(sets)):
-                tested = np.flatnonzero(testable([0] * len(members), places))
+                tested = np.flatnonzero(testable(scale.of_factor(factor), places))
                 scores |= {(members[place], places): rows[place] for place in tested}
 
     codes = np.concatenate(responses.categories.codes).T
@@ -45,7 +45,7 @@ def regression_tests(summaries: Summaries, held: Mapping[str, Sequence[int]]) ->
         logliks = np.array([by_key.get(key, blank(4)) for key in keys[baseline]])
         tests = found[baseline] = blank(len(logliks), 3, len(OfTest))
         tests[..., OfTest.STATISTIC] = raw_difference(-logliks[:, _NULL], -logliks[:, _FREER])
-        tests[..., OfTest.DF] = np.outer(~held_alone(scale.factor_of, items), [1, 1, 2]) * (len(responses.groups) - 1)
+        tests[..., OfTest.DF] = np.outer(~held_alone(scale, items), [1, 1, 2]) * (len(responses.groups) - 1)
         tests[..., OfTest.DELTA_R2] = tests[..., OfTest.STATISTIC] / (-2 * logliks[:, [_EMPTY]])
     return found
 

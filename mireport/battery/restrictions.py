@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from mireport.models.identification import linked_factors, testable_items
 from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, Role, marked
-from mireport.sample.responses import linked_groups
+from mireport.sample.responses import Scale, linked_groups
 
 Restrictions = Callable[[Layout, tuple[int, ...]], tuple[Model, ...]]
 
@@ -18,7 +19,7 @@ def hold(model: Model, loadings: Collection[int] = (), locations: Collection[int
         factors = {factor for item, factor in layout.scale.loadings if item in loadings}
         model = model.assign(Role.EQUAL, "loading", loadings).assign(Role.FOCAL, "variance", factors)
     if len(locations):
-        factors = {factor for item, factor in layout.scale.loadings if item in locations}
+        factors = set(linked_factors(layout.scale, tuple(locations)))
         model = model.assign(Role.EQUAL, layout.location, locations).assign(Role.FOCAL, "mean", factors)
     return model
 
@@ -68,15 +69,17 @@ def thresholds_first(layout: Layout, items: tuple[int, ...]) -> tuple[Model, ...
     return layout.configural, thresholds, metric, scalar, scalar.assign(Role.FIXED, "residual", items)
 
 
-def testable(factor_of: Sequence[int], held: Sequence[int], asked: np.ndarray | None = None) -> np.ndarray:
-    """Per item. Other held items of its factor have to link the groups, which were `asked` (groups, items)."""
-    is_held = marked(held, len(factor_of))
+def testable(scale: Scale, held: Sequence[int], asked: np.ndarray | None = None) -> np.ndarray:
+    """Per item. Other held items have to link its factors in the groups, which were `asked` (groups, items)."""
+    found = marked(testable_items(scale, tuple(held)), len(scale.items))
     if asked is None or asked.all():
-        return np.bincount(factor_of, is_held)[list(factor_of)] > is_held
-    others = np.equal.outer(factor_of, factor_of) & is_held & ~np.eye(len(is_held), dtype=bool)
-    return np.array([linked_groups(asked[:, linking]).all() for linking in others])
+        return found
+    for item, factor in scale.loadings:
+        others = [other for other in scale.indicators(factor) if other in held and other != item]
+        found[item] &= linked_groups(asked[:, others]).all()
+    return found
 
 
-def held_alone(factor_of: Sequence[int], held: Sequence[int], asked: np.ndarray | None = None) -> np.ndarray:
+def held_alone(scale: Scale, held: Sequence[int], asked: np.ndarray | None = None) -> np.ndarray:
     """Per item. One that alone links some groups' scales has nothing to test."""
-    return marked(held, len(factor_of)) & ~testable(factor_of, held, asked)
+    return marked(held, len(scale.items)) & ~testable(scale, held, asked)

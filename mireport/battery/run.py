@@ -16,6 +16,7 @@ from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
 from mireport.models.fitting import Solution
+from mireport.models.identification import tested_items
 from mireport.sample.responses import Responses, Scale
 
 
@@ -44,8 +45,6 @@ def run_battery(responses: Responses, plan: Plan) -> Battery:
     """Trial steps overflow now and then, and the optimiser takes that as its answer: NumPy need not warn."""
     if responses.designs:
         raise NotImplementedError("the battery's tests take people as independent and of equal weight")
-    if responses.scale.cross_loadings:
-        raise NotImplementedError("anchors, and the steps of each factor, take each item to load on one factor")
     _reuse_freed_memory()
     with np.errstate(all="ignore"):
         battery = _run_tests(Fits(plan.summaries(responses), plan, responses.scale))
@@ -73,7 +72,7 @@ def _run_tests(fits: Fits) -> Battery:
     battery, plan, scale = Battery(fits), fits.plan, fits.scale
     statistics = battery.statistics
     for key in plan.step_keys(scale):
-        steps = len(METHODS[key.method].steps)
+        steps = len(METHODS[key.method].on(scale, key.factor).steps)
         statistics.fits[key], statistics.steps[key] = blank(steps + 1, len(OfFit)), blank(steps, len(OfTest))
         with suppress(np.linalg.LinAlgError):
             _test_steps(battery, key)
@@ -83,7 +82,7 @@ def _run_tests(fits: Fits) -> Battery:
             with suppress(np.linalg.LinAlgError):
                 _test_items(battery, method, factor)
     if plan.scope.reliability and plan.primary in plan.wanted and plan.estimators(plan.primary):
-        statistics.reliability = np.array([fits.reliabilities(factor).min() for factor in range(len(scale.factors))])
+        statistics.reliability = np.array([fits.reliabilities(factor).min() for factor in range(len(scale.traits))])
     if "anchored" in plan.baselines and plan.anchors is None and fits.anchors:
         statistics.disputed = fits.anchors.disputed.astype(float)
     if plan.judges_fit and (plan.scope.base_fit or plan.misfit_alpha or "anchored" in plan.baselines) and fits.base:
@@ -154,6 +153,12 @@ def _mend(battery: Battery) -> None:
     if not (p_values(battery.statistics.base_fit) < plan.misfit_alpha and fits.score_tests):
         return
     if added := choose_covariances(fits.score_tests, len(scale.items), plan.misfit_alpha):
-        factors = tuple(sorted({scale.factor_of[item] for pair in added for item in pair}))
-        mended = Fits(fits.summaries, plan.for_mended(factors), replace(scale, covariances=scale.covariances + added))
-        battery.added_covariances, battery.statistics.mended = added, _run_tests(mended).statistics
+        battery.added_covariances, plan = added, plan.for_mended(traits_with(scale, added))
+        mended = Fits(fits.summaries, plan, replace(scale, covariances=scale.covariances + added))
+        battery.statistics.mended = _run_tests(mended).statistics
+
+
+def traits_with(scale: Scale, pairs: Sequence[tuple[int, int]]) -> tuple[int, ...]:
+    """Those whose steps hold an item of these pairs equal."""
+    items = {item for pair in pairs for item in pair}
+    return tuple(trait for trait in range(len(scale.traits)) if items & {*tested_items(scale, trait)})

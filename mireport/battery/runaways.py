@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mireport.battery.faults import ALMOST_NOTHING
 from mireport.battery.fits import Fits
 from mireport.battery.items import ItemTester
 from mireport.battery.methods import METHODS
 from mireport.models.fitting import Solution
+from mireport.models.parameters import marked
 
-# Of an item's variance left to its residual. A fit that is heading for the bound can give up short of it.
-_ALMOST_NOTHING = 0.02
 # Σ λ²/θ of the factor's other items, which makes a reliability of .25. Any item can run away where there is no factor.
 _LEAST_SIGNAL = 1 / 3
 
@@ -36,7 +36,8 @@ def runaways_in(solution: Solution, groups: tuple[str, ...]) -> Iterator[Runaway
     """At most one of each factor, as it drags the others' estimates along."""
     scale = solution.model.layout.scale
     shares = solution.objective.residual_shares(solution.theta).reshape(len(groups), -1)
-    away = solution.improper_items if solution.converged else shares < _ALMOST_NOTHING
+    away = solution.improper_items if solution.converged else shares < ALMOST_NOTHING
+    away = away & ~marked((item for item, _ in scale.cross_loadings), len(scale.items))  # the pattern's fault
     for factor, name in enumerate(scale.factors):
         members = list(scale.members(factor))
         signal = np.where(away, 0, 1 / shares - 1)[:, members].sum(axis=1, keepdims=True)

@@ -69,7 +69,8 @@ def own_rows(fits: Fits) -> Pool | None:
     for factor in fits.parts(method):
         if (ladder := fits.ladder(method, factor)) is None:
             return None
-        theta = ladder.scalar.theta if ladder.scalar.usable else ladder.start
+        invariant = ladder.solution(ladder.method.means_model)
+        theta = invariant.theta if invariant.usable else ladder.start
         items = range(len(responses.scale.items)) if factor is None else responses.scale.members(factor)
         models.append((list(items), ResponseModel.of(ladder.objective.layout, theta, responses.sizes)))
     return pool_rows(responses, models)

@@ -93,9 +93,10 @@ def _flags(rule: Rule, runs: Statistics) -> Iterator[tuple[Label, Flags]]:
     yield from all_flags(runs, scale, criteria, criteria.correction)
     decision, method = rule.decide(runs), rule.method
     criterion = criteria.rule if method.fit_indices else "lrt"
-    for factor in range(len(scale.factors)):
+    for factor in rule.traits:
         findings = {None: decision.scale[:, [factor]], "anchored": decision.items[:, scale.members(factor)]}
-        if any(key not in runs.items for key, _ in rule.deciding_family(factor)):  # calibration.methods left them out
+        left_out = any(key not in runs.items for key, _ in rule.deciding_family(factor))  # by calibration.methods
+        if left_out or factor in scale.higher:
             del findings["anchored"]
         for baseline, found in findings.items():
             flags = flags_of(found)

@@ -17,6 +17,7 @@ from mireport.data.disclosure import quoting_cells
 from mireport.data.grouping.designs import Design, Planned
 from mireport.data.grouping.selection import Comparison, Selection, Unfit, select
 from mireport.data.keep import keep_rows
+from mireport.data.pattern import loading_pattern
 from mireport.data.ranges import coding_differences
 from mireport.data.reading.read import missing_file, read_table
 from mireport.data.reading.stored import read_frame
@@ -107,12 +108,10 @@ def open_table(spec: Spec, frame: pd.DataFrame | None = None) -> Table:
 
 def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: Selection) -> Grouping:
     items = [answers.items[item] for item in selection.items]
-    names, factors = tuple(item.name for item in items), tuple(spec.scale.factors)
+    names = tuple(item.name for item in items)
     pairs = [pair for pair in spec.scale.residual_covariances if set(pair) <= set(names)]
-    scale = Scale(
-        items=names,
-        factors=factors,
-        factor_of=tuple(factors.index(item.factor) for item in items),
+    scale = replace(
+        loading_pattern(spec.scale, items),
         covariances=tuple((min(places), max(places)) for places in ([*map(names.index, pair)] for pair in pairs)),
         ordinal=answers.ordinal,
         codes=tuple(answers.codes.tolist()) if answers.ordinal else (),
@@ -121,7 +120,9 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
     groups = [sample.people.with_answers(np.ascontiguousarray(sample.answers)) for sample in selection.samples]
     alone = [Correlations.of(group.answers) for group in groups]
     pooled = Correlations.pooled(alone)
-    turned = frozenset(item for factor in range(len(factors)) for item in pooled.turned(scale.members(factor), names))
+    turned = frozenset(
+        item for factor in range(len(scale.factors)) for item in pooled.turned(scale.members(factor), names)
+    )
     labels = tuple(sample.label for sample in selection.samples)
     responses = Responses.of_people(replace(scale, turned=turned), labels, groups, comparison.paired)
     notices = (*comparison.notices, *selection.notices, *screen(responses, items, pooled, alone))

@@ -6,9 +6,10 @@ import numpy as np
 
 from mireport.battery.fits import Estimate, Fits
 from mireport.battery.methods import METHODS
+from mireport.battery.pattern_lines import implying_items
 from mireport.battery.statistics import blank
 from mireport.followup.scores import category_points
-from mireport.models.reliability import omega
+from mireport.models.reliability import explained_common_variance, omega
 
 
 def has_improper_item(fit: Estimate, factor: int) -> bool:
@@ -17,12 +18,19 @@ def has_improper_item(fit: Estimate, factor: int) -> bool:
 
 
 def reliabilities(fits: Fits, group_fits: Sequence[Estimate | None]) -> np.ndarray:
-    """(factors, groups): ω of the sum score; NaN without a proper solution."""
+    """(traits, groups, 3): the sum score's ω, its ω hierarchical, and the explained common variance.
+
+    The last two are for a trait with specific factors beside or under it. All are NaN without a proper solution.
+    """
     points = category_points(fits.responses) if METHODS[fits.plan.structural].categorical else None
-    omegas = blank(len(fits.scale.factors), len(group_fits))
-    for factor, group in np.ndindex(omegas.shape):
+    scale, omegas = fits.scale, blank(len(fits.scale.traits), len(group_fits), 3)
+    for factor, group in np.ndindex(omegas.shape[:2]):
         if (fit := group_fits[group]) and not has_improper_item(fit, factor):
-            omegas[factor, group] = omega(fit.solution, factor, points)
+            omegas[factor, group, 0], members = omega(fit.solution, factor, points), scale.members(factor)
+            specific = factor in scale.higher or any(item in members for item, _ in scale.cross_loadings)
+            if specific and implying_items(scale, factor) == members:
+                omegas[factor, group, 1] = omega(fit.solution, factor, points, hierarchical=True)
+                omegas[factor, group, 2] = explained_common_variance(fit.solution, factor)
     return omegas
 
 

@@ -77,7 +77,7 @@ def measure_bias(battery: Battery, rule: Rule, verdicts: Verdicts, partial: Mapp
             continue
         linked = FactorEffects(responses, linking.estimator, solution, factor)
         identified = model == "partial" or len(linked.free) < len(linked.members)
-        if not (linked.free and identified and linked.proper):
+        if not (linked.free and identified and linked.proper) or fits.unsound(factor).any():
             continue
         flagged = [item for item in linked.free if verdicts.items[linked.members[item]].invariant is False]
         bias.effects.extend(_effects(linked, model))
@@ -85,6 +85,14 @@ def measure_bias(battery: Battery, rule: Rule, verdicts: Verdicts, partial: Mapp
         for item in flagged if len(responses.groups) > 2 else ():
             with suppress(np.linalg.LinAlgError):  # a singular covariance matrix has no Wald test
                 bias.contrasts.extend(_contrasts(linked, item, rule))
+    for higher in rule.scale.higher:
+        lower = rule.scale.lower(higher)
+        model = "partial" if None in partial and verdicts.partial_steps.keys() & {*lower} else "anchored"
+        solution, linking = partial[None] if model == "partial" else anchored(None), fits.linking(None)
+        if solution and linking and solution.usable and solution.proper and not fits.unsound(higher).any():
+            parts = [FactorEffects(responses, linking.estimator, solution, factor) for factor in lower]
+            if any(part.free for part in parts):
+                bias.effects.extend(_classified(parts[0].total(parts[1:]), higher, None, model))
     return bias
 
 
@@ -97,19 +105,24 @@ def _anchored_model(battery: Battery, part: int | None) -> Solution | None:
 
 
 def _effects(linked: FactorEffects, model: LinkingModel) -> Iterator[Effect]:
-    for item in (*linked.free, None):
-        for group, indices in enumerate(linked.total() if item is None else linked.item(item), start=1):
-            yield Effect(
-                factor=linked.factor,
-                item=None if item is None else linked.members[item],
-                group=group,
-                model=model,
-                indices=indices,
-                size=size_of_effect(indices.dmacs),
-                signed_size=size_of_effect(indices.dmacs_signed),
-                favours=group if indices.bias > 0 else 0 if indices.bias < 0 else None,
-                excludes_zero=excludes_zero(indices.bias_low, indices.bias_high),
-            )
+    for item in linked.free:
+        yield from _classified(linked.item(item), linked.factor, linked.members[item], model)
+    yield from _classified(linked.total(), linked.factor, None, model)
+
+
+def _classified(found: list[EffectIndices], factor: int, item: int | None, model: LinkingModel) -> Iterator[Effect]:
+    for group, indices in enumerate(found, start=1):
+        yield Effect(
+            factor=factor,
+            item=item,
+            group=group,
+            model=model,
+            indices=indices,
+            size=size_of_effect(indices.dmacs),
+            signed_size=size_of_effect(indices.dmacs_signed),
+            favours=group if indices.bias > 0 else 0 if indices.bias < 0 else None,
+            excludes_zero=excludes_zero(indices.bias_low, indices.bias_high),
+        )
 
 
 def _curves(linked: FactorEffects, items: Sequence[int]) -> Iterator[Curves]:

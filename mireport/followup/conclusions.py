@@ -9,6 +9,7 @@ from mireport.battery.conclusion import Source, source_of
 from mireport.battery.fits import Fits
 from mireport.battery.implied import Contrasts
 from mireport.battery.majorities import Interval, Majorities
+from mireport.battery.pattern_lines import implying_items
 from mireport.followup.anchor_sets import AnchorSet, declared_set, rival_sets
 from mireport.followup.bias import Bias
 from mireport.followup.cutoffs import Screening, screen
@@ -49,20 +50,24 @@ class FactorConclusions:
 
 
 def conclude(spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int) -> FactorConclusions:
-    sizes, margin, name = fits.responses.sizes, spec.criteria.margin, fits.scale.factors[factor]
+    sizes, margin, name = fits.responses.sizes, spec.criteria.margin, fits.scale.traits[factor]
     source, weak = source_of(fits, factor), np.broadcast_to(fits.reliabilities(factor) < LOWEST_RELIABILITY, len(sizes))
+    unsound = fits.unsound(factor)
+    otherwise: NoConclusion = "failed" if len(implying_items(fits.scale, factor)) > 1 else "shared-items"
     causes: dict[int, NoConclusion] = {
-        group: "no-factor" if weak[0] or weak[group] else "failed" for group in range(1, len(sizes))
+        group: "unsound-pattern" if unsound[[0, group]].any() else "no-factor" if weak[[0, group]].any() else otherwise
+        for group in range(1, len(sizes))
     }
+    weak = weak | unsound
     found = FactorConclusions(source, dict(causes))
-    focal = [group for group, cause in causes.items() if source and cause != "no-factor"]
+    focal = [group for group, cause in causes.items() if source and cause == "failed"]
     if source and focal:
         found.by_group.update(zip(focal, _against_reference(fits, source, factor, focal, bias, margin), strict=True))
         found = replace(found, rival_anchors=rival_sets(fits, verdicts, source, factor))
     if source and np.count_nonzero(~weak) > 2:
         found = replace(found, ranking=rank_groups(source.lines, np.flatnonzero(~weak), sizes, margin))
     if name in spec.scale.cutoff:
-        whole = len(spec.scale.factors[name]) == len(fits.scale.members(factor))
+        whole = len(spec.scale.items_of(name)) == len(fits.scale.members(factor))
         lines = source.lines if source else None
         found = replace(found, screening=screen(fits.responses, factor, spec.scale.cutoff[name], whole, lines, focal))
     return found
@@ -77,9 +82,7 @@ def _against_reference(
     interval, found = differences.interval, findings(differences.interval, margin)
     # (pairs, items), NaN for an item that was held equal
     by_anchors = {(effect.group, effect.item): effect.indices.dmacs for effect in bias.effects}
-    dmacs = np.array(
-        [[by_anchors.get((group, item), np.nan) for item in fits.scale.members(factor)] for group in focal]
-    )
+    dmacs = np.array([[by_anchors.get((group, item), np.nan) for item in source.items] for group in focal])
     items = item_biases(source.lines, pairs, differences, angles, dmacs, margin)
     slopes, correlations = association_limits(source.lines, pairs, angles)
     widening = interval.equal_low - interval.low, interval.high - interval.equal_high

@@ -7,7 +7,7 @@ import numpy as np
 
 from mireport.battery.fits import Fits
 from mireport.battery.methods import FULL_INFORMATION, METHODS
-from mireport.battery.partial import Release, fit_partial
+from mireport.battery.partial import Release, fit_partial, fit_second_order
 from mireport.followup.latent import latent_differences
 from mireport.followup.scores import Difference, observed_differences
 from mireport.models.estimators import Estimator
@@ -30,15 +30,17 @@ def group_differences(fits: Fits, verdicts: Verdicts, partial: Mapping[int | Non
     # Beside a partial model the scalar one is of the same method, so that only the releases set them apart.
     name = fits.plan.linking if partial else fits.plan.primary
     method, found = METHODS[name], []
-    for factor in range(len(fits.scale.factors)):
+    for factor in range(len(fits.scale.traits)):
         found += _by_group(factor, "observed", observed_differences(fits.responses, factor))
         if ladder := fits.ladder(name, None if method.joint else factor):
-            scalar = ladder.scalar
+            scalar = ladder.solution(method.on(fits.scale, factor).means_model)
             found += _latent(fits, factor, "scalar", ladder.estimator(fits.plan.deciding(name)), scalar)
         if verdicts.scales[factor].level == "strict" and (ladder := fits.deciding_ladder(factor)):
             deciding = ladder.estimator(fits.plan.deciding(fits.plan.primary))
             found += _latent(fits, factor, "strict", deciding, ladder.solution("strict"))
         if (solution := partial.get(fits.linking_part(factor))) and (linking := fits.linking(factor)):
+            if factor in fits.scale.higher:
+                solution = fit_second_order(linking.ladder, factor, verdicts.releases)[-1]
             found += _latent(fits, factor, "partial", linking.estimator, solution)
     return found
 
@@ -52,16 +54,21 @@ def full_information_change(fits: Fits, releases: Sequence[Release]) -> list[Gro
         solution = fit_partial(ladder, ladder.items, releases).scalar
         for factor in range(len(fits.scale.factors)):
             found += _latent(fits, factor, "full-information", estimator, solution)
+        for higher in fits.scale.higher:
+            found += _latent(
+                fits, higher, "full-information", estimator, fit_second_order(ladder, higher, releases)[-1]
+            )
     except np.linalg.LinAlgError:
         return []
     return found
 
 
 def _latent(fits: Fits, factor: int, basis: Basis, estimator: Estimator, solution: Solution) -> list[GroupDifference]:
-    if not solution.converged:
+    scale, unsound = solution.model.layout.scale, fits.unsound(factor)
+    if not (solution.converged if scale.is_simple else solution.usable and solution.proper) or unsound[0]:
         return []
-    place = solution.model.layout.scale.factors.index(fits.scale.factors[factor])
-    return _by_group(factor, basis, latent_differences(estimator, solution, place, fits.responses.sizes))
+    found = latent_differences(estimator, solution, scale.traits.index(fits.scale.traits[factor]), fits.responses.sizes)
+    return [difference for difference in _by_group(factor, basis, found) if not unsound[difference.group]]
 
 
 def _by_group(factor: int, basis: Basis, estimates: Sequence[Difference]) -> list[GroupDifference]:

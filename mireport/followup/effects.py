@@ -3,18 +3,18 @@
 D is the focal group's expected score minus the reference's. docs/effects.md has the formulas.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chndtr, chndtrinc
 
-from mireport.followup.latent import latent_positions
+from mireport.followup.one_factor import one_factor
 from mireport.followup.scores import UPPER_TAIL, Z, category_points
-from mireport.models.estimators import Estimator, covariance_at
+from mireport.models.estimators import Estimator
 from mireport.models.expected import NODES, WEIGHTS, ExpectedScores, GradedScores, LinearScores
 from mireport.models.fitting import Solution
-from mireport.models.parameters import Role
 from mireport.sample.responses import Responses
 
 
@@ -66,26 +66,23 @@ class FactorEffects:
     """One factor in a model that links the groups' scales. Items are counted within the factor."""
 
     def __init__(self, responses: Responses, estimator: Estimator, solution: Solution, factor: int) -> None:
-        self.responses, self.factor, self._estimator, self._solution = responses, factor, estimator, solution
-        layout, theta = solution.model.layout, solution.theta.reshape(-1)
+        self.responses, self.factor, layout = responses, factor, solution.model.layout
         self.members = list(responses.scale.members(factor))
         self._signs, self._graded = responses.scale.signs[self.members], layout.location == "threshold"
         place = layout.scale.factors.index(responses.scale.factors[factor])  # the model may be of this factor alone
-        modelled = list(layout.scale.members(place))
         self.proper = not solution.improper_factors[place]
-        columns = layout.item_columns[modelled]
-        self._is_free = (columns >= 0) & (solution.model.roles[columns] == Role.FREE)
+        self._estimates, self._positions, self._latent, real, self._is_free, residuals = one_factor(
+            estimator, solution, place
+        )
         self.free: list[int] = np.flatnonzero(self._is_free.any(axis=1)).tolist()
-        # (groups, items, parameters), and (groups, mean / variance). Padding has no derivative, so may point anywhere.
-        self._positions, self._latent = layout.positions[:, columns], latent_positions(layout, place)
 
-        parts = list(zip(np.where(columns >= 0, theta[self._positions], np.inf), *theta[self._latent].T, strict=True))
+        theta = self._estimates.values.reshape(-1)
+        parts = list(zip(np.where(real, theta[self._positions], np.inf), *theta[self._latent].T, strict=True))
         self.curves: list[ExpectedScores]
         if self._graded:
             points = category_points(responses)[self.members]
             self.curves = [GradedScores(values, mean, variance, points) for values, mean, variance in parts]
         else:
-            residuals = layout.by_group(theta, "residual", modelled)
             self.curves = [
                 LinearScores(values, mean, variance, unique)
                 for (values, mean, variance), unique in zip(parts, residuals, strict=True)
@@ -118,21 +115,32 @@ class FactorEffects:
             bias_high=bias + reach,
         )
 
-    def total(self) -> list[EffectIndices]:
-        """The total score's indices, per focal group."""
-        bias, theta = self._gaps @ WEIGHTS @ self._signs, self._solution.theta
+    def total(self, others: Sequence["FactorEffects"] = ()) -> list[EffectIndices]:
+        """The total score's indices, per focal group. With `others` of the same solution, the total of them all."""
+        parts = [self, *others]
+        bias = np.sum([part._gaps @ WEIGHTS @ part._signs for part in parts], axis=0)
+        columns = np.sum([part._total_gradients for part in parts], axis=0)
+        spread = self._estimates.estimator.covariance(self._estimates.solution, columns)
+        reach = Z * np.sqrt((columns * spread).sum(axis=(0, 1)))
+        found = self._by_group(-1, bias=bias, bias_low=bias - reach, bias_high=bias + reach)
+        if not others:
+            return found
+        signed = np.sum([part._meade[:, 0, -1] for part in parts], axis=0)  # the unsigned indices need one trait
+        return [own._replace(sids=sids, uids=np.nan, essd=np.nan) for own, sids in zip(found, signed, strict=True)]
+
+    @property
+    def _total_gradients(self) -> np.ndarray:
+        """(blocks, slots, focal groups): of the total's bias."""
         gradients = (WEIGHTS @ self._jacobians * self._signs[:, None])[:, self.free]
-        columns = np.zeros((theta.size, len(bias)))
+        columns = np.zeros((self._estimates.values.size, len(gradients)))
         for group, gradient in enumerate(gradients):
             np.add.at(columns[:, group], self._pair_positions[group, self.free], gradient)
-        spread = self._estimator.covariance(self._solution, columns.reshape(*theta.shape, -1)).reshape(columns.shape)
-        reach = Z * np.sqrt((columns * spread).sum(axis=0))
-        return self._by_group(-1, bias=bias, bias_low=bias - reach, bias_high=bias + reach)
+        return self._estimates.in_parameters(columns)
 
     def contrasts(self, item: int) -> tuple[np.ndarray, int]:
         """Wald statistics that two groups share the item's free parameters, in `triu_indices` order, and their df."""
         positions = self._positions[:, item, self._is_free[item]]
-        values = self._solution.theta.reshape(-1)[positions]
+        values = self._estimates.values.reshape(-1)[positions]
         blocks = self._covariance_blocks(positions)
         first, second = np.triu_indices(len(positions), 1)
         covariances = blocks[first, first] + blocks[second, second] - blocks[first, second] - blocks[second, first]
@@ -166,11 +174,11 @@ class FactorEffects:
     def _pair_covariances(self, item: int) -> np.ndarray:
         positions, places = np.unique(self._pair_positions[:, item], return_inverse=True)
         places = places.reshape(len(self.curves) - 1, -1)
-        return covariance_at(self._estimator, self._solution, positions)[places[:, :, None], places[:, None, :]]
+        return self._estimates.covariance_at(positions)[places[:, :, None], places[:, None, :]]
 
     def _covariance_blocks(self, positions: np.ndarray) -> np.ndarray:
         """(groups, groups, parameters, parameters)."""
-        covariance = covariance_at(self._estimator, self._solution, positions.ravel())
+        covariance = self._estimates.covariance_at(positions.ravel())
         return covariance.reshape(*positions.shape, *positions.shape).swapaxes(1, 2)
 
     @cached_property

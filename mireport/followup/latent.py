@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from mireport.battery.faults import MOST_INFLATION, mean_inflation
 from mireport.followup.scores import Difference, Z
-from mireport.models.estimators import Estimator, covariance_at
+from mireport.models.derived import latent_moments
+from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution
 from mireport.models.parameters import LATENT_KINDS, Layout
 
@@ -14,11 +16,11 @@ def latent_positions(layout: Layout, factor: int) -> np.ndarray:
 
 
 def latent_differences(estimator: Estimator, solution: Solution, factor: int, sizes: np.ndarray) -> list[Difference]:
-    """Each focal group's, by the delta method, in a model whose reference group has mean 0 and variance 1."""
-    positions = latent_positions(solution.model.layout, factor)[1:]
-    mean, variance = solution.theta.reshape(-1)[positions].T
-    covariance = covariance_at(estimator, solution, positions.ravel()).reshape(*positions.shape, *positions.shape)
-    covariance = np.einsum("gagb->gab", covariance)
+    """Each focal group's, in the reference group's SD. There is none for a mean that the data barely determine."""
+    values, covariance = (moments[1:] for moments in latent_moments(estimator, solution, factor))
+    mean, variance = values.T
+    if solution.model.layout.scale.side_factors:
+        mean = np.where(mean_inflation(estimator, solution, factor)[1:] <= MOST_INFLATION, mean, np.nan)
     share = sizes[1:] / (sizes[0] + sizes[1:])
     pooled = np.where(variance > 0, 1 - share + share * variance, np.nan)
     d = mean / np.sqrt(pooled)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mireport.battery.alone import fit_alone
-from mireport.battery.fits import Estimate
+from mireport.battery.faults import mean_inflation
+from mireport.battery.fits import Estimate, Fits
+from mireport.battery.methods import METHODS
 from mireport.battery.partial import PartialModels, PartialSteps, fit_partial
 from mireport.battery.run import Battery
 from mireport.followup.alignment import AlignedFactor, align_factors
@@ -14,6 +16,7 @@ from mireport.followup.bias import Bias, measure_bias
 from mireport.followup.conclusions import FactorConclusions, conclude
 from mireport.followup.differences import GroupDifference, full_information_change, group_differences
 from mireport.followup.dropout import Dropout, dropout_tests
+from mireport.followup.wording_factor import WordingFactor, better_with_wording_factor
 from mireport.spec.schema import Spec
 from mireport.verdicts.partial import customary_steps
 from mireport.verdicts.records import Verdicts
@@ -25,14 +28,16 @@ class FollowUp:
     partial_models: dict[int | None, PartialModels]  # by part of the linking method, where anything was freed
     customary_partial_steps: dict[int, PartialSteps]  # by the estimator that other programs have, if another decides
     group_fits: list[Estimate | None]  # each group alone
-    reliabilities: np.ndarray  # (factors, groups)
+    reliabilities: np.ndarray  # (traits, groups, ω / ω hierarchical / explained common variance)
     residual_correlations: dict[int, np.ndarray]  # by group, (items, items)
     bias: Bias
-    conclusions: list[FactorConclusions]  # per factor
+    conclusions: list[FactorConclusions]  # per trait
     differences: list[GroupDifference]
     dropout: list[Dropout]
     full_information: list[GroupDifference]  # the change under selective dropout
     aligned: dict[int, AlignedFactor | None]  # by factor, if alignment was asked for; None where it failed
+    mean_inflation: list[float]  # per trait, in the scalar model: how far side factors inflate its mean's variance
+    wording_factor: WordingFactor | None  # if one would mend much of the base model's misfit
 
     @property
     def selective_waves(self) -> list[int]:
@@ -59,9 +64,19 @@ def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, alig
         reliabilities=reliabilities(fits, group_fits),
         residual_correlations=residual_correlations(fits, group_fits),
         bias=bias,
-        conclusions=[conclude(spec, fits, verdicts, bias, factor) for factor in range(len(rule.scale.factors))],
+        conclusions=[conclude(spec, fits, verdicts, bias, factor) for factor in rule.traits],
         differences=group_differences(fits, verdicts, partial),
         dropout=dropout,
         full_information=full_information_change(fits, verdicts.releases) if selective else [],
         aligned=align_factors(battery, rule, verdicts, group_fits) if align else {},
+        mean_inflation=[_mean_inflation(fits, trait) for trait in rule.traits],
+        wording_factor=better_with_wording_factor(battery, spec.scale.reverse, rule.criteria.alpha),
     )
+
+
+def _mean_inflation(fits: Fits, trait: int) -> float:
+    if not fits.scale.side_factors or fits.unsound(trait).any() or not (ladder := fits.ladder(fits.plan.primary)):
+        return 1.0
+    scalar = ladder.solution(METHODS[fits.plan.primary].on(fits.scale, trait).means_model)
+    estimator = ladder.estimator(fits.plan.deciding(fits.plan.primary))
+    return float(mean_inflation(estimator, scalar, trait).max()) if scalar.usable else 1.0

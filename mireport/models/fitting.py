@@ -10,7 +10,7 @@ import numpy as np
 
 from mireport.models.inverse import Inverse
 from mireport.models.optimize import Stack, descend
-from mireport.models.parameters import Layout, Model
+from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model
 from mireport.models.precision import Precision
 from mireport.models.sandwich import Product, Sandwich
 from mireport.models.structure import Structure
@@ -94,7 +94,9 @@ class Solution(Generic[S]):
     @property
     def usable(self) -> bool:
         """For a test. At a bound a statistic loses its distribution; a linear model's negative variance is no bound."""
-        return self.converged and not (self.objective.bounded and self.improper_items.any())
+        if not self.converged or (self.model.layout.scale.second_order and self.absorbed_factors.any()):
+            return False
+        return not (self.objective.bounded and self.improper_items.any())
 
     @property
     def proper(self) -> bool:
@@ -121,17 +123,44 @@ class Solution(Generic[S]):
         The start is the groups' common one, so a group can end at its mirror image. That is turned back.
         """
         layout, theta = self.model.layout, self.theta.copy()
-        slots, sd = layout.slots, np.sqrt(theta[:, layout.slots["variance"]])
-        variable, factor, loadings = layout.loading_variable, layout.loading_factor, theta[:, slots["loading"]]
-        sizes = np.sqrt(np.abs(1 - self.objective.residual_shares(theta))) * np.tile(layout.scale.signs, layout.waves)
-        keyed = np.copysign(1, loadings) * sizes[:, variable]  # (blocks, loadings): positive if as the item is keyed
-        sd = np.copysign(sd, keyed @ np.eye(layout.factors)[factor])
-        shift = (loadings * theta[:, slots["mean"]][:, factor]) @ np.eye(layout.variables)[variable]  # Λκ
+        slots, structure = layout.slots, Structure(layout, theta)
+        shift = (structure.effects @ theta[:, slots["mean"], None])[..., 0]  # Λκ
         theta[:, slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
-        theta[:, slots["loading"]] *= sd[:, factor]
-        theta[:, slots["factor_covariance"]] /= sd[:, layout.factor_pairs[0]] * sd[:, layout.factor_pairs[1]]
-        theta[:, slots["mean"]], theta[:, slots["variance"]] = 0, 1
+        theta[:, slots["mean"]] = 0
+        theta = _in_units(layout, theta, self._directions * np.sqrt(theta[:, slots["variance"]]))
+        theta[:, slots["variance"]] = 1
         return replace(self, theta=theta)
+
+    @cached_property
+    def oriented(self) -> "Solution":
+        """One with equal loadings, each factor turned so that most of them are positive."""
+        layout = self.model.layout
+        signs = np.tile(self._directions[0, : len(layout.scale.latents)], (layout.blocks, layout.waves))
+        return self if (signs > 0).all() else replace(self, theta=_in_units(layout, self.theta, signs))
+
+    @property
+    def _directions(self) -> np.ndarray:
+        """(blocks, factors): 1 if it runs as its items are keyed, or as the factors under it do, and else -1."""
+        layout, theta, on = self.model.layout, self.theta, np.eye(self.model.layout.factors)
+        sizes = np.sqrt(np.abs(1 - self.objective.residual_shares(theta))) * np.tile(layout.scale.signs, layout.waves)
+        keyed = np.copysign(1, theta[:, layout.slots["loading"]]) * sizes[:, layout.loading_variable]
+        keyed = keyed @ on[layout.loading_factor]
+        if layout.scale.second_order:
+            paths = theta[:, layout.slots[SECOND_ORDER_KIND]] * np.copysign(1, keyed[:, layout.path_lower])
+            keyed += np.tanh(paths) @ on[layout.path_higher]
+        return np.copysign(1, keyed)
+
+    @cached_property
+    def disturbance_shares(self) -> np.ndarray:
+        """(groups, latents): the share of a factor's variance that no second-order factor explains."""
+        structure = Structure(self.model.layout, self.theta)
+        own, total = (np.einsum("bii->bi", matrix) for matrix in (structure.psi, structure.latent))
+        return (own / total).reshape(self.model.layout.groups, -1)
+
+    @property
+    def absorbed_factors(self) -> np.ndarray:
+        """(groups, latents). Where a disturbance is the unit, a Heywood case shows as a loading that runs away."""
+        return (self.disturbance_shares > 0) & (self.disturbance_shares <= _IMPROPER_SHARE)
 
     @cached_property
     def improper_items(self) -> np.ndarray:
@@ -152,12 +181,24 @@ class Solution(Generic[S]):
 
     @cached_property
     def improper_factors(self) -> np.ndarray:
-        """Per factor of a converged solution. An improper item spoils its own, and an impossible matrix all."""
+        """Per trait of a converged solution. An improper item spoils those it measures, an impossible matrix all."""
         scale = self.model.layout.scale
-        spoilt = np.full(len(scale.factors), self.converged and np.any(self.impossible_covariances))
-        for item, factor in scale.loadings:
-            spoilt[factor] |= self.converged and self.improper_items[:, item].any()
-        return spoilt
+        if not self.converged:
+            return np.zeros(len(scale.traits), bool)
+        spoilt = [self.improper_items[:, scale.indicators(trait)].any() for trait in range(len(scale.traits))]
+        return np.array(spoilt) | np.any(self.impossible_covariances)
+
+
+def _in_units(layout: Layout, theta: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The same model with each factor divided by its unit (blocks, factors)."""
+    theta, slots, (first, second) = theta.copy(), layout.slots, layout.factor_pairs
+    theta[:, slots["loading"]] *= units[:, layout.loading_factor]
+    if layout.scale.second_order:
+        theta[:, slots[SECOND_ORDER_KIND]] *= units[:, layout.path_higher] / units[:, layout.path_lower]
+    theta[:, slots["mean"]] /= units
+    theta[:, slots["variance"]] /= units**2
+    theta[:, slots["factor_covariance"]] /= units[:, first] * units[:, second]
+    return theta
 
 
 def _indefinite(matrices: np.ndarray) -> np.ndarray:

@@ -9,11 +9,14 @@ from mireport.models.structure import Structure
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
-def omega(solution: Solution, factor: int, points: np.ndarray | None = None) -> float:
-    """In a model of one group. With `points` (items, categories), Green and Yang's (2009) for ordinal answers."""
+def omega(solution: Solution, factor: int, points: np.ndarray | None = None, *, hierarchical: bool = False) -> float:
+    """In a model of one group. With `points` (items, categories), Green and Yang's (2009) for ordinal answers.
+
+    It counts what all factors explain, or if `hierarchical` what this one does.
+    """
     layout = solution.model.layout
     structure, members = Structure(layout, solution.theta[0]), list(layout.scale.members(factor))
-    matrices = structure.common_covariances, structure.covariances
+    matrices = _due_to(structure, factor) if hierarchical else structure.common_covariances, structure.covariances
     if points is None:
         signs = layout.scale.signs[members]
         common, total = (signs @ matrix[np.ix_(members, members)] @ signs for matrix in matrices)
@@ -28,6 +31,19 @@ def omega(solution: Solution, factor: int, points: np.ndarray | None = None) -> 
     )
     within_item = ndtr(np.minimum.outer(cuts, cuts)) - np.outer(ndtr(cuts), ndtr(cuts))
     return float(steps @ explained @ steps / (steps @ np.where(item[:, None] == item, within_item, implied) @ steps))
+
+
+def explained_common_variance(solution: Solution, factor: int) -> float:
+    """In a model of one group: this factor's share of what all factors explain of its standardised items."""
+    layout = solution.model.layout
+    structure, members = Structure(layout, solution.theta[0]), list(layout.scale.members(factor))
+    matrices = _due_to(structure, factor), structure.common_covariances
+    own, common = ((matrix.diagonal() / structure.variances)[members].sum() for matrix in matrices)
+    return float(own / common)
+
+
+def _due_to(structure: Structure, factor: int) -> np.ndarray:
+    return np.outer(structure.effects[:, factor], structure.effects[:, factor]) * structure.latent[factor, factor]
 
 
 def _step_covariances(cuts: np.ndarray, correlations: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ def broken_references(stored: dict[str, Any]) -> Iterator[str]:
 
 def _names_in(stored: dict[str, Any], grouping: str) -> dict[str, Counter[str]]:
     return {
-        "factor": Counter(list(stored["spec"]["scale"]["factors"])),
+        "factor": Counter([*stored["spec"]["scale"]["factors"], *stored["spec"]["scale"]["second_order"]]),
         "item": Counter(row["item"] for row in stored["items"] if row["grouping"] == grouping),
         "group": Counter(row["group"] for row in stored["samples"] if row["grouping"] == grouping),
     }
@@ -64,5 +64,6 @@ def _incomplete(
     if any(item not in factors.get(factor, ()) for factor, item in items):
         yield f"items: those of {quoted(grouping)} are not on the factors that the spec gives them"
     judged = Counter((row["factor"], row["item"]) for row in stored["verdicts"] if row["grouping"] == grouping)
-    if judged != Counter([*items, *((factor, None) for factor in factors)]):
+    traits = {*(factor for factor, _ in items), *stored["spec"]["scale"]["second_order"]}
+    if judged != Counter([*items, *((factor, None) for factor in traits)]):
         yield f"verdicts: {quoted(grouping)} needs one for each factor and each item"

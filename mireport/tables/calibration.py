@@ -11,7 +11,7 @@ def calibration(analysis: Analysis) -> Iterator[CalibrationRecord]:
     for rates in analysis.error_rates:
         label, false_positives = rates.label, rates.false_positives
         yield CalibrationRecord(
-            factor=None if label.factor is None else analysis.responses.scale.factors[label.factor],
+            factor=None if label.factor is None else analysis.responses.scale.traits[label.factor],
             method=label.method,
             estimator=label.estimator,
             level=label.level,

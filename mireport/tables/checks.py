@@ -6,6 +6,7 @@ import numpy as np
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
+from mireport.battery.run import traits_with
 from mireport.battery.statistics import OfFit, is_improper
 from mireport.models.indices import chisq_p
 from mireport.results.records.base_model import MisfitRecord, ModificationRecord
@@ -27,7 +28,7 @@ def anchors(analysis: Analysis) -> Iterator[AnchorRecord]:
             distance, df = chosen.distance[item], int(chosen.df[item])
             p = float(chisq_p(distance, df))
         yield AnchorRecord(
-            factor=scale.factors[scale.factor_of[item]],
+            factor=scale.traits[scale.factor_of[item]],
             item=name,
             anchor=item in (analysis.fits.anchor_items or ()),
             source="declared" if plan.anchors else "auto",
@@ -72,9 +73,10 @@ def misfit(analysis: Analysis) -> Iterator[MisfitRecord]:
         rmsea=fit[OfFit.RMSEA],
         cfi=fit[OfFit.CFI],
     )
-    for factor in sorted({scale.factor_of[item] for pair in analysis.battery.added_covariances for item in pair}):
-        name, steps = scale.factors[factor], statistics.steps[rule.step_key(factor)]
-        for place, step in enumerate(rule.method.steps[: rule.method.models.index("scalar")]):
+    for factor in traits_with(scale, analysis.battery.added_covariances):
+        name, steps = scale.traits[factor], statistics.steps[rule.step_key(factor)]
+        method = rule.method_of(factor)
+        for place, step in enumerate(method.steps[: method.models.index(method.means_model)]):
             yield from _repeated(
                 name, None, step.hypothesis, steps[place], truth(decision.step_rejected[factor, place])
             )

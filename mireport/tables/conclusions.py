@@ -19,7 +19,7 @@ from mireport.results.records.conclusions import (
 
 def conclusions(analysis: Analysis) -> Iterator[ConclusionRecord]:
     scale, groups = analysis.responses.scale, analysis.responses.groups
-    for factor, found in zip(scale.factors, analysis.followup.conclusions, strict=True):
+    for factor, found in zip(scale.traits, analysis.followup.conclusions, strict=True):
         for group, own in found.by_group.items():
             if not isinstance(own, Conclusion):
                 yield ConclusionRecord(factor=factor, group=groups[group], cause=own)
@@ -58,16 +58,16 @@ def implied(analysis: Analysis) -> Iterator[ImpliedRecord]:
     scale, groups = analysis.responses.scale, analysis.responses.groups
     for factor, found in enumerate(analysis.followup.conclusions):
         for group, own in found.by_group.items():
-            if isinstance(own, Conclusion):
-                for item, bias in zip(scale.members(factor), own.items, strict=True):
+            if isinstance(own, Conclusion) and found.source:
+                for item, bias in zip(found.source.items, own.items, strict=True):
                     yield ImpliedRecord(
-                        factor=scale.factors[factor], group=groups[group], item=scale.items[item], **bias._asdict()
+                        factor=scale.traits[factor], group=groups[group], item=scale.items[item], **bias._asdict()
                     )
 
 
 def ranking(analysis: Analysis) -> Iterator[PairRecord | RankRecord]:
     groups = analysis.responses.groups
-    for factor, found in zip(analysis.responses.scale.factors, analysis.followup.conclusions, strict=True):
+    for factor, found in zip(analysis.responses.scale.traits, analysis.followup.conclusions, strict=True):
         for pair in found.ranking.pairs if found.ranking else ():
             yield PairRecord(
                 factor=factor,
@@ -91,7 +91,7 @@ def rival_anchors(analysis: Analysis) -> Iterator[RivalAnchorRecord]:
             names = [scale.items[item] for item in sorted(of_others | {*rival.items})]
             for group, difference in zip(groups[1:], rival.differences, strict=True):
                 yield RivalAnchorRecord(
-                    factor=scale.factors[factor],
+                    factor=scale.traits[factor],
                     order=order,
                     anchors=", ".join(scale.items[item] for item in rival.items),
                     spec_line=f"anchors: {json.dumps(names, ensure_ascii=False)}",
@@ -103,7 +103,7 @@ def rival_anchors(analysis: Analysis) -> Iterator[RivalAnchorRecord]:
 
 
 def cutoffs(analysis: Analysis) -> Iterator[CutoffRecord]:
-    for factor, found in zip(analysis.responses.scale.factors, analysis.followup.conclusions, strict=True):
+    for factor, found in zip(analysis.responses.scale.traits, analysis.followup.conclusions, strict=True):
         for group, own in zip(analysis.responses.groups, found.screening, strict=False):  # none without a cutoff
             yield CutoffRecord(
                 factor=factor,
@@ -126,7 +126,7 @@ def cutoffs(analysis: Analysis) -> Iterator[CutoffRecord]:
 def conclusion_rates(analysis: Analysis) -> Iterator[ConclusionRateRecord]:
     for rate in analysis.conclusion_rates:
         yield ConclusionRateRecord(
-            factor=analysis.responses.scale.factors[rate.factor],
+            factor=analysis.responses.scale.traits[rate.factor],
             violation=rate.violation.kind if rate.violation else None,
             size=rate.violation.size if rate.violation else None,
             replications=rate.samples,

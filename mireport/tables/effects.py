@@ -11,7 +11,7 @@ def effects(analysis: Analysis) -> Iterator[EffectRecord]:
     scale, groups = analysis.responses.scale, analysis.responses.groups
     for effect in analysis.followup.bias.effects:
         yield EffectRecord(
-            factor=scale.factors[effect.factor],
+            factor=scale.traits[effect.factor],
             item=None if effect.item is None else scale.items[effect.item],
             group=groups[effect.group],
             model=effect.model,
@@ -26,7 +26,7 @@ def effects(analysis: Analysis) -> Iterator[EffectRecord]:
 def curves(analysis: Analysis) -> Iterator[CurveRecord]:
     scale = analysis.responses.scale
     for drawn in analysis.followup.bias.curves:
-        factor, item = scale.factors[drawn.factor], None if drawn.item is None else scale.items[drawn.item]
+        factor, item = scale.traits[drawn.factor], None if drawn.item is None else scale.items[drawn.item]
         for group, line in zip(analysis.responses.groups, drawn.expected.tolist(), strict=True):
             for trait, expected in zip(drawn.traits.tolist(), line, strict=True):
                 yield CurveRecord(factor=factor, item=item, group=group, trait=trait, expected=expected)
@@ -36,7 +36,7 @@ def contrasts(analysis: Analysis) -> Iterator[ContrastRecord]:
     scale, groups = analysis.responses.scale, analysis.responses.groups
     for contrast in analysis.followup.bias.contrasts:
         yield ContrastRecord(
-            factor=scale.factors[contrast.factor],
+            factor=scale.traits[contrast.factor],
             item=scale.items[contrast.item],
             group=groups[contrast.group],
             other=groups[contrast.other],
@@ -51,7 +51,7 @@ def contrasts(analysis: Analysis) -> Iterator[ContrastRecord]:
 def differences(analysis: Analysis) -> Iterator[DifferenceRecord]:
     for difference in (*analysis.followup.differences, *analysis.followup.full_information):
         yield DifferenceRecord(
-            factor=analysis.responses.scale.factors[difference.factor],
+            factor=analysis.responses.scale.traits[difference.factor],
             group=analysis.responses.groups[difference.group],
             basis=difference.basis,
             excludes_zero=difference.excludes_zero,
@@ -62,7 +62,7 @@ def differences(analysis: Analysis) -> Iterator[DifferenceRecord]:
 def dropout(analysis: Analysis) -> Iterator[DropoutRecord]:
     for test in analysis.followup.dropout:
         yield DropoutRecord(
-            factor=analysis.responses.scale.factors[test.factor],
+            factor=analysis.responses.scale.traits[test.factor],
             group=analysis.responses.groups[test.wave],
             stayed=test.stayed,
             left=test.left,

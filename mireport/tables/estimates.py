@@ -7,9 +7,10 @@ import numpy as np
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
+from mireport.models.derived import latent_moments
 from mireport.models.estimators import Estimator, block_covariances, covariance_at
 from mireport.models.fitting import Solution
-from mireport.models.parameters import LATENT_KINDS, Role
+from mireport.models.parameters import LATENT_KINDS, SECOND_ORDER_KIND, Role
 from mireport.results.records.ladders import EstimateRecord, LatentRecord
 
 
@@ -33,22 +34,25 @@ class _Parameter(NamedTuple):
 def latent(analysis: Analysis) -> Iterator[LatentRecord]:
     for method, model, estimator, solution in _fitted_models(analysis, configural=False):
         layout = solution.model.layout
-        # (mean / variance, groups, factors)
-        positions = np.array([layout.positions[:, layout.columns(kind)] for kind in LATENT_KINDS])
-        means, variances = solution.theta.reshape(-1)[positions]
-        mean_se, variance_se = standard_errors(estimator, solution, positions)
-        for factor, name in enumerate(layout.scale.factors):
+        # The second-order factors have their means in a model of their own.
+        factors = [
+            one for one in range(len(layout.scale.latents)) if (one in layout.scale.higher) == (model == "scalar-2")
+        ]
+        for factor in factors:
+            values, covariance = latent_moments(estimator, solution, factor)
+            variances = np.einsum("gii->gi", covariance)
+            errors = np.sqrt(np.where(variances > 0, variances, np.nan))
             for group, label in enumerate(analysis.responses.groups):
                 yield LatentRecord(
-                    factor=name,
+                    factor=layout.scale.latents[factor],
                     method=method,
                     estimator=estimator.name,
                     model=model,
                     group=label,
-                    mean=means[group, factor] or 0.0,  # not −0.0
-                    mean_se=mean_se[group, factor],
-                    variance=variances[group, factor],
-                    variance_se=variance_se[group, factor],
+                    mean=values[group, 0] or 0.0,  # not −0.0
+                    mean_se=errors[group, 0],
+                    variance=values[group, 1],
+                    variance_se=errors[group, 1],
                 )
 
 
@@ -93,7 +97,8 @@ def _fitted_models(analysis: Analysis, configural: bool) -> Iterator[_Fitted]:
     plan, partial_models = analysis.choice.plan, analysis.followup.partial_models
     for method, ladder in analysis.fits.ladders():
         solutions = {"configural": ladder.configural.standardised} if configural else {}
-        solutions["scalar"] = ladder.scalar
+        for model in ("scalar", ladder.method.means_model):
+            solutions[model] = _oriented(ladder.solution(model))
         for name in plan.estimators(method):
             for model, solution in solutions.items():
                 if solution.converged:
@@ -101,24 +106,35 @@ def _fitted_models(analysis: Analysis, configural: bool) -> Iterator[_Fitted]:
     for part, models in partial_models.items():
         if (scalar := models.usable_scalar) and (linking := analysis.fits.linking(part)):
             for name in dict.fromkeys((plan.fitting(plan.linking), plan.deciding(plan.linking))):
-                yield _Fitted(plan.linking, "partial", linking.ladder.estimator(name), scalar)
+                yield _Fitted(plan.linking, "partial", linking.ladder.estimator(name), _oriented(scalar))
+
+
+def _oriented(solution: Solution) -> Solution:
+    """A side factor has no key that the start could follow."""
+    return solution if solution.model.layout.scale.is_simple else solution.oriented
 
 
 def _item_parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Parameter]:
     """Those that are estimated."""
     layout, roles = solution.model.layout, solution.model.roles
     scale = layout.scale
+    factor_of = {column: factor for column, (_, factor) in zip(layout.columns("loading"), scale.loadings, strict=True)}
     for column, (kind, item) in enumerate(zip(layout.kind.tolist(), layout.owner.tolist(), strict=True)):
         if kind in LATENT_KINDS or roles[column] == Role.FIXED:
             continue
+        if kind == SECOND_ORDER_KIND:
+            factor, name, other = dict(scale.paths)[item], None, scale.latents[item]
+        else:
+            factor, name, other = factor_of.get(column, scale.factor_of[item]), scale.items[item], None
         threshold = column - int(layout.columns(kind, [item])[0]) + 1 if kind == "threshold" else None
         for group, label in enumerate((None,) if roles[column] == Role.EQUAL else groups):
             yield _Parameter(
                 position=layout.positions[group, column],
                 kind="residual_variance" if kind == "residual" else kind,
-                factor=scale.factors[scale.factor_of[item]],
+                factor=scale.latents[factor],
                 group=label,
-                item=scale.items[item],
+                item=name,
+                other=other,
                 threshold=threshold,
             )
 
@@ -129,7 +145,7 @@ def _covariances(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Param
     scale = layout.scale
     for kind, pairs, names in (
         ("residual_covariance", layout.residual_pairs, scale.items),
-        ("factor_covariance", layout.factor_pairs, scale.factors),
+        ("factor_covariance", layout.factor_pairs, scale.latents),
     ):
         of_items = kind == "residual_covariance"
         for block in range(layout.blocks):
@@ -138,7 +154,7 @@ def _covariances(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Param
                 yield _Parameter(
                     position=block * layout.size + slot,
                     kind=kind,
-                    factor=scale.factors[scale.factor_of[first] if of_items else first],
+                    factor=scale.latents[scale.factor_of[first] if of_items else first],
                     group=groups[block + wave],
                     item=names[first] if of_items else None,
                     other=names[second] if wave == other_wave else f"{names[second]} ({groups[other_wave]})",

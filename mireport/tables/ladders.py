@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mireport.analysis import Analysis
-from mireport.battery.methods import METHODS
+from mireport.battery.methods import METHODS, SECOND_ORDER_STEPS
 from mireport.battery.statistics import Key, OfTest
 from mireport.results.records.consequences import PartialFitRecord, PartialTestRecord
 from mireport.results.records.ladders import FitRecord, MethodVerdictRecord, TestRecord
@@ -19,7 +19,7 @@ from mireport.wording.checks import ITEM_NOTES, STEP_NOTES
 def fits(analysis: Analysis) -> Iterator[FitRecord]:
     battery = analysis.battery
     for key, statistics in battery.statistics.fits.items():
-        method = METHODS[key.method]
+        method = METHODS[key.method].on(battery.scale, key.factor)
         if (method.joint and key.factor is not None) or not method.has_own_fit(key.estimator):
             continue
         ladder, steps = battery.fits.ladder(key.method, key.factor), battery.statistics.steps[key]
@@ -76,15 +76,18 @@ def partial_tests(analysis: Analysis) -> Iterator[PartialTestRecord]:
     by_estimator = {plan.fitting(name): analysis.followup.customary_partial_steps}
     by_estimator[plan.deciding(name)] = analysis.verdicts.partial_steps
     for estimator, factor, steps in ((by, *pair) for by, found in by_estimator.items() for pair in found.items()):
-        models = "configural", "partial metric" if steps.frees_loadings else "metric", "partial"
-        for place in (0, 1) if steps.frees_loadings else (1,):
+        metric = "partial metric" if steps.frees_loadings else "metric"
+        against, models, hypotheses = ("configural", metric), (metric, "partial"), METHODS[name].item_hypotheses[:2]
+        if higher := factor in analysis.responses.scale.higher:
+            against, (models, hypotheses) = (metric, "partial"), zip(*SECOND_ORDER_STEPS, strict=True)
+        for place in (0, 1) if steps.frees_loadings or higher else (1,):
             yield PartialTestRecord(
-                factor=analysis.responses.scale.factors[factor],
+                factor=analysis.responses.scale.traits[factor],
                 method=name,
                 estimator=estimator,
-                model=models[place + 1],
-                against=models[place],
-                hypothesis=METHODS[name].item_hypotheses[place],
+                model=models[place],
+                against=against[place],
+                hypothesis=hypotheses[place],
                 test=difference_fields(steps.tests[place], _people_per_group(analysis)),
                 flagged=truth(steps.rejected[place]),
                 deciding=estimator == plan.deciding(name),
@@ -96,7 +99,7 @@ def partial_tests(analysis: Analysis) -> Iterator[PartialTestRecord]:
 def _step_tests(analysis: Analysis, key: Key) -> Iterator[TestRecord]:
     battery, against = analysis.battery, "configural"
     flags = flag_steps(analysis.rule, battery.statistics, key)
-    for place, step in enumerate(METHODS[key.method].steps):
+    for place, step in enumerate(METHODS[key.method].on(battery.scale, key.factor).steps):
         test = difference_fields(battery.statistics.steps[key][place], _people_per_group(analysis))
         yield TestRecord(
             factor=_factor_name(analysis, key.factor),
@@ -122,7 +125,7 @@ def _item_tests(analysis: Analysis, key: Key, factor: int) -> Iterator[TestRecor
             values = battery.statistics.items[key][item, place]
             test = difference_fields(values)
             yield TestRecord(
-                factor=scale.factors[factor],
+                factor=scale.traits[factor],
                 method=key.method,
                 estimator=key.estimator,
                 item=scale.items[item],
@@ -139,7 +142,7 @@ def _item_tests(analysis: Analysis, key: Key, factor: int) -> Iterator[TestRecor
 
 
 def _factor_name(analysis: Analysis, factor: int | None) -> str | None:
-    return None if factor is None else analysis.responses.scale.factors[factor]
+    return None if factor is None else analysis.responses.scale.traits[factor]
 
 
 def _people_per_group(analysis: Analysis) -> float:

@@ -10,7 +10,7 @@ from mireport.wording.verdicts import item_reason, release_reason, scale_reason
 
 def verdicts(analysis: Analysis) -> Iterator[VerdictRecord]:
     scale = analysis.responses.scale
-    for factor, (name, verdict) in enumerate(zip(scale.factors, analysis.verdicts.scales, strict=True)):
+    for factor, (name, verdict) in enumerate(zip(scale.traits, analysis.verdicts.scales, strict=True)):
         yield VerdictRecord(
             factor=name,
             invariant=verdict.invariant,
@@ -20,7 +20,7 @@ def verdicts(analysis: Analysis) -> Iterator[VerdictRecord]:
             compare_means=verdict.compare_means,
             compare_associations=verdict.compare_associations,
         )
-        for item in scale.members(factor):
+        for item in () if factor in scale.higher else scale.members(factor):
             yield VerdictRecord(
                 factor=name,
                 item=scale.items[item],
@@ -34,9 +34,9 @@ def releases(analysis: Analysis) -> Iterator[ReleaseRecord]:
     scale = analysis.responses.scale
     loadings, locations, _ = METHODS[analysis.choice.plan.linking].item_hypotheses
     for factor, steps in analysis.verdicts.partial_steps.items():
-        for place, release in enumerate(steps.releases):
+        for place, release in enumerate(() if factor in scale.higher else steps.releases):
             yield ReleaseRecord(
-                factor=scale.factors[factor],
+                factor=scale.traits[factor],
                 order=place + 1,
                 item=scale.items[release.item],
                 parameter=loadings if release.loading else locations,

@@ -12,6 +12,8 @@ from mireport.battery.statistics import Key, OfTest, Statistics, p_values
 from mireport.sample.responses import Scale
 from mireport.spec.schema import Criteria
 
+_CUTOFF_OF = {"second-order-loadings": "loadings", "factor-intercepts": "intercepts"}
+
 
 class Label(NamedTuple):
     factor: int | None
@@ -34,7 +36,7 @@ class Flags:
 
 def index_cutoffs(criteria: Criteria, hypothesis: str) -> tuple[float, float]:
     """For ΔRMSEA and ΔCFI. An item's test of both parameters takes the stricter of the two."""
-    names = ("loadings", "thresholds") if hypothesis == "both" else (hypothesis,)
+    names = ("loadings", "thresholds") if hypothesis == "both" else (_CUTOFF_OF.get(hypothesis, hypothesis),)
     rmsea, cfi = (
         min((value for name, value in cutoff.items() if name in names), key=abs) if isinstance(cutoff, dict) else cutoff
         for cutoff in (criteria.delta_rmsea, criteria.delta_cfi)
@@ -52,7 +54,7 @@ def all_flags(
 ) -> Iterator[tuple[Label, Flags]]:
     """On nominal p values. `correction` is for the level `any_item`."""
     for key, steps in statistics.steps.items():
-        for place, step in enumerate(METHODS[key.method].steps):
+        for place, step in enumerate(METHODS[key.method].on(scale, key.factor).steps):
             tests = steps[..., [place], :]
             for criterion, flags in _criteria(key, tests, p_values(tests), criteria, step.hypothesis):
                 yield Label(key.factor, key.method, key.estimator, "scale", step.hypothesis, None, criterion), flags

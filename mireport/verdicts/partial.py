@@ -9,6 +9,7 @@ from mireport.battery.methods import METHODS
 from mireport.battery.partial import PartialSteps, Suspect, partial_steps, search_partial
 from mireport.battery.run import Battery
 from mireport.battery.statistics import is_improper, p_values
+from mireport.models.identification import tested_items, tested_together
 from mireport.verdicts.records import PartialDoubt, PartialOutcome, PartialVerdict
 from mireport.verdicts.rule import Decision, Finding, Rule
 
@@ -24,16 +25,30 @@ def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, 
         if (linking := battery.fits.linking(factor)) is None:
             continue
         ladder, estimator = linking
-        members, steps = rule.scale.members(factor), None
+        members, steps = tested_items(rule.scale, factor), None
         if rule.releases is not None:
             if declared := [release for release in rule.releases if release.item in members]:
-                steps = partial_steps(ladder, estimator, members, declared, rejects)
+                steps = partial_steps(ladder, estimator, rule.scale, factor, declared, rejects)
         elif decision.scale[factor] == Finding.VIOLATED and rule.deciding_family(factor):
             candidates = _candidates(battery, rule, decision, factor)
-            steps = search_partial(ladder, estimator, members, candidates.flagged, candidates.doubted, rejects)
+            steps = search_partial(
+                ladder, estimator, rule.scale, factor, candidates.flagged, candidates.doubted, rejects
+            )
         if steps:
             found[factor] = steps
+    for higher in rule.scale.higher:
+        lower = tested_together(rule.scale, higher)
+        releases = list(dict.fromkeys(own for factor in lower if factor in found for own in found[factor].releases))
+        linked = all(_means_compare(found.get(factor), rule, decision, factor) for factor in lower)
+        if releases and linked and (linking := battery.fits.linking(higher)):
+            found[higher] = partial_steps(*linking, rule.scale, higher, releases, rejects)
     return found
+
+
+def _means_compare(steps: PartialSteps | None, rule: Rule, decision: Decision, factor: int) -> bool:
+    if steps is None:
+        return bool(decision.scale[factor] == Finding.HOLDS)
+    return partial_level(judge_partial(steps, rule, decision, factor), None) == "partial scalar"
 
 
 def customary_steps(battery: Battery, rule: Rule, found: dict[int, PartialSteps]) -> dict[int, PartialSteps]:
@@ -42,9 +57,7 @@ def customary_steps(battery: Battery, rule: Rule, found: dict[int, PartialSteps]
     if name == rule.plan.deciding(rule.plan.linking):
         return {}
     return {
-        factor: partial_steps(
-            own.ladder, own.ladder.estimator(name), rule.scale.members(factor), steps.releases, rejects
-        )
+        factor: partial_steps(own.ladder, own.ladder.estimator(name), rule.scale, factor, steps.releases, rejects)
         for factor, steps in found.items()
         if (own := battery.fits.linking(factor))
     }
@@ -56,7 +69,8 @@ def _rejects(rule: Rule, tests: np.ndarray) -> np.ndarray:
 
 def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: int) -> PartialVerdict:
     loadings_rejected, locations_rejected = steps.rejected
-    if not steps.frees_loadings:  # the loadings' step is then the ladder's own, and has been decided there
+    own_loadings = steps.frees_loadings or factor in rule.scale.higher
+    if not own_loadings:  # the loadings' step is then the ladder's own, and has been decided there
         step = rule.method.models.index("metric") - 1
         loadings_rejected = 0 if decision.lifts(factor, step) else decision.step_rejected[factor, step]
     outcome: PartialOutcome
@@ -67,11 +81,11 @@ def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: i
     elif not enough_equal(steps.equal_items.locations):
         outcome = "too-few-equal"
     elif loadings_rejected != 0:
-        outcome = "loadings-differ" if steps.frees_loadings else "no-loading-freed"
+        outcome = "loadings-differ" if own_loadings else "no-loading-freed"
     elif locations_rejected != 0:
         outcome = "locations-differ"
     else:
-        tested = steps.tests if steps.frees_loadings else steps.tests[1:]
+        tested = steps.tests if own_loadings else steps.tests[1:]
         outcome = "within-cutoffs" if (p_values(tested) < rule.criteria.alpha).any() else "holds"
 
     doubt: PartialDoubt | None = None
@@ -90,7 +104,7 @@ def partial_level(verdict: PartialVerdict, ladder_level: str | None) -> str | No
     if verdict.outcome in ("holds", "within-cutoffs"):
         return "partial scalar"
     loadings_hold = steps.frees_loadings and steps.rejected[0] == 0 and enough_equal(steps.equal_items.loadings)
-    if loadings_hold and verdict.outcome not in ("failed", "improper") and ladder_level != "metric":
+    if loadings_hold and verdict.outcome not in ("failed", "improper") and ladder_level not in ("metric", "metric-2"):
         return "partial metric"
     return ladder_level
 
@@ -108,7 +122,7 @@ class _Candidates:
 
 
 def _candidates(battery: Battery, rule: Rule, decision: Decision, factor: int) -> _Candidates:
-    alpha, members = rule.criteria.alpha, rule.scale.members(factor)
+    alpha, members = rule.criteria.alpha, tested_items(rule.scale, factor)
     tests = sorted(
         (p, item, place)
         for key, place in rule.deciding_family(factor)

@@ -20,6 +20,7 @@ from mireport.verdicts.records import (
 from mireport.verdicts.rule import LOWEST_RELIABILITY, Decision, Finding, Rule, truth
 
 _EQUAL_LOADINGS = ("metric", "scalar", "strict", "partial metric", "partial scalar")
+_EQUAL_SECOND_ORDER_LOADINGS = ("metric-2", "scalar", "scalar-2", "partial metric", "partial scalar")
 _CAUSES: dict[Finding, Cause] = {
     Finding.FAILED: "failed",
     Finding.IMPROPER: "improper",
@@ -41,7 +42,9 @@ def judge(battery: Battery, rule: Rule, ranked: Statistics | None = None) -> Ver
     factors = range(len(rule.scale.factors))
     all_improper = all(_has_improper_configural(battery, factor) for factor in factors)
     supports_claims = base_fit not in ("poor", "failed") and not all_improper
-    scales = [_scale(battery, rule, decision, factor, partial_steps.get(factor), supports_claims) for factor in factors]
+    scales = [
+        _scale(battery, rule, decision, trait, partial_steps.get(trait), supports_claims) for trait in rule.traits
+    ]
     items = {item: verdict for factor in factors for item, verdict in _items(rule, decision, ranked, factor).items()}
     in_order = tuple(items[item] for item in sorted(items))
     return Verdicts(base_fit, supports_claims, tuple(scales), in_order, partial_steps, decision)
@@ -65,8 +68,7 @@ def _has_configural(battery: Battery, factor: int) -> bool:
 def _has_improper_configural(battery: Battery, factor: int) -> bool:
     if (ladder := battery.fits.deciding_ladder(factor)) is None:
         return False
-    place = ladder.objective.layout.scale.factors.index(battery.scale.factors[factor])
-    return bool(ladder.configural.improper_factors[place])
+    return bool(ladder.configural.improper_factors[ladder.place_of(battery.scale.traits[factor])])
 
 
 def _scale(
@@ -93,7 +95,8 @@ def _scale(
         compare_means = None if partial.doubt else level == "partial scalar"
 
     compare_associations: bool | None = None
-    if level in _EQUAL_LOADINGS and supports_claims:
+    equal_loadings = _EQUAL_SECOND_ORDER_LOADINGS if factor in rule.scale.higher else _EQUAL_LOADINGS
+    if level in equal_loadings and supports_claims:
         compare_associations = True
     elif compare_means is False and not any(step.lifted for step in steps or ()):
         compare_associations = False
@@ -114,7 +117,7 @@ def _walk(statistics: Statistics, rule: Rule, decision: Decision, factor: int) -
     key = rule.step_key(factor)
     tests = statistics.steps[key]  # (steps, OfTest)
     calibrated, walked = rule.calibrated_steps(key, tests), []
-    for place, step in enumerate(rule.method.steps):
+    for place, step in enumerate(rule.method_of(factor).steps):
         if tests[place, OfTest.DF] == 0:
             continue
         p, rejected = float(decision.step_p[factor, place]), truth(decision.step_rejected[factor, place])

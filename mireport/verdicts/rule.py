@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mireport.battery.corrections import adjust
-from mireport.battery.methods import METHODS
+from mireport.battery.methods import METHODS, Method
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, is_improper, p_values
@@ -41,9 +41,9 @@ class Finding(IntEnum):
 class Decision:
     """All arrays have the statistics' leading axes first."""
 
-    step_p: np.ndarray  # (factors, steps): the p value that decided
+    step_p: np.ndarray  # (traits, the most steps of any): the p value that decided
     step_rejected: np.ndarray  # 1, 0 (also where there is nothing to test), or NaN where a fit failed or is improper
-    scale: np.ndarray  # (factors,) of Finding
+    scale: np.ndarray  # (traits,) of Finding
     item_p: np.ndarray  # (items, loading / location): corrected
     item_significant: np.ndarray  # the same shape
     items: np.ndarray  # (items,) of Finding
@@ -111,14 +111,17 @@ class Rule:
         self.plan, self.scale, self.criteria, self._null, self.releases = plan, scale, criteria, null, releases
         self.calibrated = null is not None and (len(null.base_fit) + 1) * criteria.alpha >= FEWEST_IN_TAIL
         self.method = METHODS[plan.primary]
-        self._factors = range(len(scale.factors))
+        self._factors, self.traits = range(len(scale.factors)), range(len(scale.traits))
 
-    def step_key(self, factor: int) -> Key:
-        alone = self.method.joint and len(self._factors) == 1
-        return Key(self.plan.primary, self.plan.deciding(self.plan.primary), None if alone else factor)
+    def method_of(self, trait: int) -> Method:
+        return self.method.on(self.scale, trait)
+
+    def step_key(self, trait: int) -> Key:
+        return Key(self.plan.primary, self.plan.deciding(self.plan.primary), self.plan.deciding_part(self.scale, trait))
 
     def deciding_family(self, factor: int) -> Family:
-        if (method := self.plan.item_decider(self.scale, factor)) is None:
+        """Empty for a second-order factor, whose items are decided under their own."""
+        if factor in self.scale.higher or (method := self.plan.item_decider(self.scale, factor)) is None:
             return []
         return [(Key(method, self.plan.deciding(method), None, "anchored"), place) for place in range(2)]
 
@@ -186,11 +189,11 @@ class Rule:
         if statistics.mended and mended:
             fit, improper = statistics.mended.base_fit, (mended.scale == Finding.IMPROPER).any(axis=-1)
             poor &= (self.misses(fit) == 2) | np.isnan(fit[..., OfFit.CHISQ]) | improper
-        step_p, rejected = self._steps(statistics)
-        up_to_scalar = rejected[..., : self.method.models.index("scalar")]
+        step_p, rejected, improper = self._steps(statistics)
+        last = [method.models.index(method.means_model) for method in map(self.method_of, self.traits)]
+        up_to_scalar = np.where(np.arange(rejected.shape[-1]) < np.array(last)[:, None], rejected, 0)
         stop = (up_to_scalar != 0).argmax(axis=-1)[..., None]  # the first step that does not hold
-        steps = np.stack([statistics.steps[self.step_key(factor)] for factor in self._factors], axis=-3)
-        first, improper = (np.take_along_axis(own, stop, -1)[..., 0] for own in (up_to_scalar, is_improper(steps)))
+        first, improper = (np.take_along_axis(own, stop, -1)[..., 0] for own in (up_to_scalar, improper))
         scale = np.select(
             [improper, first == 1, np.isnan(first)], [Finding.IMPROPER, Finding.VIOLATED, Finding.FAILED], Finding.HOLDS
         )
@@ -200,7 +203,7 @@ class Rule:
         scale[loadings_pass & (statistics.reliability < LOWEST_RELIABILITY)] = Finding.NO_FACTOR
         item_p, items, most_flagged = self._items(statistics, ranked or statistics)
         if mended:
-            counts = (up_to_scalar == 1) & (mended.step_rejected[..., : up_to_scalar.shape[-1]] != 0)
+            counts = (up_to_scalar == 1) & (mended.step_rejected[..., : rejected.shape[-1]] != 0)
             scale[(scale == Finding.VIOLATED) & ~counts.any(axis=-1)] = Finding.MISFIT
             cleared = np.isin(mended.items, [Finding.HOLDS, Finding.UNTESTED])
             items[(items == Finding.VIOLATED) & cleared] = Finding.MISFIT
@@ -208,13 +211,20 @@ class Rule:
             step_p, rejected, scale, item_p, item_p < self.criteria.alpha, items, most_flagged, poor, mended
         )
 
-    def _steps(self, statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
-        hypotheses, p, rejected = [step.hypothesis for step in self.method.steps], [], []
-        for key in map(self.step_key, self._factors):
+    def _steps(self, statistics: Statistics) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(..., traits, steps): the p values, what is rejected, and what is improper. Shorter ladders are padded."""
+        methods = [self.method_of(trait) for trait in self.traits]
+        shape = (*statistics.base_fit.shape[:-1], len(methods), max(len(method.steps) for method in methods))
+        p, rejected, improper = blank(*shape), np.zeros(shape), np.zeros(shape, bool)
+        for trait, method in enumerate(methods):
+            key, own = self.step_key(trait), (..., trait, slice(len(method.steps)))
             steps = statistics.steps[key]
-            p.append(self.deciding_p(p_values(steps), self.calibrated_steps(key, steps)))
-            rejected.append(self.rejects(steps, hypotheses, p[-1]))
-        return np.stack(p, axis=-2), np.stack(rejected, axis=-2)
+            p[own], improper[own] = (
+                self.deciding_p(p_values(steps), self.calibrated_steps(key, steps)),
+                is_improper(steps),
+            )
+            rejected[own] = self.rejects(steps, [step.hypothesis for step in method.steps], p[own])
+        return p, rejected, improper
 
     def _items(self, statistics: Statistics, ranked: Statistics) -> _ItemDecision:
         shape = (*statistics.base_fit.shape[:-1], len(self.scale.items))

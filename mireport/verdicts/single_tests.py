@@ -40,9 +40,9 @@ class LadderDisagreement(NamedTuple):
 def flag_steps(rule: Rule, statistics: Statistics, key: Key) -> StepFlags:
     steps = statistics.steps[key]
     calibrated = rule.calibrated_steps(key, steps)
-    hypotheses = [step.hypothesis for step in METHODS[key.method].steps]
+    hypotheses = [step.hypothesis for step in METHODS[key.method].on(rule.scale, key.factor).steps]
     rejected = rule.rejects(steps, hypotheses, rule.deciding_p(p_values(steps), calibrated))
-    return StepFlags(calibrated, rejected, key in map(rule.step_key, range(len(rule.scale.factors))))
+    return StepFlags(calibrated, rejected, key in map(rule.step_key, rule.traits))
 
 
 def flag_items(rule: Rule, statistics: Statistics, ranked: Statistics, key: Key, place: int, factor: int) -> ItemFlags:
@@ -72,7 +72,7 @@ def flag_criteria(rule: Rule, statistics: Statistics) -> Iterator[tuple[Label, b
 def ladder_disagreement(rule: Rule, statistics: Statistics) -> LadderDisagreement | None:
     """Both on nominal p values, since only one of them may have been calibrated."""
     keys = [Key(method, rule.plan.deciding(method)) for method in ("ccfa", "ccfa-wu")]
-    if any(key not in statistics.steps for key in keys):
+    if rule.scale.second_order or any(key not in statistics.steps for key in keys):
         return None
     tests = np.vstack([statistics.steps[key] for key in keys])
     if np.isnan(tests[tests[:, OfTest.DF] != 0, OfTest.STATISTIC]).any():

@@ -14,6 +14,7 @@ from mireport.models.fitting import Solution
 from mireport.spec.phrases import listing
 from mireport.verdicts.rule import Finding
 from mireport.verdicts.single_tests import ladder_disagreement
+from mireport.wording.patterns import pattern_notices
 
 
 def analysis_notices(analysis: Analysis) -> Iterator[Notice]:
@@ -30,6 +31,7 @@ def analysis_notices(analysis: Analysis) -> Iterator[Notice]:
         _dropout,
         _alignment,
     )
+    yield from pattern_notices(analysis)
     yield from analysis.choice.notices
     for find in finders:
         yield from find(analysis)
@@ -38,12 +40,13 @@ def analysis_notices(analysis: Analysis) -> Iterator[Notice]:
 def _solutions(analysis: Analysis) -> Iterator[tuple[str, str, Solution]]:
     fits = analysis.fits
     for method, whole in fits.ladders():
-        for place, (model, solution) in enumerate(zip(METHODS[method].models, whole.solutions, strict=True)):
+        for place, (model, solution) in enumerate(zip(whole.method.models, whole.solutions, strict=True)):
             if not place or solution is not whole.solutions[place - 1]:
                 yield method, model, solution
-    for factor, name in enumerate(fits.scale.factors):
-        if analysis.rule.method.joint and len(fits.scale.factors) > 1 and (ladder := fits.deciding_ladder(factor)):
-            models = zip(analysis.rule.method.models, ladder.solutions, strict=True)
+    for factor, name in enumerate(fits.scale.traits):
+        own_ladder = analysis.rule.method.joint and analysis.rule.step_key(factor).factor is not None
+        if own_ladder and (ladder := fits.deciding_ladder(factor)):
+            models = zip(ladder.method.models, ladder.solutions, strict=True)
             yield from ((analysis.choice.plan.primary, f"{model} ({name})", step) for model, step in list(models)[1:])
     for partial in analysis.followup.partial_models.values():
         yield analysis.choice.plan.linking, "partial", partial.scalar
@@ -58,7 +61,8 @@ def _improper_items(analysis: Analysis) -> Iterator[Notice]:
             methods[name][method] = None
             if model == "configural":  # elsewhere one group can drag the others along
                 groups[name][analysis.responses.groups[group]] = None
-    for item in methods:
+    named = {analysis.responses.scale.items[fault.item] for fault in analysis.fits.faults if fault.item is not None}
+    for item in (item for item in methods if item not in named):
         where = f" in {listing(groups[item])}" if groups[item] else ""
         yield Notice(
             "improper-item",

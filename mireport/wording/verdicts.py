@@ -12,7 +12,11 @@ from mireport.verdicts.records import PartialVerdict, StepVerdict
 from mireport.verdicts.rule import LOWEST_RELIABILITY
 from mireport.wording.numbers import bounded, index, p_clause
 
-_STEP_PARAMETERS = {"residuals": "residual variances"}
+_STEP_PARAMETERS = {
+    "residuals": "residual variances",
+    "second-order-loadings": "second-order loadings",
+    "factor-intercepts": "factor intercepts",
+}
 _ITEM_PARAMETERS = {"loadings": "loading", "intercepts": "intercept"}
 _RELEASES = {
     "declared": "Declared in the spec.",
@@ -29,6 +33,13 @@ _PARTIAL_OUTCOMES = {
     "loadings-differ": "With {freed} free, the loadings still differed.",
     "no-loading-freed": "The partial model frees no loading, so freeing {freed} does not lift that.",
     "locations-differ": "With {freed} free, the other items still differed.",
+}
+_SECOND_ORDER_OUTCOMES = _PARTIAL_OUTCOMES | {
+    "holds": "With {freed} free, there was no evidence against equal second-order loadings or factor intercepts.",
+    "within-cutoffs": "With {freed} free, the second-order steps were significant, but the fit indices stayed within "
+    "their cutoffs.",
+    "loadings-differ": "With {freed} free, the second-order loadings differed.",
+    "locations-differ": "With {freed} free, the factor intercepts differed.",
 }
 _PARTIAL_DOUBTS = {
     None: "",
@@ -76,7 +87,9 @@ def scale_reason(analysis: Analysis, factor: int) -> str:
             "no few residual covariances mend it, so it supports no claim of invariance."
         )
     elif verdict.partial:
-        sentences.append(_partial(verdict.partial, analysis.responses.scale.items))
+        scale = analysis.responses.scale
+        outcomes = _SECOND_ORDER_OUTCOMES if factor in scale.higher else _PARTIAL_OUTCOMES
+        sentences.append(_partial(verdict.partial, scale.items, outcomes))
     return " ".join(sentences)
 
 
@@ -144,10 +157,10 @@ def _ladder(steps: Sequence[StepVerdict] | None, alpha: float, improper: bool) -
     ]
 
 
-def _partial(partial: PartialVerdict, items: Sequence[str]) -> str:
+def _partial(partial: PartialVerdict, items: Sequence[str], outcomes: dict[str, str]) -> str:
     freed = listing(dict.fromkeys(items[release.item] for release in partial.steps.releases))
     equal = counted(partial.steps.equal_items.locations, "item")
-    return _PARTIAL_OUTCOMES[partial.outcome].format(freed=freed, equal=equal) + _PARTIAL_DOUBTS[partial.doubt]
+    return outcomes[partial.outcome].format(freed=freed, equal=equal) + _PARTIAL_DOUBTS[partial.doubt]
 
 
 def _misfit(analysis: Analysis) -> str:

@@ -9,7 +9,6 @@ from mireport.battery.ladder import climb, fit_ladder
 from mireport.battery.methods import METHODS
 from mireport.battery.plan import Plan
 from mireport.battery.restrictions import hold
-from mireport.battery.run import run_battery
 from mireport.battery.statistics import OfTest, p_values
 from mireport.models.fitting import fit_models
 from mireport.models.parameters import LINEAR_KINDS, Layout, Role
@@ -61,11 +60,11 @@ def test_a_factor_with_only_cross_loadings_and_its_covariance_fixed(method):
     np.testing.assert_allclose(layout.by_group(scalar.theta, "loading")[0], [1] * 8 + [0.6] * 4, atol=0.1)
 
 
-def test_holding_an_item_frees_every_factor_that_it_loads_on():
-    layout = Layout(CROSS, 2, False, LINEAR_KINDS, ())
-    for item, freed in ((0, [Role.FOCAL, Role.FIXED]), (1, [Role.FOCAL, Role.FOCAL])):
-        roles = hold(layout.configural, [item], [item]).roles
-        assert roles[layout.columns("variance")].tolist() == roles[layout.columns("mean")].tolist() == freed
+def test_held_items_free_the_variances_they_load_on_and_the_means_they_determine():
+    layout, one, both = Layout(CROSS, 2, False, LINEAR_KINDS, ()), [Role.FOCAL, Role.FIXED], [Role.FOCAL] * 2
+    for items, variances, means in (([0], one, one), ([1], both, one), ([0, 1], both, both)):
+        roles = hold(layout.configural, items, items).roles
+        assert [roles[layout.columns(kind)].tolist() for kind in ("variance", "mean")] == [variances, means]
     assert CROSS.members(1) == (4, 5, 6, 7)
 
 
@@ -97,8 +96,3 @@ def test_a_covariance_between_waves_has_nothing_to_be_equal_to():
     assert layout.configural.assign_columns(Role.FIXED, lagged, 0).n_parameters == layout.configural.n_parameters - 3
     with pytest.raises(ValueError, match="between waves"):
         layout.configural.assign_columns(Role.EQUAL, lagged)
-
-
-def test_the_battery_never_ignores_a_cross_loading():
-    with pytest.raises(NotImplementedError, match="one factor"):
-        run_battery(sample_of(CROSS, 100, 0.3), Plan.of(["ccfa"], "ccfa"))

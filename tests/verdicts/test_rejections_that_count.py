@@ -47,7 +47,9 @@ def test_nothing_is_freed_where_no_item_is_flagged():
     estimator, doubted = ladder.estimator("WLSMV"), [Suspect(1, loading=False), Suspect(2, loading=True)]
 
     def freed(flagged, rejected):
-        steps = search_partial(ladder, estimator, range(8), flagged, doubted, lambda tests: np.array(rejected))
+        steps = search_partial(
+            ladder, estimator, ladder.objective.layout.scale, 0, flagged, doubted, lambda tests: np.array(rejected)
+        )
         return steps and sorted({release.item for release in steps.releases})
 
     assert freed([], (0, 1)) is None

@@ -1,5 +1,6 @@
 """Which rows, groups and items of one comparison can be analysed."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -232,13 +233,13 @@ def _check_factors(
     spec: Spec, answers: Answers, comparison: Comparison, items: Sequence[int], left_out: dict[int, Notice]
 ) -> None:
     problems = []
-    for factor in spec.scale.factors:
+    for factor, declared in Counter(item.factor for item in answers.items).items():
         remaining = sum(answers.items[item].factor == factor for item in items)
-        if remaining < FEWEST_ITEMS:
+        if remaining < (fewest := min(max(declared, 2), FEWEST_ITEMS)):
             reasons = [fault.message for item, fault in left_out.items() if answers.items[item].factor == factor]
             problems.append(
                 f"{locate(spec, 'scale', 'factors', factor)}: by {comparison.name}, {factor} is left with "
-                f"{counted(remaining, 'item')} and needs three. {' '.join(reasons[:6])} "
+                f"{counted(remaining, 'item')} and needs {'two' if fewest == 2 else 'three'}. {' '.join(reasons[:6])} "
                 f"Add items, or leave out the factor or the {comparison.unit}."
             )
     if problems:

@@ -16,7 +16,9 @@ from mireport.results.records.base import (
 from mireport.results.records.ladders import FitFields, TestFields
 from mireport.verdicts.codes import Cause, EffectSize
 
-_Level = Literal["configural", "thresholds", "metric", "scalar", "strict", "partial metric", "partial scalar"]
+_Level = Literal[
+    "configural", "thresholds", "metric", "scalar", "strict", "metric-2", "scalar-2", "partial metric", "partial scalar"
+]
 Level = Annotated[str, one_of(_Level)]
 Basis = Literal["observed", "scalar", "strict", "partial", "full-information"]
 

@@ -18,7 +18,13 @@ from mireport.results.records.base import (
 
 Status = Literal["ok", "untestable", "failed"]
 _Parameter = Literal[
-    "loading", "threshold", "intercept", "residual_variance", "residual_covariance", "factor_covariance"
+    "loading",
+    "threshold",
+    "intercept",
+    "residual_variance",
+    "residual_covariance",
+    "factor_covariance",
+    "second_order_loading",
 ]
 Parameter = Annotated[str, one_of(_Parameter)]
 
