@@ -15,8 +15,8 @@ def group_fits(analysis: Analysis) -> Iterator[GroupFitRecord]:
 
 def reliability(analysis: Analysis) -> Iterator[ReliabilityRecord]:
     for factor, omegas in zip(analysis.responses.scale.traits, analysis.followup.reliabilities, strict=True):
-        for group, (omega, *_) in zip(analysis.responses.groups, omegas, strict=True):
-            yield ReliabilityRecord(factor=factor, group=group, omega=omega)
+        for group, (omega, hierarchical, share) in zip(analysis.responses.groups, omegas, strict=True):
+            yield ReliabilityRecord(factor=factor, group=group, omega=omega, omega_hierarchical=hierarchical, ecv=share)
 
 
 def residuals(analysis: Analysis) -> Iterator[ResidualRecord]:

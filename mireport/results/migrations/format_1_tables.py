@@ -57,6 +57,7 @@ def add_decisions(stored: dict[str, Any]) -> Tables:
             row | {"deciding": True, "enough_equal": row["equal_items"] >= _GUIDES["fewest_equal_items"]}
             for row in stored["partial_tests"]
         ],
+        "reliability": [row | {"omega_hierarchical": None, "ecv": None} for row in stored["reliability"]],
         "effects": [
             row
             | {

@@ -17,9 +17,22 @@ def one_of(codes: Any) -> GetPydanticSchema:
     return GetPydanticSchema(lambda _, handler: handler.generate_schema(codes))
 
 
-_Hypothesis = Literal["loadings", "thresholds", "intercepts", "residuals", "both"]
+_Hypothesis = Literal[
+    "loadings", "thresholds", "intercepts", "residuals", "second-order-loadings", "factor-intercepts", "both"
+]
 _Criterion = Literal["chisq", "delta_rmsea", "delta_cfi", "combined", "lrt", "delta_r2", "search", "means"]
-_Model = Literal["configural", "thresholds", "metric", "scalar", "strict", "partial metric", "partial", "aligned"]
+_Model = Literal[
+    "configural",
+    "thresholds",
+    "metric",
+    "scalar",
+    "strict",
+    "metric-2",
+    "scalar-2",
+    "partial metric",
+    "partial",
+    "aligned",
+]
 
 Method = Annotated[str, one_of(schema.Method)]
 Ladder = Annotated[str, one_of(schema.Ladder)]

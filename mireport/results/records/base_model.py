@@ -19,6 +19,8 @@ class ReliabilityRecord(TableRecord):
     factor: str
     group: str
     omega: Number
+    omega_hierarchical: Number
+    ecv: Number
 
 
 class ResidualRecord(TableRecord):
