@@ -65,9 +65,11 @@ def full_information_change(fits: Fits, releases: Sequence[Release]) -> list[Gro
 
 def _latent(fits: Fits, factor: int, basis: Basis, estimator: Estimator, solution: Solution) -> list[GroupDifference]:
     scale, unsound = solution.model.layout.scale, fits.unsound(factor)
-    if not (solution.converged if scale.is_simple else solution.usable and solution.proper) or unsound[0]:
+    place = scale.traits.index(fits.scale.traits[factor])
+    sound = scale.is_simple or (solution.usable and not solution.improper_factors[place] and not unsound[0])
+    if not (solution.converged and sound):
         return []
-    found = latent_differences(estimator, solution, scale.traits.index(fits.scale.traits[factor]), fits.responses.sizes)
+    found = latent_differences(estimator, solution, place, fits.responses.sizes)
     return [difference for difference in _by_group(factor, basis, found) if not unsound[difference.group]]
 
 

@@ -15,11 +15,13 @@ from mireport.battery.statistics import OfFit, p_values
 from mireport.models.derived import Cells
 from mireport.models.fitting import fit_models
 from mireport.models.identification import unidentified_factors
+from mireport.models.parameters import marked
 from mireport.sample.responses import Scale
 from mireport.spec.pattern import FEWEST_ITEMS
 
 _CLOSE_FIT = 0.05  # RMSEA (Browne & Cudeck, 1993)
-_LEAST_GAIN = 1 / 3  # of the misfit per df, which is RMSEA²
+_LEAST_GAIN = 0.2  # of the misfit per df, which is RMSEA²
+_SHUFFLES, _MOST_BETTER = 200, 0.05  # other sets of as many items, and the share that the residuals may follow more
 
 
 class WordingFactor(NamedTuple):
@@ -39,7 +41,7 @@ def better_with_wording_factor(battery: Battery, reverse: Collection[str], alpha
         side_factors=("",),
         orthogonal=scale.orthogonal | {factor},
     )
-    if len(items) < FEWEST_ITEMS or unidentified_factors(scale):
+    if len(items) < FEWEST_ITEMS or not _residuals_follow(battery.fits, items) or unidentified_factors(scale):
         return None
     try:
         return _fitted(battery.fits, scale, items, declared[OfFit.RMSEA] * np.sqrt(1 - _LEAST_GAIN))
@@ -51,6 +53,22 @@ def _against_the_key(scale: Scale, reverse: Collection[str]) -> tuple[int, ...]:
     """Reversed or turned, but not both; of the factors that have items of either kind."""
     keyed = {item for item, name in enumerate(scale.items) if (name in reverse) != (item in scale.turned)}
     return tuple(item for item in sorted(keyed) if not {*scale.members(scale.factor_of[item])} <= keyed)
+
+
+def _residuals_follow(fits: Fits, items: tuple[int, ...]) -> bool:
+    """Whether they part these items from the rest more than they do nearly any other set, factor by factor as large."""
+    assert fits.base
+    scale, rng = fits.scale, np.random.default_rng(0)
+    by_wave = fits.base.estimator.residual_correlations(fits.base.solution)
+    by_wave = by_wave.reshape(len(by_wave), *(fits.base.solution.model.layout.waves, len(scale.items)) * 2)
+    residuals = np.einsum("bwiwj->ij", np.nan_to_num(by_wave))
+    sets = np.tile(marked(items, len(scale.items)).astype(float), (1 + _SHUFFLES, 1))
+    for factor in range(len(scale.factors)):
+        members = sorted(scale.members(factor), key=scale.items.__getitem__)
+        sets[1:, members] = rng.permuted(sets[1:, members], axis=1)
+        sets[:, members] -= sets[0, members].mean()
+    parted = np.vecdot(sets @ residuals, sets)
+    return bool(np.mean(parted[1:] > parted[0] + 1e-9) <= _MOST_BETTER)
 
 
 def _fitted(fits: Fits, scale: Scale, items: tuple[int, ...], highest_rmsea: float) -> WordingFactor | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mireport.models.inverse import Inverse
 from mireport.models.optimize import Stack, descend
-from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model
+from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, marked
 from mireport.models.precision import Precision
 from mireport.models.sandwich import Product, Sandwich
 from mireport.models.structure import Structure
@@ -177,7 +177,8 @@ class Solution(Generic[S]):
             sound = ~self.improper_items.reshape(layout.blocks, -1)
             matrices = structure.covariances - structure.common_covariances
             residuals = _indefinite(np.where(sound[:, :, None] & sound[:, None], matrices, np.eye(layout.variables)))
-        return NotPositiveDefinite(_indefinite(structure.latent), residuals)
+        first_order = np.tile(~marked(layout.scale.higher, len(layout.scale.latents)), layout.waves)
+        return NotPositiveDefinite(_indefinite(structure.latent[:, first_order][..., first_order]), residuals)
 
     @cached_property
     def improper_factors(self) -> np.ndarray:
@@ -186,6 +187,8 @@ class Solution(Generic[S]):
         if not self.converged:
             return np.zeros(len(scale.traits), bool)
         spoilt = [self.improper_items[:, scale.indicators(trait)].any() for trait in range(len(scale.traits))]
+        if scale.second_order and _indefinite(Structure(self.model.layout, self.theta).psi).any():
+            spoilt[len(scale.factors) :] = [np.True_] * len(scale.higher)  # those under it are possible without it
         return np.array(spoilt) | np.any(self.impossible_covariances)
 
 

@@ -198,8 +198,9 @@ def _no_calibration(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _groups_alone(analysis: Analysis) -> Iterator[Notice]:
+    explained = {analysis.responses.groups[fault.group] for fault in analysis.fits.faults}
     for group, fit in zip(analysis.responses.groups, analysis.followup.group_fits, strict=True):
-        if fit is None:
+        if fit is None and group not in explained:
             message = (
                 f"The model has no solution in {group} alone, so {group} has no fit or reliability of its own, and "
                 "models of all groups may fail with it. Check its answers, or leave it out."

@@ -16,10 +16,12 @@ from mireport.spec.phrases import listing
 from mireport.wording.numbers import index
 
 _CODES = {"collapsed": "factor-collapsed", "runaway": "loading-runs-away", "absorbed": "factor-absorbed"}
+_WITHOUT_SECOND_ORDER = "Drop {} from scale.second_order for a model of correlated factors."
 
 
 def pattern_notices(analysis: Analysis) -> Iterator[Notice]:
     yield from _faults(analysis)
+    yield from _negative_disturbances(analysis)
     yield from _weak_means(analysis)
     yield from _wording_factor(analysis)
 
@@ -54,8 +56,26 @@ def _finding_and_remedy(scale: Scale, fault: Fault, groups: str) -> tuple[str, s
         fewer = f", or else {item} from its items" if others >= FEWEST_ITEMS else ""
         return f"{finding} That happens when a factor rests on one or two items.", f"{drop}{fewer}."
     higher = scale.latents[dict(scale.paths)[fault.factor]]
-    finding = f"{name} cannot be told apart from {higher} in {groups}: its loading on it runs away to 1."
-    return finding, f"Drop {higher} from scale.second_order, and compare the correlated factors."
+    finding = f"{name} cannot be told apart from {higher} in {groups}: its standardised loading on it runs away to 1."
+    return finding, _WITHOUT_SECOND_ORDER.format(higher)
+
+
+def _negative_disturbances(analysis: Analysis) -> Iterator[Notice]:
+    """In the models after the configural one, where a disturbance is free."""
+    scale, fits = analysis.responses.scale, analysis.fits
+    if not scale.second_order or fits.faults or not (ladder := fits.ladder(fits.plan.primary)):
+        return
+    fitted = [pair for pair in zip(ladder.method.models, ladder.solutions, strict=True) if pair[1].converged]
+    for lower, higher in scale.paths:
+        if negative := {model: at for model, own in fitted if (at := own.disturbance_shares[:, lower] < 0).any()}:
+            groups = np.array(analysis.responses.groups, object)[np.any(list(negative.values()), axis=0)]
+            name, above = scale.latents[lower], scale.latents[higher]
+            message = (
+                f"{name} can hardly be told apart from {above} in {listing(groups, 6)}: its disturbance variance is "
+                f"negative in the {listing(negative)} model{'s' * (len(negative) > 1)}. Such a model is improper, and "
+                f"decides nothing about {above}. {_WITHOUT_SECOND_ORDER.format(above)}"
+            )
+            yield Notice("negative-disturbance", message, prominent=True)
 
 
 def _weak_means(analysis: Analysis) -> Iterator[Notice]:
