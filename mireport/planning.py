@@ -81,6 +81,7 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         item_methods(methods, primary, scale.ordinal),
         polychorics=not (strain and METHODS[primary].full_information),
         judges_fit=not (isinstance(strain, TooFew) and METHODS[primary].full_information),
+        surveyed=bool(responses.designs),
         baselines=tuple(analysis.baselines),
         anchors=_declared_anchors(spec, scale),
         lor_score=analysis.lor_score,

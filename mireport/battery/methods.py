@@ -13,8 +13,8 @@ from mireport.battery.regressions import regression_tests
 from mireport.battery.restrictions import Restrictions, loadings_first, second_order, thresholds_first
 from mireport.battery.summaries import Summaries
 from mireport.models.estimators import Estimator
-from mireport.models.estimators.likelihood import Ml, Mlr
-from mireport.models.estimators.linear import LinearMl, LinearMlr
+from mireport.models.estimators.likelihood import Ml, Mlr, Mlrs
+from mireport.models.estimators.linear import LinearMl, LinearMlr, LinearMlrs
 from mireport.models.estimators.wlsmv import Wlsmv
 from mireport.models.estimators.wlsr import Wlsr
 from mireport.models.fitting import Objective
@@ -68,6 +68,10 @@ class Method:
     def estimator_names(self) -> tuple[str, ...]:
         return tuple(estimator.name for estimator in self.estimators)
 
+    def valid_estimators(self, surveyed: bool) -> tuple[str, ...]:
+        """Under a survey design only the robust ones are. Of those the last allows for its df, and decides."""
+        return tuple(own.name for own in self.estimators if (own.robust if surveyed else not own.for_designs))
+
     @property
     def models(self) -> tuple[str, ...]:
         return ("configural", *(step.model for step in self.steps))
@@ -104,14 +108,12 @@ class Method:
     def has_own_fit(self, estimator: str) -> bool:
         return self.estimators[self.estimator_names.index(estimator)].own_fit
 
-    def fit_estimator(self, estimator: str) -> str:
-        """The one under whose name this estimator's estimates and fit are reported."""
-        return estimator if self.has_own_fit(estimator) else self.customary_estimator
-
     def why_not(self, responses: Responses) -> str | None:
         """The reason why it cannot be run on these data, if there is one."""
         if responses.paired and not self.waves:
             return NO_WAVES
+        if responses.designs and not self.valid_estimators(surveyed=True):
+            return "Its tests take people as independent and unweighted, and are not valid under the survey design."
         if self.categorical and not responses.scale.ordinal:
             return "It is for ordinal items, and these are continuous."
         if not self.joint and (reason := why_not_factor_by_factor(responses.scale)):
@@ -160,7 +162,7 @@ _CCFA = Method(
 )
 _GRM = Method(
     kinds=GRADED_KINDS,
-    estimators=(Ml, Mlr),
+    estimators=(Ml, Mlr, Mlrs),
     usual_estimator="MLR",
     customary_estimator="ML",
     objective=partial(objectives.graded, logistic=False),
@@ -190,7 +192,7 @@ METHODS = {
     ),
     "linear": Method(
         kinds=LINEAR_KINDS,
-        estimators=(LinearMl, LinearMlr),
+        estimators=(LinearMl, LinearMlr, LinearMlrs),
         usual_estimator="MLR",
         customary_estimator="MLR",
         objective=objectives.normal,
@@ -204,7 +206,7 @@ METHODS = {
     ),
     "tobit": Method(
         kinds=LINEAR_KINDS,
-        estimators=(Ml, Mlr),
+        estimators=(Ml, Mlr, Mlrs),
         usual_estimator="MLR",
         customary_estimator="MLR",
         objective=objectives.censored,

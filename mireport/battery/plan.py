@@ -44,6 +44,7 @@ class Plan:
     item_deciders: tuple[str, ...] = BEST_FOR_ITEMS  # the first of these that tests items decides
     deciding_estimators: Mapping[str, str] = field(default_factory=dict)  # by method, where not its usual one
     indices_decide: bool = True
+    surveyed: bool = False  # the people have weights, clusters or strata
     polychorics: bool = True  # False where the data cannot bear them: nothing that decides then rests on them
     judges_fit: bool = True  # False where there are too few people for a χ² of the whole model
 
@@ -65,7 +66,7 @@ class Plan:
         """
         tests_items = METHODS[primary].categorical or not settings.get("polychorics", True)
         settings.setdefault("item_deciders", (primary,) * tests_items + BEST_FOR_ITEMS)
-        wanted = {name: _usual(name, name in item_methods) for name in methods}
+        wanted = {name: _usual(name, name in item_methods, settings.get("surveyed", False)) for name in methods}
         plan = cls(wanted=wanted, primary=primary, **settings)
         return replace(
             plan, wanted=wanted | {name: plan._with_deciding(name, wanted[name]) for name in plan._testers[:1]}
@@ -96,11 +97,16 @@ class Plan:
 
     def deciding(self, method: str) -> str:
         """The estimator that counts wherever this method is relied on, whether or not the plan lists its tests."""
-        return self.deciding_estimators.get(method, METHODS[method].usual_estimator)
+        usual = METHODS[method].valid_estimators(True)[-1] if self.surveyed else METHODS[method].usual_estimator
+        return self.deciding_estimators.get(method, usual)
+
+    def customary(self, method: str) -> str:
+        """The estimator whose standard errors other programs give."""
+        return METHODS[method].valid_estimators(True)[0] if self.surveyed else METHODS[method].customary_estimator
 
     def fitting(self, method: str) -> str:
         """The estimator under whose name the deciding one's models have their fit."""
-        return METHODS[method].fit_estimator(self.deciding(method))
+        return self.deciding(method) if METHODS[method].has_own_fit(self.deciding(method)) else self.customary(method)
 
     def item_decider(self, scale: Scale, factor: int) -> str | None:
         """The method whose anchored tests decide. Residual covariances need one that can represent them."""
@@ -173,7 +179,7 @@ class Plan:
     def for_mended(self, factors: tuple[int, ...] | None = None) -> "Plan":
         """Only the deciding tests of these factors, by methods that can represent a residual covariance."""
         primary = self._with_covariances(self.primary)
-        wanted = {primary: _usual(primary, items=False)}
+        wanted = {primary: _usual(primary, False, self.surveyed)}
         baselines = ("anchored",) if "anchored" in self.baselines and self.item_methods else ()
         if baselines:
             tester = self._with_covariances(self._testers[0])
@@ -217,6 +223,9 @@ def item_methods(methods: Sequence[str], primary: str, ordinal: bool) -> tuple[s
     )
 
 
-def _usual(name: str, items: bool) -> Wanted:
+def _usual(name: str, items: bool, surveyed: bool) -> Wanted:
     method = METHODS[name]
-    return Wanted(steps=method.estimator_names if method.steps else (), items=method.item_estimators if items else ())
+    valid, of_items = method.valid_estimators(surveyed), method.item_estimators if items else ()
+    if surveyed and of_items:
+        of_items = tuple(own for own in valid if own in of_items or own == valid[-1])
+    return Wanted(steps=valid if method.steps else (), items=of_items)

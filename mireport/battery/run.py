@@ -43,8 +43,8 @@ class Battery:
 
 def run_battery(responses: Responses, plan: Plan) -> Battery:
     """Trial steps overflow now and then, and the optimiser takes that as its answer: NumPy need not warn."""
-    if responses.designs:
-        raise NotImplementedError("the battery's tests take people as independent and of equal weight")
+    if responses.designs and not plan.surveyed:
+        raise ValueError("a sample with a survey design needs a plan for one")
     _reuse_freed_memory()
     with np.errstate(all="ignore"):
         battery = _run_tests(Fits(plan.summaries(responses), plan, responses.scale))

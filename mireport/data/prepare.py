@@ -15,7 +15,8 @@ from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
 from mireport.data.disclosure import quoting_cells
 from mireport.data.grouping.designs import Design, Planned
-from mireport.data.grouping.selection import Comparison, Selection, Unfit, select
+from mireport.data.grouping.selection import Comparison, Selection, Unfit, answering, select
+from mireport.data.grouping.waves import ABSENT
 from mireport.data.keep import keep_rows
 from mireport.data.pattern import loading_pattern
 from mireport.data.ranges import coding_differences
@@ -23,10 +24,11 @@ from mireport.data.reading.read import missing_file, read_table
 from mireport.data.reading.stored import read_frame
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.data.screen import screen
+from mireport.data.survey import check_groups, read_survey, refuse_undeclared_weight
 from mireport.errors import InputError, Notice
 from mireport.sample.responses import Responses, Scale
 from mireport.spec.load import locate
-from mireport.spec.phrases import counted, quoted
+from mireport.spec.phrases import counted
 from mireport.spec.schema import Spec
 
 _LAYOUT = {"format": None, "sheet": None, "delimiter": None, "encoding": None, "header_row": None}
@@ -53,16 +55,16 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, U
     """`unfit` names, by grouping, the items and groups to leave out."""
     table = open_table(spec, frame)
     columns, renamed = find_columns(spec, table)
-    if table.weight and spec.data.weights is None:
-        raise InputError(
-            f"{locate(spec, 'data')}: {table.name} was saved with the weight {quoted(table.weight)} switched on, and "
-            "weights are not modelled. To count each row once, as one person, add under data: `weights: none`."
-        )
+    refuse_undeclared_weight(spec, table)
     with quoting_cells():
         kept = keep_rows(spec, table, columns)
         design = Design.read(spec, kept.table, kept.columns)
         answers = code_answers(spec, kept.table, kept.columns, design.rows())
         notices = [*table.notices, *renamed, *kept.notices, *answers.notices, *design.notices()]
+        rows = design.rows_of_people
+        analysed = np.append(answering(answers.values).any(axis=0), False)[rows].any(axis=0)
+        survey = read_survey(spec, table, columns, np.append(kept.rows, ABSENT)[rows], analysed)
+        design, notices = replace(design, survey=survey.design), [*notices, *survey.notices]
         if problem := design.dependence(answers):
             raise InputError(problem)
         refuse(cutoff_problems(spec, answers))
@@ -84,7 +86,7 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, U
         refuse(problems)
     if not groupings:
         raise InputError(f"{locate(spec, 'groups')}: no group has enough people. Lower groups.min_size.")
-    reading = _LAYOUT | {"skipped_rows": 0, "row_names": False} | table.layout
+    reading = _LAYOUT | {"skipped_rows": 0, "row_names": False} | table.layout | {"design": survey.reading}
     source = {
         "file": table.name,
         "sha256": _checksum(spec, frame, columns),
@@ -125,7 +127,12 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
     )
     labels = tuple(sample.label for sample in selection.samples)
     responses = Responses.of_people(replace(scale, turned=turned), labels, groups, comparison.paired)
-    notices = (*comparison.notices, *selection.notices, *screen(responses, items, pooled, alone))
+    notices = (
+        *comparison.notices,
+        *selection.notices,
+        *check_groups(spec, responses),
+        *screen(responses, items, pooled, alone),
+    )
     return Grouping(
         name=comparison.name,
         responses=responses,

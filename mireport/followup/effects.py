@@ -10,11 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chndtr, chndtrinc
 
+from mireport.followup.latent import df_with_reference
 from mireport.followup.one_factor import one_factor
-from mireport.followup.scores import UPPER_TAIL, Z, category_points
+from mireport.followup.scores import UPPER_TAIL, Z, category_points, quantile_95
+from mireport.followup.weighted import WeightedScores
 from mireport.models.estimators import Estimator
 from mireport.models.expected import NODES, WEIGHTS, ExpectedScores, GradedScores, LinearScores
 from mireport.models.fitting import Solution
+from mireport.models.indices import allow_for_design
+from mireport.sample.people import variance_df
 from mireport.sample.responses import Responses
 
 
@@ -42,21 +46,33 @@ class EffectIndices(NamedTuple):
     fmacs: float = np.nan
 
 
-def meade_indices(reference: ExpectedScores, focal: ExpectedScores, traits: np.ndarray, signs: np.ndarray) -> Meade:
-    """`traits` are the focal members' scores."""
+def meade_indices(
+    reference: ExpectedScores,
+    focal: ExpectedScores,
+    traits: np.ndarray,
+    signs: np.ndarray,
+    weights: np.ndarray | None = None,
+) -> Meade:
+    """`traits` are the focal members' scores, and `weights` theirs."""
     by_item = np.array([reference.at(traits), focal.at(traits)])
     expected = np.concatenate([by_item, (signs @ by_item)[:, None]], axis=1)
     gaps = expected[1] - expected[0]
-    sids = gaps.mean(axis=1)
-    return Meade(sids, np.abs(gaps).mean(axis=1), sids / np.sqrt(expected.var(axis=2, ddof=1).mean(axis=0)))
+    sids, uids = np.average([gaps, np.abs(gaps)], axis=-1, weights=weights)
+    deviations = expected - np.average(expected, axis=-1, weights=weights, keepdims=True)
+    variances = np.average(deviations**2, axis=-1, weights=weights) * len(traits) / np.float64(len(traits) - 1)
+    return Meade(sids, uids, sids / np.sqrt(variances.mean(axis=0)))
 
 
-def length_interval(length: np.ndarray, along: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def length_interval(
+    length: np.ndarray, along: np.ndarray, total: np.ndarray, quantile: np.ndarray | float = Z
+) -> tuple[np.ndarray, np.ndarray]:
     """95% limits for the length of a normal vector, given its sampling variance along itself and in all directions.
 
     Noise in any direction lengthens the vector, so the lower limit inverts length² / along ~ χ²(total / along, λ).
-    The upper limit is the delta method's: inversion would put it below a very short estimate.
+    The upper limit is the delta method's: inversion would put it below a very short estimate. A `quantile` of
+    Student's t widens both as it would a plain interval.
     """
+    along, total = along * (quantile / Z) ** 2, total * (quantile / Z) ** 2
     statistic, df = length**2 / along, total / along
     noncentrality = np.where(chndtr(statistic, df, 0) <= UPPER_TAIL, 0, chndtrinc(statistic, df, UPPER_TAIL))
     return np.sqrt(noncentrality * along), length + Z * np.sqrt(along)
@@ -70,6 +86,7 @@ class FactorEffects:
         self.members = list(responses.scale.members(factor))
         self._signs, self._graded = responses.scale.signs[self.members], layout.location == "threshold"
         place = layout.scale.factors.index(responses.scale.factors[factor])  # the model may be of this factor alone
+        self._quantiles = quantile_95(df_with_reference(solution))
         self.proper = not solution.improper_factors[place]
         self._estimates, self._positions, self._latent, real, self._is_free, residuals = one_factor(
             estimator, solution, place
@@ -100,9 +117,11 @@ class FactorEffects:
             return np.einsum("ga,gab,gb->g", gradient, covariances, gradient)
 
         bias, length = gaps @ WEIGHTS, np.sqrt(gaps**2 @ WEIGHTS)
-        reach, of_sd = Z * np.sqrt(variance_of(WEIGHTS)), length**2 / (2 * pair_df)
+        reach, of_sd = self._quantiles * np.sqrt(variance_of(WEIGHTS)), length**2 / (2 * pair_df)
         everywhere = np.vecdot(jacobians @ covariances, jacobians) @ WEIGHTS
-        low, high = length_interval(length, variance_of(gaps * WEIGHTS / length[:, None]) + of_sd, everywhere + of_sd)
+        low, high = length_interval(
+            length, variance_of(gaps * WEIGHTS / length[:, None]) + of_sd, everywhere + of_sd, self._quantiles
+        )
         return self._by_group(
             item,
             dmacs=length / sd,
@@ -121,7 +140,7 @@ class FactorEffects:
         bias = np.sum([part._gaps @ WEIGHTS @ part._signs for part in parts], axis=0)
         columns = np.sum([part._total_gradients for part in parts], axis=0)
         spread = self._estimates.estimator.covariance(self._estimates.solution, columns)
-        reach = Z * np.sqrt((columns * spread).sum(axis=(0, 1)))
+        reach = self._quantiles * np.sqrt((columns * spread).sum(axis=(0, 1)))
         found = self._by_group(-1, bias=bias, bias_low=bias - reach, bias_high=bias + reach)
         if not others:
             return found
@@ -145,7 +164,9 @@ class FactorEffects:
         first, second = np.triu_indices(len(positions), 1)
         covariances = blocks[first, first] + blocks[second, second] - blocks[first, second] - blocks[second, first]
         gaps = values[first] - values[second]
-        return np.vecdot(gaps, np.linalg.solve(covariances, gaps[..., None])[..., 0]), positions.shape[1]
+        walds, people = np.vecdot(gaps, np.linalg.solve(covariances, gaps[..., None])[..., 0]), self.responses.people
+        design_df = [variance_df([people[one], people[other]]) for one, other in zip(first, second, strict=True)]
+        return allow_for_design(walds, positions.shape[1], design_df), positions.shape[1]
 
     @cached_property
     def _gaps(self) -> np.ndarray:
@@ -184,9 +205,12 @@ class FactorEffects:
     @cached_property
     def _answer_spread(self) -> tuple[np.ndarray, np.ndarray]:
         """(groups, items): the people who answered, and their answers' SD."""
-        answers = [group[:, self.members] for group in self.responses.answers]
-        people = np.array([np.count_nonzero(~np.isnan(group), axis=0) for group in answers])
-        return people, np.array([np.nanstd(group, axis=0, ddof=1) for group in answers])
+        answers = [
+            [WeightedScores.of(group.answers[:, item], group.of_items([])) for item in self.members]
+            for group in self.responses.people
+        ]
+        people = np.array([[len(own) for own in group] for group in answers])
+        return people, np.sqrt([[own.variance if len(own) > 1 else np.nan for own in group] for group in answers])
 
     @cached_property
     def _scatter(self) -> np.ndarray:
@@ -200,11 +224,15 @@ class FactorEffects:
     @cached_property
     def _meade(self) -> np.ndarray:
         """(focal groups, indices, items and total)."""
-        answers = self.responses.categories.codes if self._graded else self.responses.answers
+        focal = [
+            own.of_items(self.members)
+            for own in (self.responses.coded_people if self._graded else self.responses.people)[1:]
+        ]
+        focal = [own.take(own.answering) for own in focal]
         return np.array(
             [
-                meade_indices(self.curves[0], curve, curve.trait_scores(given[:, self.members]), self._signs)
-                for curve, given in zip(self.curves[1:], answers[1:], strict=True)
+                meade_indices(self.curves[0], curve, curve.trait_scores(own.answers), self._signs, own.weights)
+                for curve, own in zip(self.curves[1:], focal, strict=True)
             ]
         )
 

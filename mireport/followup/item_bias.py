@@ -34,7 +34,7 @@ def item_biases(
     variances = per_sd**2 * np.array([shift_variances, turn_variances * per_angle**2])
     effect = np.hypot(*parts)
     along = np.average(variances, axis=0, weights=parts**2 + np.finfo(float).tiny)
-    low, high = length_interval(effect, along, variances.sum(axis=0))
+    low, high = length_interval(effect, along, variances.sum(axis=0), differences.quantile[..., None])
     shown = relevance(np.fmin(low, dmacs), np.fmax(high, dmacs), margin)
 
     values, covariance, _ = differences.implied

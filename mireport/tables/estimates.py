@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mireport.analysis import Analysis
-from mireport.battery.methods import METHODS
 from mireport.models.derived import latent_moments
 from mireport.models.estimators import Estimator, block_covariances, covariance_at
 from mireport.models.fitting import Solution
@@ -61,7 +60,7 @@ def estimates(analysis: Analysis) -> Iterator[EstimateRecord]:
     plan = analysis.choice.plan
     for method, model, estimator, solution in _fitted_models(analysis, configural=True):
         decides = method in (plan.primary, plan.structural) and estimator.name == plan.deciding(method)
-        if not decides and estimator.name != METHODS[method].customary_estimator:
+        if not decides and estimator.name != plan.customary(method):
             continue
         groups = analysis.responses.groups
         parameters = [*_item_parameters(solution, groups), *_covariances(solution, groups)]

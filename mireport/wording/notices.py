@@ -142,7 +142,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
                 yield Notice("not-positive-definite", message, group=group, prominent=relied_on)
     ladder = analysis.fits.ladder("linear") if "linear" in plan.methods else None
     if ladder and ladder.configural.converged:
-        fit = analysis.battery.statistics.fits[Key("linear", "ML")][0]
+        fit = analysis.battery.statistics.fits[Key("linear", plan.estimators("linear")[0])][0]
         if np.isnan(fit[OfFit.CHISQ]):
             message = "The saturated linear model has no maximum on these data, so linear has no χ² or fit indices."
             yield Notice("no-saturated-model", message, prominent=plan.primary == "linear")

@@ -35,7 +35,7 @@ def test_the_battery_runs_the_tests_listed_and_no_others():
 
 @pytest.mark.parametrize("method", ["grm", "grm-logit", "linear", "tobit"])
 def test_items_are_tested_by_any_estimator_as_if_each_model_were_fitted_alone(method):
-    estimators, sample = METHODS[method].estimator_names, sample_of()
+    estimators, sample = METHODS[method].valid_estimators(surveyed=False), sample_of()
     plan = Plan(wanted={method: Wanted(estimators, estimators)}, primary=method, baselines=("constrained",))
     battery, frozen = run_battery(sample, plan), run_battery(sample, plan.for_simulation())
     ladder = battery.fits.ladder(method, battery.fits.parts(method)[0])
