@@ -80,8 +80,8 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         primary,
         item_methods(methods, primary, scale.ordinal),
         polychorics=not (strain and METHODS[primary].full_information),
-        judges_fit=not (isinstance(strain, TooFew) and METHODS[primary].full_information),
         surveyed=bool(responses.designs),
+        judges_fit=not (isinstance(strain, TooFew) and strain.for_fit and METHODS[primary].full_information),
         baselines=tuple(analysis.baselines),
         anchors=_declared_anchors(spec, scale),
         lor_score=analysis.lor_score,
@@ -116,7 +116,8 @@ def _method_chosen(strain: Strain, responses: Responses, method: str) -> Notice:
         f"{strain_clause(strain, responses)}."
     )
     if isinstance(strain, TooFew):
-        message += " With so few people its uncalibrated tests reject too often, and a model's fit cannot be judged."
+        message += " With so few people its uncalibrated tests reject too often"
+        message += ", and its fit cannot be judged." if strain.for_fit else "."
     return Notice("method-chosen", message, prominent=True)
 
 

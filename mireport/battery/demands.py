@@ -11,8 +11,9 @@ from mireport.sample.responses import Responses
 
 # docs/methods.md has the measurements behind these.
 MATERIAL_SHIFT = 0.1  # SDs
-# The people needed in each group or wave, and the further ones for each variable. With fewer, a fifth of fits fail.
+# The people needed in each group or wave, and the further ones for each variable. With fewer, many fits fail.
 _NEEDED_IN_GROUPS, _NEEDED_IN_WAVES = (10, 1.5), (60, 3.0)
+_FEWEST_FOR_FIT = 80
 _SELECTION_ALPHA = 0.01  # over all the comparisons made
 _FEWEST_ON_A_SIDE = 10  # for the normal approximation
 
@@ -29,6 +30,7 @@ class Selective(NamedTuple):
 class TooFew(NamedTuple):
     group: int
     people: int
+    for_fit: bool  # so few that the linear model's χ² would condemn a true model too
 
 
 Strain = Selective | TooFew
@@ -64,7 +66,8 @@ def too_few_people(responses: Responses) -> TooFew | None:
     group, variables = int(responses.sizes.argmin()), responses.blocks[0].shape[1]
     people = int(responses.sizes[group])
     least, per_variable = _NEEDED_IN_WAVES if responses.paired else _NEEDED_IN_GROUPS
-    return TooFew(group, people) if people < least + per_variable * variables else None
+    for_fit = people < max(_FEWEST_FOR_FIT, 2 * variables)
+    return TooFew(group, people, for_fit) if people < least + per_variable * variables else None
 
 
 def _selections(responses: Responses) -> Iterator[tuple[int, int, np.ndarray, np.ndarray]]:

@@ -68,6 +68,12 @@ def test_too_few_people_are_decided_by_the_linear_model():
     assert results.verdicts.invariant.notna().all() and too_few_people(waves(200, items=12)) is None
 
 
+@pytest.mark.parametrize(("people", "base_fit"), [(45, "unjudged"), (110, "good")])
+def test_the_linear_model_s_fit_is_judged_where_the_people_allow(people, base_fit):
+    analysis = the_row(report_on(waves(people, items=10), analysis={"baselines": []}), "analyses")
+    assert analysis["primary_method"] == "linear" and analysis["base_fit"] == base_fit
+
+
 @pytest.mark.parametrize("kind", ["by chance", "booklets", "a few of the highest"])
 def test_ordinary_missing_answers_are_no_selection(kind):
     rng, population = np.random.default_rng(1), correlated_factors([0.7] * 9, [500] * 2, [0, 1])
