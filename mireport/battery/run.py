@@ -156,6 +156,8 @@ def _mend(battery: Battery) -> None:
         battery.added_covariances, plan = added, plan.for_mended(traits_with(scale, added))
         mended = Fits(fits.summaries, plan, replace(scale, covariances=scale.covariances + added))
         battery.statistics.mended = _run_tests(mended).statistics
+        if mended.base and not mended.base.solution.proper:  # its fit mends nothing
+            battery.statistics.mended.base_fit = blank(len(OfFit))
 
 
 def traits_with(scale: Scale, pairs: Sequence[tuple[int, int]]) -> tuple[int, ...]:

@@ -186,9 +186,9 @@ class Rule:
         """`ranked` are the item statistics computed as the simulated ones were, where `statistics` were not."""
         mended = self.for_mended().decide(statistics.mended) if statistics.mended else None
         poor = self.misses(statistics.base_fit) == 2
-        if statistics.mended and mended:
-            fit, improper = statistics.mended.base_fit, (mended.scale == Finding.IMPROPER).any(axis=-1)
-            poor &= (self.misses(fit) == 2) | np.isnan(fit[..., OfFit.CHISQ]) | improper
+        if statistics.mended:
+            fit = statistics.mended.base_fit
+            poor &= (self.misses(fit) == 2) | np.isnan(fit[..., OfFit.CHISQ])
         step_p, rejected, improper = self._steps(statistics)
         last = [method.models.index(method.means_model) for method in map(self.method_of, self.traits)]
         up_to_scalar = np.where(np.arange(rejected.shape[-1]) < np.array(last)[:, None], rejected, 0)
