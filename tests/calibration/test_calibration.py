@@ -95,7 +95,7 @@ def test_failed_replications_are_counted_and_hand_the_decision_to_the_nominal_p(
     assert (rate.rate, rate.usable, rate.failed) == (1 / 3, 3, 1)
 
     observed = run_battery(SAMPLE, LADDER).statistics
-    extreme = Statistics(steps={key: steps * [50, 1, 1, 1, 1] for key, steps in observed.steps.items()})
+    extreme = Statistics(steps={key: steps * [50, 1, 1, 1, 1, 1] for key, steps in observed.steps.items()})
     for failures, rejected in ((10, 0), (11, 1)):
         null = Statistics.stack([extreme] * (100 - failures) + [None] * failures)
         assert Rule(LADDER, SAMPLE.scale, Criteria(), null).decide(observed).step_rejected[0, 1] == rejected
