@@ -49,7 +49,7 @@ def with_redraw(sampler: Sampler, key: Sequence[int], violations: Sequence[Viola
         battery = run_battery(sample, plan)
         if (pool := own_rows(battery.fits)) is None:
             return [battery.statistics, None, *(None for _ in violations)]
-        biased = biased_items(sample.scale, key[-1])
+        biased = biased_items(sample.scale, rng.integers(len(sample.scale.items)))
         sources = [pool.invariant, *(violation.planted(pool, 1, biased) for violation in violations)]
         return [battery.statistics, *(run_battery(source.draw(rng), plan).statistics for source in sources)]
 
@@ -121,23 +121,29 @@ class Benchmark:
                 show(f"styled, 2 x {people}, means {apart} apart", rates, "\n    ")
 
     def power(self) -> None:
-        """Bias is planted in a whole real sample's answers, and 2 x 250 are drawn. Their calibration states a power."""
+        """Bias is planted in a whole real sample's answers, and 2 x 250 are drawn. Their calibration states a power.
+
+        The biased items rotate, as they do in a report.
+        """
         tens = [own for own in self.scales.values() if len(own[0].items) == 10] or list(self.scales.values())
         for violation in VIOLATIONS:
-            found = []
-            for scale, answers in tens[:: max(1, len(tens) // 3)][:3]:
-                halves = split(scale, answers, [len(answers) // 2] * 2, np.random.default_rng(self.seed))
-                pool = own_rows(run_battery(halves, plan_for(scale)).fits)
-                real, null, stated = self._stacks(partial(_planted, pool, violation, 250), 100, [violation])
-                rule = Rule(plan_for(scale), scale, Criteria(), null)
-                decisions = [rule.decide(runs) for runs in (real, stated)]
-                found.append(
-                    [(own.scale == Finding.VIOLATED).mean() for own in decisions]
-                    + [(own.items == Finding.VIOLATED).any(axis=1).mean() for own in decisions]
-                    + [(decisions[0].items == Finding.VIOLATED)[:, biased_items(scale, 0)].mean()]
-                )
-            labels = "scale rejected", "stated", "any item flagged", "stated", "biased items found"
-            print(violation, *(f"{label} {rate:.3f}" for label, rate in zip(labels, np.mean(found, 0), strict=True)))
+            rates = [self._power(*own, violation) for own in tens[:: max(1, len(tens) // 3)][:3]]
+            show(" ".join(violation[:2]), {name: np.mean([own[name] for own in rates]) for name in rates[0]})
+
+    def _power(self, scale: Scale, answers: np.ndarray, violation: Violation) -> Rates:
+        halves = split(scale, answers, [len(answers) // 2] * 2, np.random.default_rng(self.seed))
+        pool = own_rows(run_battery(halves, plan_for(scale)).fits)
+        biased = np.array([biased_items(scale, turn) for turn in range(round(120 * self.share))])
+        samplers = [partial(_planted, pool, violation, items, 250) for items in biased]
+        runs, null, simulated = self._run(samplers, [violation])
+        real, stated = map(Rule(plan_for(scale), scale, Criteria(), null).decide, (runs, simulated))
+        return {
+            "scale rejected": (real.scale == Finding.VIOLATED).mean(),
+            "stated": (stated.scale == Finding.VIOLATED).mean(),
+            "any item flagged": (real.items == Finding.VIOLATED).any(axis=1).mean(),
+            "stated for that": (stated.items == Finding.VIOLATED).any(axis=1).mean(),
+            "biased items found": (real.items == Finding.VIOLATED)[biased].mean(),
+        }
 
     def full(self) -> None:
         """Whole reports with 119 replications: what they state, beside what they do."""
@@ -150,10 +156,15 @@ class Benchmark:
         found = Parallel(self.jobs)(tasks)
         show(f"{len(found)} reports", {label: np.mean([own[label] for own in found]) for label in found[0]}, "\n    ")
 
-    def _stacks(self, sampler: Sampler, samples: int, violations: Sequence[Violation] = ()) -> Iterator[Statistics]:
+    def _stacks(self, sampler: Sampler, samples: int) -> Iterator[Statistics]:
+        return self._run([sampler] * round(samples * self.share))
+
+    def _run(self, samplers: Sequence[Sampler], violations: Sequence[Violation] = ()) -> Iterator[Statistics]:
         self._cells += 1
-        keys = ([self.seed, self._cells, turn] for turn in range(round(samples * self.share)))
-        runs = Parallel(self.jobs)(delayed(with_redraw)(sampler, key, violations) for key in keys)
+        runs = Parallel(self.jobs)(
+            delayed(with_redraw)(sampler, [self.seed, self._cells, turn], violations)
+            for turn, sampler in enumerate(samplers)
+        )
         return map(Statistics.stack, zip(*runs, strict=True))
 
 
@@ -166,8 +177,8 @@ _PER_SCALE = (
 )
 
 
-def _planted(pool: Pool, violation: Violation, people: int, rng: np.random.Generator) -> Responses:
-    whole = violation.planted(pool, 1, biased_items(pool.invariant.study.scale, 0)).draw(rng)
+def _planted(pool: Pool, violation: Violation, biased: np.ndarray, people: int, rng: np.random.Generator) -> Responses:
+    whole = violation.planted(pool, 1, biased).draw(rng)
     return replace(whole, answers=tuple(rng.choice(group, people, replace=False) for group in whole.answers))
 
 
