@@ -1,7 +1,7 @@
 """The results of one grouping, as templates, tables and figures ask for them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import floor, log10, sqrt
 from typing import Any
@@ -10,6 +10,7 @@ from mireport.report.apa import effect, number
 from mireport.report.conclusions import Conclusions
 from mireport.report.names import SHORT_METHODS
 from mireport.results import Row, StoredResults
+from mireport.spec.phrases import with_noun
 
 MANY_GROUPS = 7  # from here on, what is shown per group gives way to maps and rankings
 
@@ -46,9 +47,17 @@ class Grouping:
         self.primary = {"method": self.method, "estimator": self.estimator}
         # A robust test can rest on the estimates and the fit of another estimator.
         self.fitted = {"method": self.method, "estimator": analysis["fit_estimator"]}
-        self.timed = analysis["design"] == "time"
-        self.unit = "wave" if self.timed else "group"
+        self.reading: Row = next(own for own in results.data["reading"]["groupings"] if own["grouping"] == self.name)
+        design, crossing = analysis["design"], self.reading.get("crossing", {})
+        self.timed, self.trial, self.partners = design == "time", design == "groups-by-time", design.endswith("pairs")
+        self.paired, self.crossed = design != "groups", bool(crossing)
+        self.arms: list[str] = crossing.get("arms", [])
+        self.waves: list[str] = crossing.get("waves", [])
+        self.arm_unit, self.wave_unit = ("group", "role") if self.partners else ("arm", "wave")
+        self.unit = "cell" if self.crossed else self.wave_unit if self.paired else "group"
+        self.title: str = self.reading.get("called", self.name)  # for headings and sentences
         self.gap = "change" if self.timed else "difference"
+        self.gaps = f"{self.gap}s"
         self.ordinal = analysis["item_type"] == "ordinal"
         self.location: str = analysis["location"]
         self.scaled = self.estimator != "ML"
@@ -89,7 +98,27 @@ class Grouping:
 
     def called(self, group: str) -> str:
         """In a sentence or a figure, a label such as 3 or B needs its noun."""
-        return f"{self.unit} {group}" if group[:1].isdigit() or len(group) == 1 else group
+        return with_noun(group, self.unit)
+
+    def called_wave(self, wave: str) -> str:
+        return with_noun(wave, self.wave_unit)
+
+    @cached_property
+    def change(self) -> "Change":
+        return Change(self)
+
+    @cached_property
+    def unasked(self) -> dict[str, list[str]]:
+        """The items that some groups were never asked, each with those groups."""
+        lacking = {
+            item: [
+                group
+                for group in self.groups
+                if not any(row["count"] for row in self.rows("categories", item=item, group=group))
+            ]
+            for item in self.item_names
+        }
+        return {item: groups for item, groups in lacking.items() if groups}
 
     def cutoff(self, criterion: str, hypothesis: str | None) -> float | None:
         """`delta_rmsea` and `delta_cfi` are one value, or one per hypothesis."""
@@ -251,6 +280,22 @@ class Grouping:
         return [row for row in self.results.tables["notices"] if row["grouping"] in (None, self.name)]
 
 
+class Change(Grouping):
+    """A trial's arms, as its difference in change sees them. It has its own conclusions, and the trial's other rows."""
+
+    def __init__(self, trial: Grouping) -> None:
+        vars(self).update(vars(trial))
+        self._trial, self._indexes, self.name = trial, {}, trial.reading["crossing"]["change"]
+        self.groups, self.reference, self.focal = trial.arms, trial.arms[0], trial.arms[1:]
+        self.unit, self.gap, self.gaps = "arm", "difference in change", "differences in change"
+        self.trial = self.many = False
+        self.factors = [Factor(self, factor.name) for factor in trial.factors]
+
+    def rows(self, table: str, **where: Any) -> list[Row]:
+        own = table in ("conclusions", "implied", "pairs", "ranks")
+        return super().rows(table, **where) if own else self._trial.rows(table, **where)
+
+
 class Factor:
     """One factor in one grouping."""
 
@@ -270,6 +315,37 @@ class Factor:
 
     def row(self, table: str, **where: Any) -> Row | None:
         return self.grouping.row(table, factor=self.name, **where)
+
+    @property
+    def change(self) -> "Factor":
+        """The same factor in a trial's difference in change."""
+        return next(factor for factor in self.grouping.change.factors if factor.name == self.name)
+
+    @property
+    def change_in_arms(self) -> dict[str, Row]:
+        """From the first wave to the last."""
+        return self._between_cells(lambda first: (first + len(self.grouping.waves) - 1, first))
+
+    @property
+    def gaps_at_start(self) -> dict[str, Row]:
+        return self._between_cells(lambda first: (first, 0))
+
+    def _between_cells(self, places: Callable[[int], tuple[int, int]]) -> dict[str, Row]:
+        """By arm, the pair of cells whose `places` follow from that of its first."""
+        g, found = self.grouping, {}
+        for arm, first in zip(g.arms, range(0, len(g.groups), len(g.waves)), strict=True):
+            group, other = (g.groups[place] for place in places(first))
+            if row := self.row("pairs", group=group, other=other):
+                found[arm] = row
+        return found
+
+    @property
+    def bias_sources(self) -> list[list[Row]]:
+        """The items that share a source, together; without any, the one row of the whole factor."""
+        sets = defaultdict(list)
+        for row in self.rows("bias_sources"):
+            sets[row["goes_with"], row["interacts"]].append(row)
+        return list(sets.values())
 
     def items_judged(self, invariant: bool | None) -> list[str]:
         return [row["item"] for row in self.rows("verdicts", invariant=invariant) if row["item"] is not None]

@@ -26,7 +26,8 @@ _ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF
 
 def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str | None:
     """None where lavaan cannot fit the primary method."""
-    fitted = [g for g in groupings if g.joint and g.rows("fits", **g.fitted)]
+    able = [g for g in groupings if not (g.method == "ccfa-wu" and g.unasked)]  # semTools needs the same items in all
+    fitted = [g for g in able if g.joint and g.rows("fits", **g.fitted)]
     if not fitted:
         return None
     reading = results.data["reading"]
@@ -62,7 +63,10 @@ def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
         "method": g.method,
         "estimator": g.fitted["estimator"],
         "groups": list(g.groups),
-        "timed": g.timed,
+        "paired": g.paired,
+        "arms": g.arms or ([] if g.paired else list(g.groups)),
+        "waves": g.waves or (list(g.groups) if g.paired else []),
+        "unasked": [[symbols[item] for item, of in g.unasked.items() if group in of] for group in g.groups],
         "coding": coding,
         "columns": columns,
         "factors": {f"f{place}": [symbols[item] for item in f.item_names] for place, f in enumerate(g.factors, 1)},

@@ -32,6 +32,11 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def with_noun(label: str, noun: str) -> str:
+    """A label such as 3 or B cannot stand alone in a sentence."""
+    return f"{noun} {label}" if label[:1].isdigit() or len(label) == 1 else label
+
+
 def nearest(name: str, names: Iterable[str]) -> str | None:
     folded = {candidate.casefold(): candidate for candidate in names}
     matches = get_close_matches(name.casefold(), folded, n=1, cutoff=0.6)

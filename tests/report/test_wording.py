@@ -160,7 +160,7 @@ def test_several_groupings_get_a_summary(simulate, page):
     }
     tables["departures"] = [{"key": "criteria.alpha", "lab": 0.05, "study": 0.01}]
     (coding,) = first.data["reading"]["groupings"]
-    reading = first.data["reading"] | {"groupings": [coding, coding | {"grouping": "site"}]}
+    reading = first.data["reading"] | {"groupings": [coding, coding | {"grouping": "site", "called": "site"}]}
     shown = page(replace(first, tables=tables, data=first.data | {"reading": reading}))
     assert_clean(shown)
 

@@ -35,8 +35,8 @@ def implied(factors: Sequence[Factor], look: Look) -> Sheet | None:
             lines.append(_Line(name, row, items))
         else:
             lines += [*[_Line("")] * bool(lines), *(_Line(item["item"], item) for item in items), _Line(name, row)]
-    kind = "Change" if g.timed else "Difference"
-    return _draw(lines, f"{kind} from {fit_label(g.called(g.reference), 120)} (d)", g.criteria["margin"], look)
+    kind = f"{g.gap.capitalize()} {'relative to' if g.unit == 'arm' else 'from'}"
+    return _draw(lines, f"{kind} {fit_label(g.called(g.reference), 120)} (d)", g.criteria["margin"], look)
 
 
 def _draw(lines: Sequence[_Line], title: str, margin: float, look: Look) -> Sheet:

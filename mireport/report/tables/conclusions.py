@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from mireport.report import apa, names
 from mireport.report.grouping import Factor, Grouping
-from mireport.report.tables.table import Column, Table, by_factor, figure, group_column, tabulate, words
+from mireport.report.tables.table import DF, Column, P, Table, by_factor, figure, group_column, tabulate, words
 from mireport.results import Row
 
 _CI = Markup(" [95%&nbsp;CI]")
@@ -52,10 +52,37 @@ def implied(g: Grouping) -> Table:
     )
 
 
+def implied_change(g: Grouping) -> Table:
+    columns = [words("Item", "item"), group_column(g) if len(g.focal) > 1 else None, _estimate("Implied " + _D, "d")]
+    return tabulate(g.rows("implied"), columns, by_factor(g))
+
+
+def bias_sources(g: Grouping) -> Table:
+    def test(kind: str, under: str) -> list[Column]:
+        return [
+            figure("χ²", f"{kind}_statistic", apa.number, under=under),
+            figure(DF, f"{kind}_df", apa.degrees, under=under),
+            Column(P, lambda row: apa.p_value(row[f"{kind}_p"], g.alpha), under=under),
+        ]
+
+    sources = {"arm": g.arm_unit.capitalize(), "wave": g.wave_unit.capitalize(), "both": "Both", "unclear": "Unclear"}
+    return tabulate(
+        g.rows("bias_sources") if g.crossed else [],
+        [
+            Column("Item", lambda row: row["item"] or "All but the anchors", text=True),
+            *test("arm", f"Between {g.arm_unit}s"),
+            *test("wave", f"Between {g.wave_unit}s"),
+            *test("interaction", "Interaction"),
+            words("Goes with", "goes_with", sources.get),
+        ],
+        by_factor(g),
+    )
+
+
 def pairs(g: Grouping) -> Table:
     """With many groups the ranks take this table's place."""
     return tabulate(
-        [] if g.many else [pair for factor in g.factors for pair in factor.conclusions.focal_pairs],
+        [] if g.many and not g.trial else [pair for factor in g.factors for pair in factor.conclusions.focal_pairs],
         [group_column(g), words("Minus", "other"), _estimate(_D, "d"), _FINDING],
         by_factor(g),
     )
@@ -66,7 +93,7 @@ def ranks(factor: Factor) -> Table:
         return "–".join(map(str, dict.fromkeys((row["best"], row["worst"]))))
 
     return tabulate(
-        factor.conclusions.ranks,
+        [] if factor.grouping.trial else factor.conclusions.ranks,
         [
             group_column(factor.grouping),
             Column("Rank", places),

@@ -18,9 +18,9 @@ def verdicts(groupings: Sequence[Grouping]) -> Table:
     else:
         answers = level, Column("Compare means", _means, text=True), flagged, *difference
     return tabulate(
-        [factor for g in groupings for factor in g.factors],
+        [factor.change if g.trial else factor for g in groupings for factor in g.factors],
         [
-            Column("Compared by", lambda f: f.grouping.name, text=True) if len(groupings) > 1 else None,
+            Column("Compared by", lambda f: f.grouping.title, text=True) if len(groupings) > 1 else None,
             Column("Factor", lambda f: f.name, text=True),
             *answers,
         ],
@@ -30,7 +30,8 @@ def verdicts(groupings: Sequence[Grouping]) -> Table:
 def _finding(factor: Factor) -> str:
     conclusions = factor.conclusions
     if len(factor.grouping.focal) > 1 and conclusions.compared:
-        return f"Pairs that differ: {len(conclusions.differing)} of {len(conclusions.compared)}"
+        subject = "Arms that changed differently" if factor.grouping.unit == "arm" else "Pairs that differ"
+        return f"{subject}: {len(conclusions.differing)} of {len(conclusions.compared)}"
     return names.FINDINGS[conclusions.rows[0]["finding"]]
 
 
@@ -62,7 +63,8 @@ def _difference(factor: Factor) -> str | None:
 
 def _direction(factor: Factor) -> str | None:
     g = factor.grouping
-    return _difference(factor) and f"{g.called(g.focal[0])} minus {g.called(g.reference)}"
+    of_change = "Change in " * (g.unit == "arm")
+    return _difference(factor) and f"{of_change}{g.called(g.focal[0])} minus {g.called(g.reference)}"
 
 
 def departures(results: StoredResults) -> Table:
@@ -81,7 +83,7 @@ def items_across(groupings: Sequence[Grouping]) -> Table:
     doubtful = {row["item"] for g in groupings for row in g.rows("verdicts") if row["invariant"] is not True}
 
     def verdict_under(g: Grouping) -> Column:
-        return Column(g.name, lambda item: names.ITEM_VERDICTS[g.value("verdicts", "invariant", item=item)], text=True)
+        return Column(g.title, lambda item: names.ITEM_VERDICTS[g.value("verdicts", "invariant", item=item)], text=True)
 
     items = dict.fromkeys(item for g in groupings for item in g.item_names if item in doubtful)
     return tabulate(items, [Column("Item", str, text=True), *map(verdict_under, groupings)])

@@ -133,12 +133,12 @@ def dropout(g: Grouping) -> Table:
         g.rows("dropout"),
         [
             group_column(g),
-            figure("Stayed", "stayed", apa.whole),
-            figure("Left", "left", apa.whole),
+            figure("Present" if g.partners else "Stayed", "stayed", apa.whole),
+            figure("Absent" if g.partners else "Left", "left", apa.whole),
             figure(Markup("<i>d</i>"), "d", apa.number),
             figure(Markup("<i>t</i>"), "statistic", apa.number),
             Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
-            words("Related to earlier scores", "related", names.YES_NO.get),
+            words(f"Related to {'those' if g.partners else 'earlier'} scores", "related", names.YES_NO.get),
         ],
         by_factor(g),
     )
