@@ -16,7 +16,7 @@ _KEPT_PER_ANSWER = 12  # bytes: as a number and as a category
 def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
     """Workers are started only as far as memory is left, so one replication at a time has to fit."""
     shape, settings = Shape.of(responses), spec.calibration
-    other_groupings = _KEPT_PER_ANSWER * shape.rows * shape.items * max(len(spec.groups) - (not spec.time), 0)
+    other_groupings = _KEPT_PER_ANSWER * shape.rows * shape.items * max(len(spec.groups) - 1, 0)
 
     def needed(plan: Plan, replications: int = settings.replications) -> float:
         quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
@@ -25,8 +25,7 @@ def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
     if (need := needed(plan)) <= limits.MEMORY:
         return
     mostly_people = 2 * people_bytes(shape, plan) > battery_bytes(shape, plan)
-    fewer = "waves" if shape.paired else "groups"
-    remedies = ["analyse a random sample of the rows" if mostly_people else f"compare fewer {fewer}"]
+    remedies = ["analyse a random sample of the rows" if mostly_people else f"compare fewer {_units(shape)}"]
     remedies = remedies if mostly_people or shape.groups > 2 else []
     remedies.append("put the factors into specs of their own" if len(shape.factor_sizes) > 1 else "use fewer items")
     if needed(plan, min(settings.replications, 500)) <= limits.MEMORY:
@@ -50,10 +49,14 @@ def simulation_bytes(shape: Shape, plan: Plan, replications: int) -> float:
 
 
 def too_large(shape: Shape, need: float) -> str:
-    design = f"{shape.items} items in {shape.groups} {'waves' if shape.paired else 'groups'} ({shape.rows:,} rows)"
+    design = f"{shape.items} items in {shape.groups} {_units(shape)} ({shape.rows:,} rows)"
     return f"{design} would need about {need / 1e9:,.1f} GB of memory, and the limit is {limits.MEMORY / 1e9:g} GB."
 
 
 def _report_bytes(shape: Shape) -> float:
     """Its tables and figures have an entry for each group, item and category."""
     return 100_000 * shape.groups * shape.items * max(shape.categories, 3)
+
+
+def _units(shape: Shape) -> str:
+    return "cells" if shape.arms > 1 else "waves or roles" if shape.paired else "groups"

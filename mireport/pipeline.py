@@ -22,6 +22,7 @@ from mireport.sample.responses import Responses
 from mireport.spec.load import departures, load_spec
 from mireport.spec.schema import Spec
 from mireport.tables.collect import tabulate
+from mireport.tables.trial import change
 from mireport.unfit import prepare_without_unfit
 from mireport.versions import versions
 
@@ -76,6 +77,9 @@ def _run(
             analysis = analyse(spec, grouping.responses, choice, jobs, advance)
             shapes = {item["shape"] for item in grouping.tables["items"]}
             found = rows_by_table(tabulate(analysis, shapes, grouping.rows_read, fingerprint), grouping.name)
+            if crossing := grouping.responses.crossing:
+                for table, rows in rows_by_table(change(analysis), crossing.change).items():
+                    found[table] += rows
         parts += [rows_by_table(_data_notices(grouping.notices), grouping.name), found | grouping.tables]
     return Results.of_run(spec, dataset.source, parts)
 
@@ -92,14 +96,20 @@ def _fingerprint(spec: Spec, name: str, responses: Responses) -> str:
 def _stored_analyses(directory: str | Path) -> dict[str, Tables]:
     """By fingerprint, the records that came from analysing a grouping."""
     with suppress(InputError):  # nothing is stored there, or something else is
-        tables = StoredResults.read(Path(directory) / "results.json").tables
+        stored = StoredResults.read(Path(directory) / "results.json")
+        names = {
+            own["grouping"]: {own["grouping"], own.get("crossing", {}).get("change")} - {None}
+            for own in stored.data["reading"]["groupings"]
+        }
         return {
             analysis["fingerprint"]: {
                 table: [
-                    row for row in rows if row.get("grouping") == analysis["grouping"] and row.get("stage") != "data"
+                    row
+                    for row in rows
+                    if row.get("grouping") in names[analysis["grouping"]] and row.get("stage") != "data"
                 ]
-                for table, rows in tables.items()
+                for table, rows in stored.tables.items()
             }
-            for analysis in tables["analyses"]
+            for analysis in stored.tables["analyses"]
         }
     return {}

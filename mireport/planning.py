@@ -6,14 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mireport.battery.demands import Selective, Strain, TooFew, bearable_method, strain_on_polychorics
-from mireport.battery.methods import METHODS, NO_WAVES, usual_method, usual_primary, why_not_factor_by_factor
+from mireport.battery.methods import (
+    METHODS,
+    related_units,
+    usual_method,
+    usual_primary,
+    why_not_factor_by_factor,
+    why_not_paired,
+)
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
 from mireport.memory import check_memory
 from mireport.models.identification import linked_factors, unidentified_factors
 from mireport.models.parameters import LINEAR_KINDS, Layout
-from mireport.sample.responses import Responses, Scale
+from mireport.sample.responses import Responses, Scale, linked_groups
 from mireport.spec.load import locate
 from mireport.spec.phrases import listing
 from mireport.spec.schema import Partial, Spec
@@ -35,10 +42,13 @@ class Choice:
 def choose_plan(spec: Spec, responses: Responses) -> Choice:
     _check_identified(spec, responses.scale)
     _check_covariances(spec, responses)
+    _check_links(spec, responses)
     analysis, scale = spec.analysis, responses.scale
     left_out = {name: reason for name, method in METHODS.items() if (reason := method.why_not(responses))}
     if responses.paired:
-        left_out["alignment"] = NO_WAVES
+        left_out["alignment"] = why_not_paired(responses)
+    elif responses.unasked:
+        left_out["alignment"] = "It needs the same items in every group."
     elif reason := why_not_factor_by_factor(scale) or "It has no second-order factors." * bool(scale.second_order):
         left_out["alignment"] = reason
     usual = usual_method(scale.ordinal)
@@ -54,7 +64,7 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
     ]
     if responses.paired and not analysis.methods and scale.ordinal:
         unable = listing(name for name, method in METHODS.items() if not method.waves)
-        message = f"{unable} were left out: they cannot model the dependence between waves."
+        message = f"{unable} were left out: they cannot model the dependence between {related_units(responses)}."
         notices.append(Notice("method-left-out", message))
     elif not analysis.methods and scale.ordinal and why_not_factor_by_factor(scale):
         unable = listing(name for name, method in METHODS.items() if not method.joint)
@@ -102,7 +112,7 @@ def strain_clause(strain: Strain, responses: Responses) -> str:
             f"answers are missing because of other answers (most clearly for {responses.scale.items[strain.item]} in "
             f"{group}), which biases pairwise polychoric correlations"
         )
-    waves = f" at {len(responses.groups)} waves" if responses.paired else ""
+    waves = f" in {responses.waves} {'roles' if responses.partners else 'waves'}" if responses.paired else ""
     return (
         f"{strain.people} people in {group} are too few for the polychoric correlations of "
         f"{len(responses.scale.items)} items{waves}"
@@ -159,18 +169,37 @@ def _unlinked(scale: Scale, held: Iterable[int]) -> list[str]:
     return [name for factor, name in enumerate(scale.latents) if factor not in linked]
 
 
+def _check_links(spec: Spec, responses: Responses) -> None:
+    """Where groups were asked different items, those that the spec holds equal have to chain them all together."""
+    scale, equal = responses.scale, dict[tuple[str, ...], set[str]]()
+    if not isinstance(spec.anchors, str) and "anchored" in spec.analysis.baselines:
+        equal["anchors",] = set(spec.anchors)
+    if isinstance(spec.partial, Partial):
+        for kind in ("loadings", "thresholds"):
+            equal["partial", kind] = set(scale.items) - set(getattr(spec.partial, kind))
+    for keys, names in equal.items() if responses.unasked else ():
+        for factor, name in enumerate(scale.factors):
+            linked = linked_groups(responses.asked[:, [at for at in scale.members(factor) if scale.items[at] in names]])
+            if apart := [group for group, reached in zip(responses.groups, linked, strict=True) if not reached]:
+                raise InputError(
+                    f"{locate(spec, *keys)}: no item of {name} that stays equal links {listing(apart)} with "
+                    f"{responses.groups[0]}. Hold equal an item that they share with the other groups."
+                )
+
+
 def _check_covariances(spec: Spec, responses: Responses) -> None:
     """A covariance of the model needs people who answered on both of its sides."""
     scale, layout = responses.scale, Layout.of(responses, LINEAR_KINDS)
     for block, answers in enumerate(responses.blocks):
         answered = (~np.isnan(answers)).astype(np.float32)
+        asked, groups = np.tile(responses.asked[block], responses.waves), responses.by_block(responses.groups)[block]
         together = answered.T @ answered > 1
         for names, seen, pairs in (
             (scale.latents, layout.pattern.T @ together @ layout.pattern, layout.factor_pairs),
-            (scale.items, together, layout.residual_pairs),
+            (scale.items, together | ~np.outer(asked, asked), layout.residual_pairs),
         ):
             for pair in np.transpose(pairs)[seen[pairs] == 0][:1]:
-                sides = (f"{names[at % len(names)]} in {responses.groups[block + at // len(names)]}" for at in pair)
+                sides = (f"{names[at % len(names)]} in {groups[at // len(names)]}" for at in pair)
                 raise InputError(
                     f"{locate(spec, 'scale')}: fewer than two people answered both {' and '.join(sides)}, so their "
                     "covariance cannot be estimated. Analyse them in separate specs, or remove a declared covariance."

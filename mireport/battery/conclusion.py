@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mireport.battery.change import leading_contrasts
 from mireport.battery.fits import Fits
 from mireport.battery.implied import Contrasts, ItemLines, item_lines
 from mireport.battery.ladder import Ladder
@@ -55,17 +56,19 @@ def source_of(fits: Fits, factor: int) -> Source | None:
                 with suppress(np.linalg.LinAlgError):
                     lines_of = item_lines if ladder.objective.layout.scale.is_simple else pattern_lines
                     lines = lines_of(estimator, ladder.solution(model), place)
-                    if (np.einsum("ccjjpp->cjp", lines.covariance) > 0).all():
+                    if lines.estimable:
                         return Source(method, ladder, estimator, model, place, lines, items)
     return None
 
 
 def reference_intervals(fits: Fits) -> np.ndarray:
-    """(traits, focal groups, the fields of `Interval`); NaN for one without estimates."""
-    contrasts = Contrasts.with_reference(fits.responses.sizes)
+    """(traits, focal groups or arms, the fields of `Interval`); NaN for one without estimates."""
+    contrasts = leading_contrasts(fits.responses)
     found = np.full((len(fits.scale.traits), len(contrasts.cells), len(Interval._fields)), np.nan)
     for factor in range(len(found)):
         if source := source_of(fits, factor):
-            found[factor] = np.transpose(Majorities(source.lines.differences(contrasts)).interval)
+            for at, _, lines in source.lines.by_shared_items(contrasts.cells):
+                some = Contrasts(*(part[at] for part in contrasts))
+                found[factor, at] = np.transpose(Majorities(lines.differences(some)).interval)
             found[factor, fits.unsound(factor)[contrasts.cells].any(axis=1)] = np.nan
     return found

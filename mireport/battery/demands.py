@@ -96,7 +96,7 @@ def _selections(responses: Responses) -> Iterator[tuple[int, int, np.ndarray, np
             enough = np.minimum(kept, lost) >= _FEWEST_ON_A_SIDE
             shifts = np.abs(total[enough]) / kept[enough]
             errors = np.sqrt(1 / kept[enough] - 1 / (kept + lost)[enough])
-            yield block + variable // items, variable % items, shifts, shifts / errors
+            yield block * responses.waves + variable // items, variable % items, shifts, shifts / errors
 
 
 def _predictors(responses: Responses, answers: np.ndarray) -> Iterator[np.ndarray]:

@@ -136,7 +136,8 @@ class Fits:
             return blank(1)
         scale, names = metric.model.layout.scale, [self.scale.items[item] for item in self.scale.members(factor)]
         shares = metric.objective.residual_shares(metric.theta).reshape(-1, len(scale.items))
-        signal = (1 / np.maximum(shares[:, [item in names for item in scale.items]], 0.01) - 1).sum(axis=1)
+        counted = metric.model.layout.asked & [item in names for item in scale.items]
+        signal = ((1 / np.maximum(shares, 0.01) - 1) * counted).sum(axis=1)
         return np.maximum(signal, 0) / (1 + np.abs(signal))
 
     @cached_property

@@ -5,7 +5,7 @@ in a cell whose trait has mean μ and SD σ. A contrast of its locations over th
 therefore that contrast of the means in pooled SD, whatever ν and λ are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -50,13 +50,41 @@ class ItemLines:
     thresholds: tuple[np.ndarray, ...]  # per item (cells, its thresholds), from the response's mean; none if linear
     clustered: Sequence[People] = ()  # per cell, if they were sampled in clusters
     equal_loadings: bool = False  # the model holds them so
+    asked: np.ndarray | None = None  # (cells, items), if some cells lack items. Their lines there mean nothing
 
     def from_model(self, estimator: Estimator, solution: Solution, items: Sequence[int]) -> "ItemLines":
         """With the clusters and the equalities of the model that these items' lines come from."""
         layout = solution.model.layout
         people = [block for block in solution.objective.people for _ in range(layout.waves)]
         equal = bool((solution.model.roles[layout.columns("loading", items)] == Role.EQUAL).all())
-        return replace(self, clustered=people if np.isfinite(estimator.design_df) else (), equal_loadings=equal)
+        clustered = people if np.isfinite(estimator.design_df) else ()
+        asked = layout.asked[:, list(items)]
+        return replace(self, clustered=clustered, equal_loadings=equal, asked=None if asked.all() else asked)
+
+    @property
+    def estimable(self) -> bool:
+        """Every line has a sampling error."""
+        known = (np.einsum("ccjjpp->cjp", self.covariance) > 0).all(axis=2)
+        return bool(known.all() if self.asked is None else known[self.asked].all())
+
+    def by_shared_items(self, pairs: np.ndarray) -> Iterator[tuple[np.ndarray, list[int], "ItemLines"]]:
+        """Places in `pairs` (pairs, 2) of those that share the same two or more items, these items, and their lines."""
+        if self.asked is None:
+            yield np.arange(len(pairs)), list(range(self.loadings.shape[1])), self
+            return
+        sets, set_of = np.unique(self.asked[pairs].all(axis=1), axis=0, return_inverse=True)
+        for at in np.flatnonzero(sets.sum(axis=1) >= 2):
+            items = np.flatnonzero(sets[at]).tolist()
+            lines = replace(
+                self,
+                locations=self.locations[:, items],
+                loadings=self.loadings[:, items],
+                covariance=self.covariance[:, :, items][:, :, :, items],
+                response_sds=self.response_sds[:, items],
+                thresholds=tuple(self.thresholds[item] for item in items) if self.thresholds else (),
+                asked=None,
+            )
+            yield np.flatnonzero(set_of == at), items, lines
 
     def differences(self, contrasts: Contrasts) -> Implied:
         """(contrasts, items)."""

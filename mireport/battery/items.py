@@ -66,9 +66,9 @@ class ItemTester:
         layout, comparisons = self._layout, COMPARISONS[baseline]
         estimators = [self._ladder.estimator(name) for name in estimator_names]
         results = {name: ItemResults(blank(len(layout.scale.items), 3, len(OfTest)), {}) for name in estimator_names}
-        tested = np.flatnonzero(testable(layout.scale, held))
+        tested = np.flatnonzero(testable(layout.scale, held, layout.asked))
         for result in results.values():
-            result.tests[held_alone(layout.scale, held), :, OfTest.DF] = 0
+            result.tests[held_alone(layout.scale, held, layout.asked), :, OfTest.DF] = 0
         # The anchors were chosen from the configural model.
         improper = (base.improper_factors | self._ladder.configural.improper_factors)[list(layout.scale.factor_of)]
         for result in results.values():

@@ -111,7 +111,9 @@ class Method:
     def why_not(self, responses: Responses) -> str | None:
         """The reason why it cannot be run on these data, if there is one."""
         if responses.paired and not self.waves:
-            return NO_WAVES
+            return why_not_paired(responses)
+        if responses.unasked and not self.steps:
+            return "Its matching score needs the same items in every group."
         if responses.designs and not self.valid_estimators(surveyed=True):
             return "Its tests take people as independent and unweighted, and are not valid under the survey design."
         if self.categorical and not responses.scale.ordinal:
@@ -119,6 +121,14 @@ class Method:
         if not self.joint and (reason := why_not_factor_by_factor(responses.scale)):
             return reason
         return self.obstacle(responses) if self.obstacle else None
+
+
+def why_not_paired(responses: Responses) -> str:
+    return f"It cannot model the dependence between {related_units(responses)}."
+
+
+def related_units(responses: Responses) -> str:
+    return "the members of a pair" if responses.partners else "waves"
 
 
 def why_not_factor_by_factor(scale: Scale) -> str | None:
@@ -142,7 +152,6 @@ def _lacks_inner_answers(responses: Responses) -> str | None:
     return "It needs answers between the lowest and the highest, which an item with two categories lacks."
 
 
-NO_WAVES = "It cannot model the dependence between waves."
 SECOND_ORDER_STEPS = Step("metric-2", "second-order-loadings"), Step("scalar-2", "factor-intercepts")
 _CHANG = Step("metric", "loadings"), Step("scalar", "thresholds")
 _MEREDITH = Step("metric", "loadings"), Step("scalar", "intercepts"), Step("strict", "residuals")

@@ -177,7 +177,7 @@ def _load(path: Path) -> Spec:
         return load_spec(path)
     except SpecError as error:
         # With a faulty `data` or `time`, columns would seem absent that are not.
-        if not isinstance(error.draft, Spec) or error.faulty - (Spec.model_fields.keys() - {"data", "time"}):
+        if not isinstance(error.draft, Spec) or error.faulty - (Spec.model_fields.keys() - {"data", "time", "pairs"}):
             raise
         raise InputError(*error.problems, *_column_problems(error.draft)) from None
 

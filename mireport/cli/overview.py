@@ -32,7 +32,7 @@ def _source(source: dict[str, Any]) -> str:
 
 def _grouping(grouping: Grouping, choice: Choice) -> Iterator[str]:
     responses, tables = grouping.responses, grouping.tables
-    unit, kind = "wave" if responses.paired else "group", "ordinal" if responses.scale.ordinal else "continuous"
+    unit, kind = responses.unit, "ordinal" if responses.scale.ordinal else "continuous"
     yield f"By {grouping.name}: {counted(len(responses.groups), unit)}, {len(responses.scale.items)} {kind} items"
     yield from _columns(
         [unit, "analysed", "left out", "empty cells", ""],

@@ -1,6 +1,7 @@
 """Item columns that repeat another column. No model has a solution with both."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -17,9 +18,10 @@ _FEWEST_TELLING = 15  # answers that could have differed: two rare symptoms may 
 
 
 def copied_items(
-    spec: Spec, items: Sequence[Item], samples: Mapping[str, np.ndarray], paired: bool
+    spec: Spec, items: Sequence[Item], blocks: Sequence[Mapping[str, np.ndarray]]
 ) -> Iterator[tuple[int, Notice]]:
-    """The places of the items to leave out, from each group's or wave's (people, items)."""
+    """The places of the items to leave out, from each group's or wave's (people, items), block by block."""
+    samples = {label: answers for waves in blocks for label, answers in waves.items()}
     alone = {label: Correlations.of(answers) for label, answers in samples.items()}
     pooled = Correlations.pooled(list(alone.values()))
     highest = np.max([np.abs(own.r) for own in alone.values()], axis=0)
@@ -57,14 +59,14 @@ def copied_items(
         mirrored = (r < 0) != (items[original].reversed != items[copy].reversed)
         message = f"{items[copy].name} {how} {items[original].name}{', reversed' if mirrored else ''}{where}"
         yield copy, _notice(f"{message}, as a copied column does.", items[copy])
-    waves = list(samples) if paired else []
-    for later, wave in enumerate(waves):
-        for earlier in waves[:later]:
+    for waves in blocks:
+        for earlier, wave in combinations(waves, 2):
             for place in sorted(left):
                 both = _answered(np.column_stack([samples[earlier][:, place], samples[wave][:, place]]))
                 if (both[:, 0] == both[:, 1]).all() and _telling(both) >= 2 * _FEWEST_TELLING:
                     left.remove(place)
-                    message = f"{items[place].name} in {wave} duplicates {earlier}: nobody's answer changed."
+                    same = "no pair's answers differ" if spec.pairs else "nobody's answer changed"
+                    message = f"{items[place].name} in {wave} duplicates {earlier}: {same}."
                     yield place, _notice(message, items[place])
 
 

@@ -14,7 +14,7 @@ from mireport.data.coding.cutoffs import cutoff_problems
 from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
 from mireport.data.disclosure import quoting_cells
-from mireport.data.grouping.designs import Design, Planned
+from mireport.data.grouping.designs import Design
 from mireport.data.grouping.selection import Comparison, Selection, Unfit, answering, select
 from mireport.data.grouping.waves import ABSENT
 from mireport.data.keep import keep_rows
@@ -75,17 +75,10 @@ def prepare(spec: Spec, frame: pd.DataFrame | None = None, unfit: Mapping[str, U
             comparison = plan.comparison.without_unfit((unfit or {}).get(plan.comparison.name))
             selection = select(spec, answers, comparison)
             groupings.append(_grouping(spec, answers, comparison, selection))
-            readings.append(_reading(plan, answers, selection))
+            readings.append(plan.reading_of(answers, selection))
         except InputError as error:
             problems += error.problems
-            reason = " ".join(problem.split("): ", 1)[-1] for problem in error.problems)
-            message = f"The comparison {plan.comparison.name} is left out: {reason}"
-            notices.append(Notice("grouping-left-out", message, prominent=True))
-    # With both time and groups the spec names no single comparison, so the others go on without one that fails.
-    if not (spec.time and spec.groups and groupings):
-        refuse(problems)
-    if not groupings:
-        raise InputError(f"{locate(spec, 'groups')}: no group has enough people. Lower groups.min_size.")
+    refuse(problems)
     reading = _LAYOUT | {"skipped_rows": 0, "row_names": False} | table.layout | {"design": survey.reading}
     source = {
         "file": table.name,
@@ -127,6 +120,7 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
     )
     labels = tuple(sample.label for sample in selection.samples)
     responses = Responses.of_people(replace(scale, turned=turned), labels, groups, comparison.paired)
+    responses = replace(responses, crossing=comparison.crossing(selection.samples), partners=comparison.partners)
     notices = (
         *comparison.notices,
         *selection.notices,
@@ -150,22 +144,6 @@ def _check_identified(spec: Spec, scale: Scale, comparison: Comparison) -> None:
             f"{locate(spec, 'scale', 'residual_covariances')}: one factor of {count} usable items is identified with "
             f"{counted(room, 'residual covariance')}, not {len(scale.covariances)}. Remove some, or add items."
         )
-
-
-def _reading(plan: Planned, answers: Answers, selection: Selection) -> dict[str, Any]:
-    """Groups that were left out are not named: in a small one, a value may be one person's own words."""
-    kept = [sample.label for sample in selection.samples]
-    key = "waves" if plan.comparison.paired else "groups"
-    layers = list(plan.layers)
-    if len(layers) > 1:
-        layers = [wave for wave, sample in enumerate(plan.comparison.samples) if sample.label in kept]
-    items = [answers.items[item] for item in selection.items]
-    return {
-        "grouping": plan.comparison.name,
-        **plan.reading,
-        key: {text: label for text, label in plan.reading[key].items() if label in kept},
-        "items": {item.name: [item.reading[layer] for layer in layers] for item in items},
-    }
 
 
 def _checksum(spec: Spec, frame: pd.DataFrame | None, columns: dict[str, Column]) -> str:

@@ -55,7 +55,9 @@ def coding_differences(spec: Spec, answers: Answers, comparison: Comparison) -> 
                     f"them all in scale.categories{f': {escape}' if answers.ordinal else ''}."
                 )
                 break
-        for first, second in combinations(codes, 2) if comparison.paired else ():
+        # Partners may truly differ in opposite directions, as in who does the housework.
+        waves = [] if comparison.partners else comparison.blocks(samples)
+        for first, second in (pair for own in waves for pair in combinations([wave.label for wave in own], 2)):
             if _opposed(codes[first][:, members], codes[second][:, members]):
                 yield (
                     f"{comparison.where}: people who score high on {factor} in {first} score low in {second}, as if "

@@ -89,28 +89,27 @@ def _near_duplicates(responses: Responses, pooled: Correlations) -> Iterator[Not
 
 def _coverage(responses: Responses, alone: Sequence[Correlations]) -> Iterator[Notice]:
     names = responses.scale.items
-    for group, size, own in zip(responses.groups, responses.sizes, alone, strict=True):
-        few = np.triu(own.pairs < min(_FEW_PAIRS, size / 2), 1)
+    for group, size, own, asked in zip(responses.groups, responses.sizes, alone, responses.asked, strict=True):
+        few = np.triu(own.pairs < min(_FEW_PAIRS, size / 2), 1) & np.outer(asked, asked)
         if few.any():
             pairs = [
                 f"{names[a]} with {names[b]} ({own.pairs[a, b]:.0f})" for a, b in zip(*np.nonzero(few), strict=True)
             ]
             message = f"In {group}, few or no people answered both items of these pairs: {listing(pairs, 6)}."
             yield Notice("few-pairs", f"{message} Their correlations are barely known.", group=group, prominent=True)
-    if responses.paired:
-        present = [~np.isnan(answers).all(axis=1) for answers in responses.answers]
-        for first, second in combinations(range(len(present)), 2):
+    present = [~np.isnan(answers).all(axis=1) for answers in responses.answers] if responses.paired else []
+    for waves in responses.by_block(range(len(present))):
+        for first, second in combinations(waves, 2):
             if (both := int((present[first] & present[second]).sum())) < _FEW_PAIRS:
-                message = (
-                    f"Only {both} people answered in both {responses.groups[first]} and {responses.groups[second]}."
-                )
-                yield Notice("few-pairs", f"{message} The link between these waves is barely known.", prominent=True)
+                who = "pairs" if responses.partners else "people"
+                message = f"Only {both} {who} answered in both {responses.groups[first]} and {responses.groups[second]}"
+                yield Notice("few-pairs", f"{message}. The link between the two is barely known.", prominent=True)
 
 
 def _categories(responses: Responses, place: int, item: Item) -> Iterator[Notice]:
     values, category_of = responses.categories.values[place], responses.categories.category_of[place]
-    counts = category_counts(responses, place)
-    groups = np.array(responses.groups, object)
+    asked = responses.asked[:, place]
+    counts, groups = category_counts(responses, place)[asked], np.array(responses.groups, object)[asked]
     names = np.array([item.labels.get(value) or item.written.get(value) or as_text(value) for value in values], object)
     runs = [category_of == category for category in range(category_of[-1] + 1)]
     coded = " (answers as in the file, before the reverse key)" if item.reversed else ""
@@ -123,7 +122,7 @@ def _categories(responses: Responses, place: int, item: Item) -> Iterator[Notice
         merged = "; ".join(listing(names[run]) for run in runs if run.sum() > 1)
         message = (
             f"On {item.name}, {'; '.join(nobody)}{coded}. For the ordinal methods these answers were "
-            f"merged in all {'waves' if responses.paired else 'groups'}: {merged}. That leaves {len(runs)} categories."
+            f"merged in all {responses.unit}s: {merged}. That leaves {len(runs)} categories."
         )
         yield Notice(
             "categories-merged",

@@ -57,7 +57,9 @@ class Identity(BaseModel, frozen=True):
             spec_place=_place(origin.spec, folder),
             content=_digest([origin.settings, data.get("sha256")]) if origin.settings else None,
             title=_digest(spec.get("title")),
-            groupings=_digest([[own["column"] for own in spec.get("groups") or ()], bool(spec.get("time"))]),
+            groupings=_digest(
+                [[own["column"] for own in spec.get("groups") or ()], bool(spec.get("time") or spec.get("pairs"))]
+            ),
             items=tuple(sorted(set(map(_digest, items)))),
             data_place=_place(origin.data, folder),
             data_name=_digest([data.get("file"), spec.get("title")]),

@@ -43,7 +43,7 @@ class Curves(NamedTuple):
     factor: int
     item: int | None  # None for the total score
     traits: np.ndarray  # (points,)
-    expected: np.ndarray  # (groups, points)
+    expected: np.ndarray  # (groups, points); NaN for a group that was not asked the item, or not all of the total's
 
 
 class Contrast(NamedTuple):
@@ -106,8 +106,10 @@ def _anchored_model(battery: Battery, part: int | None) -> Solution | None:
 
 def _effects(linked: FactorEffects, model: LinkingModel) -> Iterator[Effect]:
     for item in linked.free:
-        yield from _classified(linked.item(item), linked.factor, linked.members[item], model)
-    yield from _classified(linked.total(), linked.factor, None, model)
+        effects = _classified(linked.item(item), linked.factor, linked.members[item], model)
+        yield from (effect for effect in effects if linked.asked[[0, effect.group], item].all())
+    effects = _classified(linked.total(), linked.factor, None, model)
+    yield from (effect for effect in effects if linked.asked[[0, effect.group]].all())
 
 
 def _classified(found: list[EffectIndices], factor: int, item: int | None, model: LinkingModel) -> Iterator[Effect]:
@@ -129,6 +131,7 @@ def _curves(linked: FactorEffects, items: Sequence[int]) -> Iterator[Curves]:
     means = [curve.mean for curve in linked.curves]
     traits = np.linspace(min(means) - _CURVE_REACH, max(means) + _CURVE_REACH, _CURVE_POINTS)
     expected = np.array([curve.at(traits) for curve in linked.curves])  # (groups, the factor's items, points)
+    expected[~linked.asked] = np.nan
     for item in items:
         yield Curves(linked.factor, linked.members[item], traits, expected[:, item])
     yield Curves(linked.factor, None, traits, total_of(linked.responses, linked.factor, expected.mT))
@@ -138,7 +141,7 @@ def _contrasts(linked: FactorEffects, item: int, rule: Rule) -> Iterator[Contras
     statistics, df = linked.contrasts(item)
     p = chisq_p(statistics, df)
     adjusted = np.minimum(adjust(p, rule.criteria.correction), 1)
-    for pair, (group, other) in enumerate(combinations(range(len(linked.curves)), 2)):
+    for pair, (group, other) in enumerate(combinations(np.flatnonzero(linked.asked[:, item]).tolist(), 2)):
         differ = None if np.isnan(adjusted[pair]) else bool(adjusted[pair] < rule.criteria.alpha)
         yield Contrast(
             linked.factor, linked.members[item], group, other, statistics[pair], df, p[pair], adjusted[pair], differ

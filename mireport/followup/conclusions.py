@@ -18,7 +18,7 @@ from mireport.followup.ranking import Ranking, rank_groups
 from mireport.followup.scores import Difference
 from mireport.spec.schema import Spec
 from mireport.verdicts.codes import DifferenceFinding, NoConclusion
-from mireport.verdicts.conclusions import disagree, findings, within_margin
+from mireport.verdicts.conclusions import disagree, findings, items_to_overturn, within_margin
 from mireport.verdicts.records import Verdicts
 from mireport.verdicts.rule import LOWEST_RELIABILITY
 
@@ -35,7 +35,7 @@ class Conclusion(NamedTuple):
     bias_trivial: bool
     slope_limit: float  # as a share of the ratio of the two groups' slopes
     correlation_limit: float
-    items: list[ItemBias]
+    items: dict[int, ItemBias]  # those that both groups were asked
     anchored: Difference | None  # by the declared anchors
     anchors_disagree: bool | None
 
@@ -62,13 +62,17 @@ def conclude(spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int
     found = FactorConclusions(source, dict(causes))
     focal = [group for group, cause in causes.items() if source and cause == "failed"]
     if source and focal:
-        found.by_group.update(zip(focal, _against_reference(fits, source, factor, focal, bias, margin), strict=True))
+        found.by_group.update(dict.fromkeys(focal, "not-asked"))
+        for places, items, shared in source.lines.by_shared_items(np.array([(0, group) for group in focal])):
+            some = [focal[place] for place in places]
+            part = source._replace(lines=shared, items=tuple(source.items[item] for item in items))
+            found.by_group.update(zip(some, _against_reference(fits, part, factor, some, bias, margin), strict=True))
         found = replace(found, rival_anchors=rival_sets(fits, verdicts, source, factor))
     if source and np.count_nonzero(~weak) > 2:
         found = replace(found, ranking=rank_groups(source.lines, np.flatnonzero(~weak), sizes, margin))
     if name in spec.scale.cutoff:
         whole = len(spec.scale.items_of(name)) == len(fits.scale.members(factor))
-        lines = source.lines if source else None
+        lines = source.lines if source and source.lines.asked is None else None
         found = replace(found, screening=screen(fits.responses, factor, spec.scale.cutoff[name], whole, lines, focal))
     return found
 
@@ -88,11 +92,7 @@ def _against_reference(
     widening = interval.equal_low - interval.low, interval.high - interval.equal_high
     limits = np.maximum(np.abs(differences.bias_limits), widening)  # (down / up, pairs)
     declared = declared_set(fits, source, factor)
-    to_overturn = {
-        "higher": differences.items_to_reach(0, side=-1),
-        "lower": differences.items_to_reach(0, side=1),
-        "equivalent": np.minimum(differences.items_to_reach(-margin, -1), differences.items_to_reach(margin, 1)),
-    }
+    to_overturn = items_to_overturn(differences, margin)
     conclusions = []
     for pair, group in enumerate(focal):
         own, finding = Interval(*(values[pair] for values in interval)), found[pair].item()
@@ -102,7 +102,7 @@ def _against_reference(
                 interval=own,
                 finding=finding,
                 within_margin=bool(within_margin(own, margin)),
-                items_to_overturn=int(to_overturn[finding][pair]) if finding in to_overturn else None,
+                items_to_overturn=to_overturn[pair],
                 spread=differences.spread[pair],
                 bias_limit=limits[:, pair].max(),
                 bias_trivial=bool(limits[:, pair].sum() < margin)
@@ -110,7 +110,7 @@ def _against_reference(
                 and all(item.relevance != "matters" for item in items[pair]),
                 slope_limit=slopes[pair],
                 correlation_limit=correlations[pair],
-                items=items[pair],
+                items=dict(zip(source.items, items[pair], strict=True)),
                 anchored=anchored,
                 anchors_disagree=None if anchored is None else _disagrees(anchored, own),
             )

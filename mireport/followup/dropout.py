@@ -22,12 +22,13 @@ class Dropout(NamedTuple):
 
 
 def dropout_tests(responses: Responses, alpha: float) -> list[Dropout]:
-    """Of each wave that someone left.
+    """Of each wave that someone left, arm by arm.
 
     Uncorrected, since missing a selective dropout costs more than a needless full-information fit.
     """
     factors = range(len(responses.scale.factors) if responses.paired else 0)
-    tests = [_test(responses, factor, wave, alpha) for factor in factors for wave in range(1, len(responses.groups))]
+    later = [wave for wave in range(len(responses.groups)) if wave % responses.waves]
+    tests = [_test(responses, factor, wave, alpha) for factor in factors for wave in later]
     return [test for test in tests if test.left]
 
 

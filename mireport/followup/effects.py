@@ -105,6 +105,11 @@ class FactorEffects:
                 for (values, mean, variance), unique in zip(parts, residuals, strict=True)
             ]
 
+    @property
+    def asked(self) -> np.ndarray:
+        """(groups, items). What is computed for a group that was not asked an item means nothing."""
+        return self.responses.asked[:, self.members]
+
     def item(self, item: int) -> list[EffectIndices]:
         """Each index of a free item, per focal group."""
         gaps, jacobians, covariances = self._gaps[:, item], self._jacobians[:, item], self._pair_covariances(item)
@@ -128,7 +133,7 @@ class FactorEffects:
             dmacs_low=low / sd,
             dmacs_high=high / sd,
             dmacs_signed=bias / sd,
-            fmacs=np.full(len(sd), self._scatter[item] / np.average(sds, weights=people - 1)),
+            fmacs=np.full(len(sd), self._scatter[item] / np.average(sds[people > 1], weights=people[people > 1] - 1)),
             bias=bias,
             bias_low=bias - reach,
             bias_high=bias + reach,
@@ -157,15 +162,19 @@ class FactorEffects:
         return self._estimates.in_parameters(columns)
 
     def contrasts(self, item: int) -> tuple[np.ndarray, int]:
-        """Wald statistics that two groups share the item's free parameters, in `triu_indices` order, and their df."""
-        positions = self._positions[:, item, self._is_free[item]]
+        """Wald statistics that two groups share the item's free parameters, and their df.
+
+        They are of the groups that were asked it, in `triu_indices` order.
+        """
+        groups = np.flatnonzero(self.asked[:, item])
+        positions = self._positions[groups, item][:, self._is_free[item]]
         values = self._estimates.values.reshape(-1)[positions]
         blocks = self._covariance_blocks(positions)
         first, second = np.triu_indices(len(positions), 1)
         covariances = blocks[first, first] + blocks[second, second] - blocks[first, second] - blocks[second, first]
         gaps = values[first] - values[second]
         walds, people = np.vecdot(gaps, np.linalg.solve(covariances, gaps[..., None])[..., 0]), self.responses.people
-        design_df = [variance_df([people[one], people[other]]) for one, other in zip(first, second, strict=True)]
+        design_df = [variance_df([people[one], people[other]]) for one, other in groups[np.transpose([first, second])]]
         return allow_for_design(walds, positions.shape[1], design_df), positions.shape[1]
 
     @cached_property
@@ -219,7 +228,8 @@ class FactorEffects:
         means, variances = np.transpose([(curve.mean, curve.variance) for curve in self.curves])
         traits = shares @ means + np.sqrt(shares @ (variances + (means - shares @ means) ** 2)) * NODES
         expected = np.array([curve.at(traits) for curve in self.curves])
-        return np.sqrt(shares @ ((expected - np.tensordot(shares, expected, 1)) ** 2 @ WEIGHTS))
+        own = shares[:, None] * self.asked / (shares @ self.asked)  # (groups, items)
+        return np.sqrt((own * ((expected - np.einsum("gj,gjn->jn", own, expected)) ** 2 @ WEIGHTS)).sum(axis=0))
 
     @cached_property
     def _meade(self) -> np.ndarray:

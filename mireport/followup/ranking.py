@@ -37,15 +37,23 @@ class Ranking(NamedTuple):
     ranks: list[Rank]  # the highest mean first
 
 
-def rank_groups(lines: ItemLines, groups: np.ndarray, sizes: np.ndarray, margin: float) -> Ranking:
+def rank_groups(lines: ItemLines, groups: np.ndarray, sizes: np.ndarray, margin: float) -> Ranking | None:
+    """None unless each two of the groups share items."""
     every = np.array(list(combinations(groups, 2)))
     pairs = []
-    for some in np.array_split(every, 1 + len(every) // _PAIRS_AT_ONCE):
-        implied = lines.differences(Contrasts.between(some, sizes))
+    batches = (
+        (some, shared)
+        for places, _, shared in lines.by_shared_items(every)
+        for some in np.array_split(every[places], 1 + len(places) // _PAIRS_AT_ONCE)
+    )
+    for some, shared in batches:
+        implied = shared.differences(Contrasts.between(some, sizes))
         single = Majorities(implied).interval
         joint = Majorities(implied, sampling_level=1 - 0.05 / (len(groups) - 1)).interval
         columns = *some.T, *single[:3], findings(single, margin), (joint.low > 0) | (joint.high < 0)
         pairs += [Pair(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    if len(pairs) < len(every):
+        return None
 
     gaps, ordered = np.zeros((2, len(sizes), len(sizes)))
     for pair in pairs:
@@ -60,4 +68,4 @@ def rank_groups(lines: ItemLines, groups: np.ndarray, sizes: np.ndarray, margin:
         )
         for group in groups.tolist()
     ]
-    return Ranking(pairs, sorted(ranks, key=lambda rank: -rank.mean))
+    return Ranking(sorted(pairs), sorted(ranks, key=lambda rank: -rank.mean))

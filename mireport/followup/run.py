@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mireport.battery.alone import fit_alone
+from mireport.battery.change import is_trial
 from mireport.battery.faults import mean_inflation
 from mireport.battery.fits import Estimate, Fits
 from mireport.battery.methods import METHODS
@@ -13,11 +14,14 @@ from mireport.battery.run import Battery
 from mireport.followup.alignment import AlignedFactor, align_factors
 from mireport.followup.base_model import reliabilities, residual_correlations
 from mireport.followup.bias import Bias, measure_bias
+from mireport.followup.bias_sources import BiasSource, bias_sources
+from mireport.followup.change import Change, changes
 from mireport.followup.conclusions import FactorConclusions, conclude
 from mireport.followup.differences import GroupDifference, full_information_change, group_differences
 from mireport.followup.dropout import Dropout, dropout_tests
 from mireport.followup.wording_factor import WordingFactor, better_with_wording_factor
 from mireport.spec.schema import Spec
+from mireport.verdicts.codes import NoConclusion
 from mireport.verdicts.partial import customary_steps
 from mireport.verdicts.records import Verdicts
 from mireport.verdicts.rule import Rule
@@ -35,6 +39,8 @@ class FollowUp:
     differences: list[GroupDifference]
     dropout: list[Dropout]
     full_information: list[GroupDifference]  # the change under selective dropout
+    changes: list[list[Change | NoConclusion]]  # in a trial, per trait and focal arm
+    bias_sources: list[BiasSource]
     aligned: dict[int, AlignedFactor | None]  # by factor, if alignment was asked for; None where it failed
     mean_inflation: list[float]  # per trait, in the scalar model: how far side factors inflate its mean's variance
     wording_factor: WordingFactor | None  # if one would mend much of the base model's misfit
@@ -68,6 +74,11 @@ def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, alig
         differences=group_differences(fits, verdicts, partial),
         dropout=dropout,
         full_information=full_information_change(fits, verdicts.releases) if selective else [],
+        changes=[
+            changes(fits, trait, spec.criteria.margin, method_declared=spec.analysis.primary is not None)
+            for trait in (rule.traits if is_trial(responses) else ())
+        ],
+        bias_sources=list(bias_sources(fits, verdicts, rule.criteria.alpha)),
         aligned=align_factors(battery, rule, verdicts, group_fits) if align else {},
         mean_inflation=[_mean_inflation(fits, trait) for trait in rule.traits],
         wording_factor=better_with_wording_factor(battery, spec.scale.reverse, rule.criteria.alpha),

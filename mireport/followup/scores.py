@@ -72,15 +72,19 @@ def observed_differences(responses: Responses, factor: int) -> list[Difference]:
     answers = np.concatenate(responses.answers)[:, responses.scale.members(factor)]
     ends = np.cumsum([len(group) for group in responses.answers])
     reference, *focal = np.split(total_of(responses, factor, answers), ends[:-1])
-    if responses.designs:
-        first, *others = responses.people
-        return [
-            weighted_change(reference, totals, first)
-            if responses.paired
-            else weighted_difference(WeightedScores.of(reference, first), WeightedScores.of(totals, people))
-            for totals, people in zip(focal, others, strict=True)
-        ]
-    return [(paired_change if responses.paired else group_difference)(reference, totals) for totals in focal]
+    first, *others = responses.people
+    differences = []
+    for group, (totals, people) in enumerate(zip(focal, others, strict=True), start=1):
+        same_people = group < responses.waves
+        if not responses.designs:
+            differences.append((paired_change if same_people else group_difference)(reference, totals))
+        elif same_people:
+            differences.append(weighted_change(reference, totals, first))
+        else:
+            differences.append(
+                weighted_difference(WeightedScores.of(reference, first), WeightedScores.of(totals, people))
+            )
+    return differences
 
 
 def pooled_variance(samples: Sequence[np.ndarray]) -> float:

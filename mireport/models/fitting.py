@@ -263,7 +263,7 @@ def finish(
         rows, curvature = np.array(hopeful, int), None
     # The last step is taken unseen. At the edge of what is possible, such as a variance of 0, it can cross that edge.
     inside = [np.isfinite(objective.residual_shares(theta)).all() for theta in thetas]
-    stack.converged &= inside
+    stack.converged &= np.array(inside) & [model.linked for model in models]
     values = np.where(stack.converged, stack.values, np.nan)
     return [Solution(objective, *parts) for parts in zip(models, thetas, values.tolist(), strict=True)]
 

@@ -15,7 +15,8 @@ def omega(solution: Solution, factor: int, points: np.ndarray | None = None, *, 
     It counts what all factors explain, or if `hierarchical` what this one does.
     """
     layout = solution.model.layout
-    structure, members = Structure(layout, solution.theta[0]), list(layout.scale.members(factor))
+    structure = Structure(layout, solution.theta[0])
+    members = [item for item in layout.scale.members(factor) if layout.asked[0, item]]
     matrices = _due_to(structure, factor) if hierarchical else structure.common_covariances, structure.covariances
     if points is None:
         signs = layout.scale.signs[members]

@@ -104,7 +104,7 @@ def rough_start(layout: Layout, covariances: np.ndarray, locations: np.ndarray, 
     together = layout.asked[:, :, None] & layout.asked[:, None, :]  # (groups, items, items)
     pooled = np.tensordot(shares, np.einsum("bwiwj->bwij", by_wave).reshape(-1, items, items) * together, 1)
     if layout.unasked:
-        pooled /= np.maximum(np.tensordot(shares, together, 1), 1e-9)
+        pooled = pooled / np.maximum(np.tensordot(shares, together, 1), 1e-9) + np.diag(~layout.asked.any(axis=0))
     sd = np.sqrt(np.diagonal(pooled))
     membership = np.eye(len(scale.latents))[factor_of]  # (items, factors)
     bare = ~membership.any(axis=0)  # side and second-order factors: variance 1, and all else 0

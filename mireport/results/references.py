@@ -10,6 +10,8 @@ from mireport.spec.phrases import quoted
 # The kind of name that a column holds.
 _KINDS = {"factor": "factor", "item": "item", "group": "group", "reference": "group", "favours": "group"}
 _KIND_OF_OTHER = {"contrasts": "group", "pairs": "group", "residuals": "item", "modifications": "item"}
+_OF_CHANGE = {"conclusions", "implied"}  # these also have a trial's difference in change, whose groups are its arms
+_Names = dict[str, dict[str, Counter[str]]]  # by grouping and kind
 _UNCHECKED = {"departures", "notices"}  # a notice may be about a group or an item that was left out
 
 
@@ -25,7 +27,16 @@ def broken_references(stored: dict[str, Any]) -> Iterator[str]:
         yield "data.reading.groupings: these are not the groupings of analyses"
         return
     names = {grouping: _names_in(stored, grouping) for grouping in groupings}
-    yield from _unknown_names(stored, names)
+    changes = {}
+    for analysis in stored["analyses"]:
+        grouping = analysis["grouping"]
+        cells = codings[grouping].get("crossing")
+        count = len(cells["arms"]) * len(cells["waves"]) if cells else None
+        if count != (len(names[grouping]["group"]) if analysis["design"].startswith("groups-by") else None):
+            yield f"data.reading.groupings: the arms and waves of {quoted(grouping)} are not those of its samples"
+        elif cells:
+            changes[cells["change"]] = names[grouping] | {"group": Counter(cells["arms"])}
+    yield from _unknown_names(stored, names, changes)
     for grouping in groupings:
         yield from _incomplete(stored, grouping, names[grouping], codings[grouping])
 
@@ -38,13 +49,14 @@ def _names_in(stored: dict[str, Any], grouping: str) -> dict[str, Counter[str]]:
     }
 
 
-def _unknown_names(stored: dict[str, Any], names: dict[str, dict[str, Counter[str]]]) -> Iterator[str]:
+def _unknown_names(stored: dict[str, Any], names: _Names, changes: _Names) -> Iterator[str]:
     for table in (table for table in COLUMNS if table not in _UNCHECKED):
         kinds = {column: kind for column, kind in _KINDS.items() if column in COLUMNS[table]}
         if table in _KIND_OF_OTHER:
             kinds["other"] = _KIND_OF_OTHER[table]
+        groupings = changes | names if table in _OF_CHANGE else names
         for place, row in enumerate(stored[table]):
-            if (known := names.get(row["grouping"])) is None:
+            if (known := groupings.get(row["grouping"])) is None:
                 yield f"{table}[{place}].grouping: {quoted(row['grouping'])} is not a grouping of these results"
                 continue
             for column, kind in kinds.items():

@@ -47,6 +47,14 @@ class BandedPart(TypedDict):
     bands: list[str]
 
 
+class Cells(TypedDict):
+    """Arms by waves, each with the reference first. The groups of such a grouping are its cells, arm by arm."""
+
+    arms: Annotated[list[str], Field(min_length=2)]
+    waves: Annotated[list[str], Field(min_length=2)]
+    change: str  # the grouping under which a trial's difference in change is stored
+
+
 class GroupingReading(TypedDict):
     """The rows and columns that one grouping takes."""
 
@@ -55,6 +63,7 @@ class GroupingReading(TypedDict):
     groups: dict[str, str]
     group_parts: NotRequired[list[NamedPart | BandedPart]]  # in place of `group_column`
     called: NotRequired[str]
+    crossing: NotRequired[Cells]
     wave_column: str | None
     id_column: str | None
     waves: dict[str, str]

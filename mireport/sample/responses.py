@@ -133,6 +133,11 @@ class Crossing(NamedTuple):
     arms: tuple[str, ...]  # the reference first
     waves: tuple[str, ...]
 
+    @property
+    def change(self) -> str:
+        """The grouping under which a trial's difference in change is stored."""
+        return f"change ({self.column})"
+
 
 @dataclass(frozen=True)
 class Responses:

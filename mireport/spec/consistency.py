@@ -65,8 +65,10 @@ def _item_lists(spec: "Spec") -> Iterator[Mistake]:
 
 
 def _design(spec: "Spec") -> Iterator[Mistake]:
-    if not spec.groups and spec.time is None:
-        yield ("groups",), "Nothing says what to compare. Add groups.column, or time for repeated measures."
+    if not spec.groups and spec.repeated is None:
+        yield ("groups",), "Nothing says what to compare. Add groups.column, or time for repeated measures, or pairs."
+    if spec.time and spec.pairs:
+        yield ("pairs",), "Pairs over time are not modelled. Keep one of the keys, and one wave or role by data.keep."
     roles: list[tuple[Sequence[Key], str | None]] = []
     for place, asked in enumerate(spec.groups):
         yield from _groups(asked, place)
@@ -76,9 +78,9 @@ def _design(spec: "Spec") -> Iterator[Mistake]:
             earlier = []
         shared = {column for other in earlier for column in other.columns}
         roles += [(("groups", place, "column"), column) for column in asked.columns if column not in shared]
-    if spec.time:
-        roles += [(("time", "column"), spec.time.column), (("time", "id"), spec.time.id)]
-        yield from _time(spec.time, spec.items)
+    if time := spec.repeated:
+        roles += [((time.key, "column"), time.column), ((time.key, "id"), time.id)]
+        yield from _time(time, spec.items)
     taken = set(spec.items)
     for keys, column in roles:
         if column in taken:
@@ -106,26 +108,27 @@ def _groups(asked: "Groups", place: int) -> Iterator[Mistake]:
 def _time(time: "Time", items: Sequence[str]) -> Iterator[Mistake]:
     if time.waves is None:
         if not (time.column and time.id):
-            yield ("time",), "Give `waves` for one row per person, or `column` and `id` for a row per person and wave."
+            wide, long = f"one row per {time.person}", f"a row per {time.person} and {time.unit}"
+            yield (time.key,), f"Give `waves` for {wide}, or `column` and `id` for {long}."
         return
     if time.column or time.order or time.labels:
-        yield ("time",), "`waves` is for one row per person, and does not go with `column`, `labels` or `order`."
+        yield (time.key,), f"`waves` is for one row per {time.person}, not for use with `column`, `labels` or `order`."
     if not 2 <= len(time.waves) <= limits.WAVES:
-        yield ("time", "waves"), f"Give at least two waves, and at most {limits.WAVES}."
+        yield (time.key, "waves"), f"Give at least two {time.unit}s, and at most {limits.WAVES}."
     patterns = list(time.waves.values())
     for place, (wave, pattern) in enumerate(time.waves.items()):
         if isinstance(pattern, list):
             if len(pattern) != len(items):
                 message = f"{wave} has {counted(len(pattern), 'column')} for {counted(len(items), 'item')}."
-                yield ("time", "waves", wave), f"{message} List one for each, in the order {listing(items)}."
+                yield (time.key, "waves", wave), f"{message} List one for each, in the order {listing(items)}."
             elif moved := [name for name, item in zip(pattern, items, strict=True) if name in items and name != item]:
                 message = f"{quoted(moved[0])} stands in another item's place."
-                yield ("time", "waves", wave), f"{message} List the columns in the order {listing(items)}."
+                yield (time.key, "waves", wave), f"{message} List the columns in the order {listing(items)}."
         elif "{item}" not in pattern:
             message = f'{quoted(pattern)} must hold {{item}}, as "{{item}}_t1" does.'
-            yield ("time", "waves", wave), f"{message} Or list the columns, in the order of the items."
+            yield (time.key, "waves", wave), f"{message} Or list the columns, in the order of the items."
         elif pattern in patterns[:place]:
-            yield ("time", "waves", wave), f"Two waves have the pattern {quoted(pattern)}. Give each its own."
+            yield (time.key, "waves", wave), f"Two {time.unit}s have the pattern {quoted(pattern)}. Give each its own."
 
 
 def _methods(spec: "Spec") -> Iterator[Mistake]:

@@ -133,7 +133,7 @@ def _validate(values: dict[str, Any], model: type[Model], source: Node) -> tuple
             lost = {keys[0] for keys in faulty if keys} - {"scale", "analysis"}
             if any(keys[:2] == ["scale", "factors"] for keys in faulty):
                 return None, mistakes
-            echo = lost | ({"groups"} if "time" in lost or lost - set(model.model_fields) else set())
+            echo = lost | ({"groups"} if lost & {"time", "pairs"} or lost - set(model.model_fields) else set())
             mistakes += [(keys, text) for keys, text in explain(error, model) if not keys or keys[0] not in echo]
     try:
         return model.model_validate(rest, context={"draft": True}), mistakes

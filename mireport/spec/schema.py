@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -104,6 +104,7 @@ _ByForm = Discriminator(lambda value: "<many>" if isinstance(value, list | tuple
 _One, _Many = Tag("<one>"), Tag("<many>")
 _ByColumn = Discriminator(lambda value: "<many>" if isinstance(value, dict) else "<one>")
 _Breaks = Annotated[list[float], Field(min_length=1, max_length=limits.GROUPS - 1), OneOrMore, AfterValidator(_rising)]
+_Columns = dict[Text, Annotated[Annotated[Text, _One] | Annotated[list[Text], _Many], _ByForm]]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _CfiChange = Annotated[float, AfterValidator(_drop_in_cfi)]
 _Colour = Annotated[Text, AfterValidator(_colour)]
@@ -186,7 +187,7 @@ class Groups(Section):
 class Time(Section):
     """Repeated measures: `waves` for one row per person, or `column` and `id` for one row per person and wave."""
 
-    waves: dict[Text, Annotated[Annotated[Text, _One] | Annotated[list[Text], _Many], _ByForm]] | None = None
+    waves: _Columns | None = None
     """Each wave, earliest first, and its columns: a pattern such as "{item}_t1", or a list in the items' order."""
     column: Text | None = None
     """The column that says which wave each row is from."""
@@ -198,6 +199,32 @@ class Time(Section):
     """The waves of `column` to compare, earliest first, as labels or raw values. Default: all, in their own order."""
     min_size: Annotated[int, Field(ge=2)] = 20
     """A wave with fewer people is left out, and page one says so."""
+
+    # What messages call the key, a wave and a person.
+    key: ClassVar[str] = "time"
+    unit: ClassVar[str] = "wave"
+    person: ClassVar[str] = "person"
+    people: ClassVar[str] = "people"
+
+
+class Pairs(Time):
+    """Partners, raters or informants: `waves` for one row per pair, or `column` and `id` for one row per member."""
+
+    waves: _Columns | None = None
+    """Each role, the reference first, and its columns: a pattern such as "{item}_self", or a list in item order."""
+    column: Text | None = None
+    """The column that says which role each row has."""
+    id: Text | None = None
+    """The column that identifies the pair. Needed with `column`; with `waves` it is checked for repeats."""
+    order: Texts | None = None
+    """The roles of `column` to compare, the reference first, as labels or raw values. Default: all, sorted."""
+    min_size: Annotated[int, Field(ge=2)] = 20
+    """A role with fewer people is left out, and page one says so."""
+
+    key: ClassVar[str] = "pairs"
+    unit: ClassVar[str] = "role"
+    person: ClassVar[str] = "pair"
+    people: ClassVar[str] = "pairs"
 
 
 class ScaleSettings(Section):
@@ -357,7 +384,9 @@ class Spec(Document):
     groups: Annotated[list[Groups], BeforeValidator(as_list, json_schema_input_type=Groups | list[Groups])] = []
     """The groups to compare: one grouping, or a list of them."""
     time: Time | None = None
-    """Waves of the same people to compare, in place of groups or as well."""
+    """Waves of the same people to compare. With groups, they are a trial: one model of arms by waves."""
+    pairs: Pairs | None = None
+    """Members of the same pairs to compare, such as partners, parent and child, or self and informant."""
     scale: ScaleSettings
     """The factors and their items."""
     anchors: Annotated[
@@ -379,6 +408,11 @@ class Spec(Document):
     def items(self) -> list[str]:
         """Factor by factor, each where it is first listed."""
         return list(dict.fromkeys(item for items in self.scale.factors.values() for item in items))
+
+    @property
+    def repeated(self) -> Time | None:
+        """Waves, or the roles in pairs, which are modelled as waves are."""
+        return self.time or self.pairs
 
     @model_validator(mode="after")
     def _check_keys_agree(self, info: ValidationInfo) -> Self:

@@ -15,6 +15,7 @@ from mireport.tables import (
     ladders,
     study,
     survey,
+    trial,
     verdicts,
 )
 
@@ -50,6 +51,7 @@ _MAPPERS: list[Callable[[Analysis], Iterable[TableRecord]]] = [
     effects.contrasts,
     effects.differences,
     effects.dropout,
+    trial.bias_sources,
     alignment.latent,
     alignment.alignment,
     alignment.alignment_cells,

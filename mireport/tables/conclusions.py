@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from mireport.analysis import Analysis
+from mireport.battery.conclusion import Source
+from mireport.battery.majorities import Interval
 from mireport.followup.conclusions import Conclusion
 from mireport.followup.scores import Difference
 from mireport.results.records.conclusions import (
@@ -25,20 +28,13 @@ def conclusions(analysis: Analysis) -> Iterator[ConclusionRecord]:
                 yield ConclusionRecord(factor=factor, group=groups[group], cause=own)
                 continue
             assert found.source
-            interval, anchored = own.interval, own.anchored or Difference()
+            anchored = own.anchored or Difference()
             yield ConclusionRecord(
                 factor=factor,
                 group=groups[group],
-                d=float(interval.estimate),
-                low=float(interval.low),
-                high=float(interval.high),
                 finding=own.finding,
                 within_margin=own.within_margin,
                 items_to_overturn=own.items_to_overturn,
-                lowest_majority=float(interval.lowest_majority),
-                highest_majority=float(interval.highest_majority),
-                equal_low=float(interval.equal_low),
-                equal_high=float(interval.equal_high),
                 spread=own.spread,
                 bias_limit=own.bias_limit,
                 bias_trivial=own.bias_trivial,
@@ -48,18 +44,21 @@ def conclusions(analysis: Analysis) -> Iterator[ConclusionRecord]:
                 anchored_low=anchored.d_low,
                 anchored_high=anchored.d_high,
                 anchors_disagree=own.anchors_disagree,
-                method=found.source.method,
-                estimator=found.source.estimator.name,
-                model=found.source.model,
+                **interval_fields(own.interval, found.source),
             )
+
+
+def interval_fields(interval: Interval, source: Source) -> dict[str, Any]:
+    limits = {"d" if name == "estimate" else name: float(value) for name, value in interval._asdict().items()}
+    return limits | {"method": source.method, "estimator": source.estimator.name, "model": source.model}
 
 
 def implied(analysis: Analysis) -> Iterator[ImpliedRecord]:
     scale, groups = analysis.responses.scale, analysis.responses.groups
     for factor, found in enumerate(analysis.followup.conclusions):
         for group, own in found.by_group.items():
-            if isinstance(own, Conclusion) and found.source:
-                for item, bias in zip(found.source.items, own.items, strict=True):
+            if isinstance(own, Conclusion):
+                for item, bias in own.items.items():
                     yield ImpliedRecord(
                         factor=scale.traits[factor], group=groups[group], item=scale.items[item], **bias._asdict()
                     )

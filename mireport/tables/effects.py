@@ -1,6 +1,7 @@
 """What the bias amounts to: the tables `effects`, `curves`, `contrasts`, `differences` and `dropout`."""
 
 from collections.abc import Iterator
+from math import isnan
 
 from mireport.analysis import Analysis
 from mireport.results.records.consequences import ContrastRecord, CurveRecord, DifferenceRecord, EffectRecord
@@ -29,7 +30,8 @@ def curves(analysis: Analysis) -> Iterator[CurveRecord]:
         factor, item = scale.traits[drawn.factor], None if drawn.item is None else scale.items[drawn.item]
         for group, line in zip(analysis.responses.groups, drawn.expected.tolist(), strict=True):
             for trait, expected in zip(drawn.traits.tolist(), line, strict=True):
-                yield CurveRecord(factor=factor, item=item, group=group, trait=trait, expected=expected)
+                if not isnan(expected):
+                    yield CurveRecord(factor=factor, item=item, group=group, trait=trait, expected=expected)
 
 
 def contrasts(analysis: Analysis) -> Iterator[ContrastRecord]:

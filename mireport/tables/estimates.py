@@ -127,6 +127,8 @@ def _item_parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[_P
             factor, name, other = factor_of.get(column, scale.factor_of[item]), scale.items[item], None
         threshold = column - int(layout.columns(kind, [item])[0]) + 1 if kind == "threshold" else None
         for group, label in enumerate((None,) if roles[column] == Role.EQUAL else groups):
+            if label is not None and not layout.exists[group, column]:
+                continue
             yield _Parameter(
                 position=layout.positions[group, column],
                 kind="residual_variance" if kind == "residual" else kind,
@@ -150,11 +152,14 @@ def _covariances(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Param
         for block in range(layout.blocks):
             for slot, pair in enumerate(zip(*pairs, strict=True), start=layout.slots[kind].start):
                 (wave, first), (other_wave, second) = (divmod(member, len(names)) for member in pair)
+                cells = groups[block * layout.waves :]
+                if of_items and not layout.asked[block, [first, second]].all():
+                    continue
                 yield _Parameter(
                     position=block * layout.size + slot,
                     kind=kind,
                     factor=scale.latents[scale.factor_of[first] if of_items else first],
-                    group=groups[block + wave],
+                    group=cells[wave],
                     item=names[first] if of_items else None,
-                    other=names[second] if wave == other_wave else f"{names[second]} ({groups[other_wave]})",
+                    other=names[second] if wave == other_wave else f"{names[second]} ({cells[other_wave]})",
                 )

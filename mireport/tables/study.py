@@ -6,7 +6,15 @@ from dataclasses import asdict
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS
 from mireport.calibration.design import BIASED_SHARE, POWER_SHARE, VIOLATIONS
-from mireport.results.records.sample import AnalysisRecord, FindingRecord, GuideRecord, MethodRecord, NoticeRecord
+from mireport.results.records.sample import (
+    AnalysisRecord,
+    Design,
+    FindingRecord,
+    GuideRecord,
+    MethodRecord,
+    NoticeRecord,
+)
+from mireport.sample.responses import Responses
 from mireport.verdicts.comparable import MOST_NON_INVARIANT
 from mireport.verdicts.partial import FEWEST_EQUAL_ITEMS
 from mireport.verdicts.rule import MOST_FAILED
@@ -22,7 +30,7 @@ def settings(analysis: Analysis, rows_read: int, fingerprint: str) -> AnalysisRe
     primary = METHODS[plan.primary]
     base = plan.primary if primary.fit_indices else plan.structural
     return AnalysisRecord(
-        design="time" if responses.paired else "groups",
+        design=_design(responses),
         reference=responses.groups[0],
         item_type="ordinal" if responses.scale.ordinal else "continuous",
         primary_method=plan.primary,
@@ -34,7 +42,9 @@ def settings(analysis: Analysis, rows_read: int, fingerprint: str) -> AnalysisRe
         base_method=base,
         base_estimator=plan.fitting(base),
         rows_read=rows_read,
-        rows_analysed=len(responses.answers[0]) if responses.paired else responses.sizes.sum(),
+        rows_analysed=sum(map(len, responses.answers[:: responses.waves]))
+        if responses.paired
+        else responses.sizes.sum(),
         base_fit=analysis.verdicts.base_fit,
         supports_claims=analysis.verdicts.supports_claims,
         replications=replications,
@@ -45,6 +55,12 @@ def settings(analysis: Analysis, rows_read: int, fingerprint: str) -> AnalysisRe
         rates_are_lower_bounds=analysis.rates_are_lower_bounds,
         fingerprint=fingerprint,
     )
+
+
+def _design(responses: Responses) -> Design:
+    if responses.crossing:
+        return "groups-by-pairs" if responses.partners else "groups-by-time"
+    return "pairs" if responses.partners else "time" if responses.paired else "groups"
 
 
 def guides(analysis: Analysis) -> Iterator[GuideRecord]:

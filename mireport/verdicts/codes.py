@@ -27,7 +27,8 @@ Reading = Literal["trustworthy", "cries wolf", "blind", "inconclusive", "unrelia
 
 # Of a difference between two groups, whichever items are biased. docs/conclusions.md says when each applies.
 DifferenceFinding = Literal["higher", "lower", "equivalent", "depends-on-items", "imprecise"]
-NoConclusion = Literal["failed", "no-factor", "unsound-pattern", "shared-items"]
+GoesWith = Literal["arm", "wave", "both", "unclear"]  # of a bias, in a design of arms by waves
+NoConclusion = Literal["failed", "not-asked", "no-factor", "unsound-pattern", "shared-items"]
 Relevance = Literal["negligible", "matters", "unclear"]
 # Why a group lacks the share that screens positive, or that share without the bias.
 NoShare = Literal["item-left-out", "no-complete-rows", "no-link", "several-factors"]

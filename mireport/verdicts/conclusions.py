@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mireport.battery.majorities import Interval
+from mireport.battery.majorities import Interval, Majorities
 
 
 def findings(interval: Interval, margin: float) -> np.ndarray:
@@ -20,6 +20,17 @@ def findings(interval: Interval, margin: float) -> np.ndarray:
 
 def within_margin(interval: Interval, margin: float) -> np.ndarray:
     return (interval.low > -margin) & (interval.high < margin)
+
+
+def items_to_overturn(majorities: Majorities, margin: float) -> list[int | None]:
+    """Per contrast; None where the finding claims nothing."""
+    needed = {
+        "higher": majorities.items_to_reach(0, side=-1),
+        "lower": majorities.items_to_reach(0, side=1),
+        "equivalent": np.minimum(majorities.items_to_reach(-margin, -1), majorities.items_to_reach(margin, 1)),
+    }
+    found = findings(majorities.interval, margin).tolist()
+    return [int(needed[finding][at]) if finding in needed else None for at, finding in enumerate(found)]
 
 
 def is_false(found: np.ndarray, truth: np.ndarray, margin: float) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mireport.analysis import Analysis
+from mireport.battery.change import is_trial
 from mireport.battery.methods import METHODS
 from mireport.battery.statistics import Key, OfFit, OfTest
 from mireport.errors import Notice
@@ -119,11 +120,15 @@ def _failed_tests(analysis: Analysis) -> Iterator[Notice]:
 
 def _correlations(analysis: Analysis) -> Iterator[Notice]:
     responses, plan = analysis.responses, analysis.choice.plan
-    labels = ("the waves together",) if responses.paired else responses.groups
+    labels = responses.crossing.arms if responses.crossing else responses.groups
+    labels = (f"the {responses.unit}s together",) if responses.paired and not responses.crossing else labels
     relied_on = plan.polychorics and METHODS[plan.primary].categorical
     if responses.scale.ordinal and responses.categories.counts.min() > 1:
         statistics = analysis.fits.summaries.polychorics
-        for label, matrix, observed in zip(labels, statistics.matrices, statistics.observed, strict=True):
+        for block, label in enumerate(labels):
+            asked = np.tile(responses.asked[block], responses.waves)
+            matrix = statistics.matrices[block]
+            observed = statistics.observed[block][np.outer(asked, asked)[statistics.pairs]]
             group = None if responses.paired else label
             if not observed.all():
                 message = (
@@ -211,18 +216,28 @@ def _groups_alone(analysis: Analysis) -> Iterator[Notice]:
 def _dropout(analysis: Analysis) -> Iterator[Notice]:
     if not (waves := [analysis.responses.groups[wave] for wave in analysis.followup.selective_waves]):
         return
-    message = f"Those who were absent at {listing(waves)} had scored differently before from those who stayed. "
-    plan = analysis.choice.plan
+    responses, plan = analysis.responses, analysis.choice.plan
+    if responses.partners:
+        absence, basis, gap = "absence", "the other member's answers", "difference"
+        message = f"In the pairs that lack {listing(waves, last='or')}, the other member scored differently. "
+        observed = "The observed difference is that of the complete pairs. "
+    else:
+        absence, basis, gap = "dropout", "earlier answers", "change"
+        where = f"{'in' if responses.crossing else 'at'} {listing(waves)}"
+        message = f"Those who were absent {where} had scored differently before from those who stayed. "
+        observed = "The observed change is that of those who stayed. "
     if plan.polychorics and (pairwise := [method for method in plan.methods if not METHODS[method].full_information]):
         message += (
-            f"Pairwise WLSMV assumes that dropout is completely at random, so the verdicts of {listing(pairwise)} are "
-            "in doubt, as are the effect sizes and the latent change from them. "
+            f"Pairwise WLSMV assumes that {absence} is completely at random, so the verdicts of {listing(pairwise)} "
+            f"are in doubt, as are the effect sizes and the latent {gap} from them. "
         )
-    message += "The observed change is that of those who stayed. "
-    if analysis.followup.full_information:
-        message += "Use the change from the linear full-information model, which allows for dropout on earlier answers."
+    message += observed
+    if is_trial(responses):
+        message += "The difference in change is by full information, which allows for dropout on earlier answers."
+    elif analysis.followup.full_information:
+        message += f"Use the {gap} from the linear full-information model, which allows for {absence} on {basis}."
     else:
-        message += "The linear full-information model that would allow for this failed: no change here can be trusted."
+        message += f"The linear full-information model that would allow for this failed: no {gap} here can be trusted."
     yield Notice("selective-dropout", message, prominent=True)
 
 

@@ -58,7 +58,7 @@ def advice(analysis: Analysis) -> Iterator[Advice]:
         yield from (Advice(name, topic, text) for topic, text in texts)
     if analysis.rates_are_lower_bounds:
         text = (
-            f"The {'waves' if analysis.responses.paired else 'groups'} differ in the trait and the base model does not "
+            f"The {analysis.responses.unit}s differ in the trait and the base model does not "
             "fit exactly. Misfit can then pass for bias, and the simulated samples hold only part of that, so their "
             "false-alarm rates are lower bounds."
         )

@@ -51,6 +51,8 @@ def _graded(analysis: Analysis, shapes: list[str]) -> Judgement:
 def _polychoric(variances: str, analysis: Analysis, shapes: list[str]) -> Judgement:
     if strain := analysis.choice.strain:
         return "caution", f"It is made for ordinal items, but {strain_clause(strain, analysis.responses)}."
+    if analysis.followup.selective_waves and analysis.responses.partners:
+        return "caution", "It assumes that members are absent completely at random, and here they are not."
     if analysis.followup.selective_waves:
         return "caution", "It assumes that dropout is completely at random, and here it is related to earlier scores."
     if (smallest := analysis.responses.sizes.min()) < _SMALL_GROUP:

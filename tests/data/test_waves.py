@@ -89,31 +89,33 @@ def test_rows_without_person_or_wave_are_counted():
     assert "4 rows with no wave" in first.message and "3 rows with no person" in second.message
 
 
-def test_time_within_groups_and_groups_within_waves():
+def test_time_with_groups_is_one_grouping_of_arms_by_waves():
     once = FRAME.assign(group=FRAME["group"].mask((FRAME["wave"] == 2) & (FRAME["person"] > "p001")))
-    long, broad = prepared(once, time=LONG, groups={}), prepared(wide(FRAME), time=WIDE, groups={})
-    assert [grouping.name for grouping in long.groupings] == ["time (A)", "time (B)", "group (1)", "group (2)"]
-    assert [grouping.responses.sizes.tolist() for grouping in long.groupings] == [
-        [59, 40],
-        [59, 40],
-        [59, 59],
-        [40, 40],
-    ]
-    for first, second in zip(long.groupings, broad.groupings, strict=True):
-        np.testing.assert_array_equal(first.responses.answers, second.responses.answers)
-    columns = [[how["column"] for how in part["items"]["q1"]] for part in broad.source["reading"]["groupings"]]
-    assert columns == [["q1_t1", "q1_t2"], ["q1_t1", "q1_t2"], ["q1_t1"], ["q1_t2"]]
+    (long,), (broad,) = (
+        prepared(*own, groups={}, time=time).groupings for *own, time in ((once, LONG), (wide(FRAME), WIDE))
+    )
+    assert long.name == "group × time"
+    assert long.responses.groups == ("arm A at wave 1", "arm A at wave 2", "arm B at wave 1", "arm B at wave 2")
+    assert long.responses.sizes.tolist() == [59, 40, 59, 40]
+    np.testing.assert_array_equal(long.responses.answers, broad.responses.answers)
 
 
-def test_tie_for_the_reference_goes_by_label_in_every_wave():
-    dataset = prepared(FULL, time=LONG, groups={"labels": {"A": "Young", "B": "Old"}})
-    assert [grouping.responses.groups for grouping in dataset.groupings[2:]] == [("Old", "Young")] * 2
+def test_tie_for_the_reference_arm_goes_by_label():
+    found = responses(FULL, time=LONG, groups={"labels": {"A": "Young", "B": "Old"}})
+    assert found.crossing.arms == ("Old", "Young")
 
 
-def test_comparison_that_fails_leaves_the_others():
-    dataset = prepared(FULL[(FULL["wave"] == 1) | (FULL["group"] == "A")], time=LONG, groups={})
-    assert [grouping.name for grouping in dataset.groupings] == ["time (A)", "group (1)"]
-    assert len(notices(dataset, "grouping-left-out")) == 2
+def test_an_arm_without_its_second_wave_is_refused_by_name():
+    frame = FULL[(FULL["wave"] == 1) | (FULL["group"] == "A")]
+    assert "arm B at wave 2 has 0" in refusal(frame, time=LONG, groups={})
+
+
+def test_a_thin_wave_goes_from_all_arms_and_a_thin_arm_goes_whole():
+    frame = long_study(waves=(1, 2, 3)).query("wave < 3 or group == 'A'")
+    frame.loc[frame.person < "p010", "group"] = "C"
+    dataset = prepared(frame, time=LONG, groups={})
+    assert dataset.groupings[0].responses.crossing[1:] == (("A", "B"), ("1", "2"))
+    assert "the arm C and the wave 3" in notices(dataset, "group-left-out")[0].message
 
 
 def test_person_in_two_groups_is_refused():

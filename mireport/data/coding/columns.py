@@ -22,7 +22,7 @@ class Request:
 
 def item_columns(spec: Spec, item: str) -> list[str]:
     """One name, or in a wide file one per wave."""
-    waves = spec.time.waves if spec.time else None
+    waves = spec.repeated.waves if spec.repeated else None
     if not waves:
         return [item]
     place = spec.items.index(item)
@@ -40,14 +40,15 @@ def requests(spec: Spec) -> list[Request]:
         for place, grouping in enumerate(spec.groups)
         for column in grouping.columns
     ]
-    waves = list(spec.time.waves or {}) if spec.time else []
-    if spec.time:
-        asked += [Request(name, ("time", key)) for key in ("column", "id") if (name := getattr(spec.time, key))]
+    waves = []
+    if time := spec.repeated:
+        waves = [f"{time.unit} {wave}" for wave in time.waves or {}]
+        asked += [Request(name, (time.key, key)) for key in ("column", "id") if (name := getattr(time, key))]
     unasked = set(spec.items)  # an item can be listed under several factors
     for factor, items in spec.scale.factors.items():
         for place, item in enumerate(items):
             for wave, name in enumerate(item_columns(spec, item) if item in unasked else ()):
-                purpose = f" for the item {item} in the wave {waves[wave]}" if waves else ""
+                purpose = f" for the item {item} in the {waves[wave]}" if waves else ""
                 asked.append(Request(name, ("scale", "factors", factor, place), purpose))
             unasked.discard(item)
     choosing = [Request(name, ("data", "keep", name)) for name in spec.data.keep]

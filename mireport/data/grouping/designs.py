@@ -1,8 +1,7 @@
-"""The comparisons that a spec asks for: groups, waves, or each within the other."""
+"""The comparisons that a spec asks for: groups, waves, or groups by waves."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,21 +10,38 @@ from mireport.data.coding.answers import Answers
 from mireport.data.grouping.groups import Grouped, read_groups
 from mireport.data.grouping.membership import NO_GROUP, Membership
 from mireport.data.grouping.repeats import Rows, repeated_rows
-from mireport.data.grouping.selection import MANY_ROWS, Comparison, Group, answering, largest
+from mireport.data.grouping.selection import MANY_ROWS, Comparison, Group, Selection, answering, largest
 from mireport.data.grouping.waves import ABSENT, Panel, group_of_people, read_panel, waves_as_groups
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.sample.people import People, SurveyDesign
 from mireport.spec.load import locate
-from mireport.spec.phrases import counted, listing
-from mireport.spec.schema import Spec
+from mireport.spec.phrases import counted, listing, with_noun
+from mireport.spec.schema import CROSSED_BY, Groups, Spec, Time
 
 
 @dataclass(frozen=True)
 class Planned:
     comparison: Comparison
     reading: dict[str, Any]  # which rows and columns of the file it takes
-    layers: Sequence[int] = (0,)  # which of each item's columns
+
+    def reading_of(self, answers: Answers, selection: Selection) -> dict[str, Any]:
+        """Groups that were left out are not named: in a small one, a value may be one person's own words."""
+        groups = {sample.arm or sample.label for sample in selection.samples}
+        waves, crossing = {sample.wave for sample in selection.samples}, self.comparison.crossing(selection.samples)
+        every_wave = dict.fromkeys(sample.wave for sample in self.comparison.samples)
+        layers = [at for at, wave in enumerate(every_wave) if wave in waves] if len(answers.values) > 1 else [0]
+        items = [answers.items[item] for item in selection.items]
+        reading = {
+            "grouping": self.comparison.name,
+            **self.reading,
+            "groups": {text: label for text, label in self.reading["groups"].items() if label in groups},
+            "waves": {text: label for text, label in self.reading["waves"].items() if label in waves},
+            "items": {item.name: [item.reading[layer] for layer in layers] for item in items},
+        }
+        if crossing:
+            reading["crossing"] = {"arms": [*crossing.arms], "waves": [*crossing.waves], "change": crossing.change}
+        return reading
 
 
 @dataclass(frozen=True)
@@ -40,14 +56,15 @@ class Design:
     @classmethod
     def read(cls, spec: Spec, table: Table, columns: dict[str, Column]) -> "Design":
         groupings, panel, problems = [], None, list[str]()
-        ids = columns[spec.time.id] if spec.time and spec.time.id else None
+        time = spec.repeated
+        ids = columns[time.id] if time and time.id else None
         for place in range(len(spec.groups)):
             try:
                 groupings.append(read_groups(spec, place, table, columns, ids))
             except InputError as error:
                 problems += error.problems
         try:
-            panel = read_panel(spec, spec.time, table, columns) if spec.time else None
+            panel = read_panel(spec, time, table, columns) if time else None
         except InputError as error:
             problems += error.problems
         refuse(problems)
@@ -56,9 +73,9 @@ class Design:
     def rows(self) -> np.ndarray:
         """Whether each row may be analysed in some comparison."""
         rows = np.zeros(len(self.table), bool)
-        for place, asked in enumerate(self.spec.groups):
+        for place in range(len(self.groupings)):
             group_of = self._group_of(place)
-            large = np.isin(group_of, np.flatnonzero(np.bincount(group_of[group_of >= 0]) >= asked.min_size))
+            large = np.isin(group_of, np.flatnonzero(np.bincount(group_of[group_of >= 0]) >= self._min_size(place)))
             if self.panel is None:
                 rows |= large
             else:
@@ -73,20 +90,21 @@ class Design:
         return self.panel.rows if self.panel else np.arange(len(self.table))[None]
 
     def plans(self, answers: Answers) -> Iterator[Planned]:
-        if self.panel is None:
-            yield from (self._groups(place, answers) for place in range(len(self.groupings)))
+        time, places = self.spec.repeated, range(len(self.groupings))
+        if self.panel is None or time is None:
+            yield from (self._groups(place, answers) for place in places)
         elif not self.groupings:
-            yield self._time("time", self.panel, answers, slice(None), self._reading())
+            yield self._time(time, self.panel, answers)
         else:
-            yield from self._crossed(self.panel, answers)
+            yield from (self._crossed(time, self.panel, answers, place) for place in places)
 
     def notices(self) -> Iterator[Notice]:
         """What concerns several comparisons at once."""
-        if self.panel:
+        if self.panel and (time := self.spec.repeated):
             yield from self.panel.notices
             for place, grouped in enumerate(self.groupings):
                 yield from grouped.groups.notices
-                yield from self._without_group(place, "person", "people")
+                yield from self._without_group(place, time.person, time.people)
 
     def withheld(self) -> tuple[str, ...]:
         parts: list[Membership | Panel] = [
@@ -102,7 +120,7 @@ class Design:
             return None
         choosing = {*spec.data.keep, *spec.data.one_row_per} - {name for asked in spec.groups for name in asked.columns}
         used = {column.name for name, column in self.columns.items() if name not in choosing or name in spec.items}
-        wave = None if spec.time is None else [spec.time.column] if spec.time.column else []
+        wave = None if spec.repeated is None else [spec.repeated.column] if spec.repeated.column else []
         cluster_of = None
         if spec.data.cluster and self.survey:
             cluster_of = np.zeros(len(self.table) + 1, int)
@@ -138,57 +156,55 @@ class Design:
         samples = _split(groups.labels, groups.of_row, People(answers.values[0], self.survey))
         where = locate(self.spec, "groups", place, "column")
         comparison = Comparison(
-            asked.grouping, samples, False, asked.min_size, where, len(self.table), groups.reference, tuple(notices)
+            asked.grouping, samples, None, asked.min_size, where, len(self.table), groups.reference, tuple(notices)
         )
         return Planned(comparison, self._reading(place))
 
-    def _time(self, name: str, panel: Panel, answers: Answers, people: Any, reading: dict[str, Any]) -> Planned:
-        assert self.spec.time
+    def _time(self, time: Time, panel: Panel, answers: Answers) -> Planned:
+        samples = self._waves(panel, answers, slice(None))
+        where = locate(self.spec, time.key)
+        comparison = Comparison(time.key, samples, time, time.min_size, where, len(self.table))
+        return Planned(comparison, self._reading())
+
+    def _crossed(self, time: Time, panel: Panel, answers: Answers, place: int) -> Planned:
+        asked, groups, group_of = self.spec.groups[place], self.groupings[place].groups, self._group_of(place)
+        sizes = np.bincount(group_of[group_of >= 0], minlength=len(groups.labels))
+        first = groups.reference or largest(dict(zip(groups.labels, sizes.tolist(), strict=True)))
         samples = tuple(
-            Group(
-                label,
-                panel.people(answers.values, wave, self.survey).take(people),
-                int((panel.rows[wave, people] != ABSENT).sum()),
-            )
+            replace(wave, label=_cell_label(time, arm, wave.label), arm=arm)
+            for group, arm in sorted(enumerate(groups.labels), key=lambda own: own[1] != first)
+            for wave in self._waves(panel, answers, group_of == group)
+        )
+        where, rows = locate(self.spec, "groups", place, "column"), len(self.table)
+        name = CROSSED_BY.join([asked.grouping, time.key])
+        comparison = Comparison(
+            name, samples, time, self._min_size(place), where, rows, groups.reference, arm_column=asked.grouping
+        )
+        called = CROSSED_BY.join([self.groupings[place].called, "role" if self.spec.pairs else "time"])
+        return Planned(comparison, self._reading(place) | {"called": called})
+
+    def _waves(self, panel: Panel, answers: Answers, people: np.ndarray | slice) -> tuple[Group, ...]:
+        rows = (panel.rows[:, people] != ABSENT).sum(axis=1).tolist()
+        return tuple(
+            Group(label, panel.people(answers.values, wave, self.survey).take(people), rows[wave], wave=label)
             for wave, label in enumerate(panel.waves)
         )
-        rows = len(_rows_of(panel, people)) if self.groupings else len(self.table)
-        comparison = Comparison(name, samples, True, self.spec.time.min_size, locate(self.spec, "time"), rows)
-        return Planned(comparison, reading, range(len(answers.values)))
 
-    def _crossed(self, panel: Panel, answers: Answers) -> Iterator[Planned]:
-        repeats = Counter(label for own in self.groupings for label in own.groups.labels)
-        for place, asked in enumerate(self.spec.groups):
-            groups = self.groupings[place].groups
-            group_of = self._group_of(place)
-            sizes = np.bincount(group_of[group_of >= 0], minlength=len(groups.labels))
-            first = groups.reference or largest(dict(zip(groups.labels, sizes.tolist(), strict=True)))
-            for group in sorted(np.flatnonzero(sizes >= asked.min_size), key=lambda at: groups.labels[at] != first):
-                label = groups.labels[group]
-                name = f"time ({label})" if repeats[label] == 1 else f"time ({asked.grouping}: {label})"
-                yield self._time(name, panel, answers, group_of == group, self._reading(place, group=label))
-            for wave, label in enumerate(panel.waves):
-                present = panel.rows[wave] != ABSENT
-                samples = _split(
-                    groups.labels, group_of[present], panel.people(answers.values, wave, self.survey).take(present)
-                )
-                where = locate(self.spec, "groups", place, "column")
-                # One reference in every wave, so that the differences can be read side by side.
-                comparison = Comparison(
-                    f"{asked.grouping} ({label})", samples, False, asked.min_size, where, int(present.sum()), first
-                )
-                yield Planned(comparison, self._reading(place, wave=label), [wave if len(answers.values) > 1 else 0])
+    def _min_size(self, place: int) -> int:
+        """Of a group, or of a cell: there the larger of the two keys, of those that the spec changes."""
+        sizes = [own.min_size for own in (self.spec.groups[place], self.spec.repeated) if own]
+        return max((size for size in sizes if size != Groups.model_fields["min_size"].default), default=sizes[0])
 
     def _group_of(self, place: int) -> np.ndarray:
         """Per row, or with waves per person."""
         return self._per_person(self.groupings[place].groups, self.groupings[place].parts[0][0])
 
     def _per_person(self, groups: Membership, column: Column) -> np.ndarray:
-        time = self.spec.time
+        time = self.spec.repeated
         if self.panel is None or time is None:
             return groups.of_row
         ids = self.columns[time.id] if time.id else None
-        return group_of_people(self.panel, groups, self.table, column, ids)
+        return group_of_people(time, self.panel, groups, self.table, column, ids)
 
     def _without_group(self, place: int, unit: str, units: str) -> Iterator[Notice]:
         lost = self._group_of(place) == NO_GROUP
@@ -197,19 +213,24 @@ class Design:
             message = f"Left out: {count} with no group in the column {listing(columns, last='or')}."
             yield Notice("rows-without-group", message, prominent=bool(lost.mean() > MANY_ROWS))
 
-    def _reading(self, place: int | None = None, group: str | None = None, wave: str | None = None) -> dict[str, Any]:
-        time = self.spec.time
-        long = time is not None and time.column is not None
+    def _reading(self, place: int | None = None) -> dict[str, Any]:
+        time = self.spec.repeated
         of_groups: dict[str, Any] = {"group_column": None, "groups": {}}
         if place is not None:
             of_groups = self.groupings[place].reading | {"called": self.groupings[place].called}
-        waves = self.panel.label_of if self.panel else {}
+        elif self.spec.pairs:
+            of_groups["called"] = "role"
         return of_groups | {
-            "groups": {text: label for text, label in of_groups["groups"].items() if group in (None, label)},
             "wave_column": self.columns[time.column].name if time and time.column else None,
-            "id_column": self.columns[time.id].name if time and time.id and long else None,
-            "waves": {text: label for text, label in waves.items() if wave in (None, label)},
+            "id_column": self.columns[time.id].name if time and time.id and time.column else None,
+            "waves": self.panel.label_of if self.panel else {},
         }
+
+
+def _cell_label(time: Time, arm: str, wave: str) -> str:
+    if time.key == "pairs":
+        return CROSSED_BY.join([arm, wave])
+    return f"{with_noun(arm, 'arm')} at {with_noun(wave, 'wave')}"
 
 
 def _rows_of(panel: Panel, people: np.ndarray | slice) -> np.ndarray:

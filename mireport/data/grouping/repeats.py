@@ -220,10 +220,10 @@ def _across_groups(rows: Rows, ids: Column, grouping: Column, wave: Sequence[str
     if wave is not None:
         line = _keep_line(grouping, _fullest(rows, grouping))
         return f"{found} Analyse one at a time: remove this grouping, and add under data: {line}."
-    return (
-        f"{found} Replace this grouping by {_time_line(grouping, ids)}. That serves pairs too: each member is taken as "
-        "a wave, and the report's change is the difference between them."
-    )
+    as_waves, as_pairs = _time_line(grouping, ids), _time_line(grouping, ids, "pairs")
+    if _PAIR.search(ids.name) and not _OCCASION.search(grouping.name):
+        return f"{found} Replace this grouping by {as_pairs}, or for repeated measures by {as_waves}."
+    return f"{found} Replace this grouping by {as_waves}, or for pairs by {as_pairs}."
 
 
 def _stacked(rows: Rows) -> str | None:
@@ -270,5 +270,5 @@ def _keep_line(column: Column, value: str) -> str:
     return f"`keep: {{{in_spec(column.name)}: {in_spec([value])}}}`"
 
 
-def _time_line(waves: Column, ids: Column) -> str:
-    return f"`time: {{column: {in_spec(waves.name)}, id: {in_spec(ids.name)}}}`"
+def _time_line(waves: Column, ids: Column, key: str = "time") -> str:
+    return f"`{key}: {{column: {in_spec(waves.name)}, id: {in_spec(ids.name)}}}`"

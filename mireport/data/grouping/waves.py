@@ -46,7 +46,7 @@ class Panel:
 def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column]) -> Panel:
     if time.waves:
         if time.id:
-            refuse(_repeated_people(table, columns[time.id], _people(columns[time.id]), "the file", [time.id]))
+            refuse(_repeated_people(time, table, columns[time.id], _people(columns[time.id]), "the file", [time.id]))
         return Panel(tuple(time.waves), np.tile(np.arange(len(table)), (len(time.waves), 1)), {})
     assert time.column and time.id
     waves = _read_waves(spec, time, columns[time.column])
@@ -54,7 +54,8 @@ def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column])
     problems: list[str] = []
     for wave, label in enumerate(waves.labels):
         in_wave = np.where(waves.of_row == wave, person, ABSENT)
-        problems += _repeated_people(table, columns[time.id], in_wave, f"the wave {label}", [time.id, time.column])
+        within = f"the {time.unit} {label}"
+        problems += _repeated_people(time, table, columns[time.id], in_wave, within, [time.id, time.column])
     refuse(problems)
     placed = np.flatnonzero((person != ABSENT) & (waves.of_row >= 0))
     people, place = np.unique(person[placed], return_inverse=True)
@@ -62,14 +63,15 @@ def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column])
     rows[waves.of_row[placed], place] = placed
     if not ((rows != ABSENT).sum(axis=0) > 1).any():
         raise InputError(
-            f"{locate(spec, 'time', 'id')}: no value of {quoted(time.id)} occurs in two waves. Name the column that "
-            "identifies a person in every wave; if the waves are different people, use groups in place of time."
+            f"{locate(spec, time.key, 'id')}: no value of {quoted(time.id)} occurs in two {time.unit}s. Name the "
+            f"column that identifies a {time.person} in every {time.unit}; if the {time.unit}s are "
+            f"{'unrelated' if spec.pairs else 'different'} people, use groups in place of {time.key}."
         )
     notices = list(waves.notices)
     for lost, why in (
-        (waves.of_row == NO_GROUP, f"with no wave in the column {time.column}"),
-        ((waves.of_row == NOT_ASKED_FOR) & bool(time.order), "of waves that are not in time.order"),
-        ((waves.of_row >= 0) & (person == ABSENT), f"with no person in the column {time.id}"),
+        (waves.of_row == NO_GROUP, f"with no {time.unit} in the column {time.column}"),
+        ((waves.of_row == NOT_ASKED_FOR) & bool(time.order), f"of {time.unit}s that are not in {time.key}.order"),
+        ((waves.of_row >= 0) & (person == ABSENT), f"with no {time.person} in the column {time.id}"),
     ):
         if lost.any():
             message = f"Left out: {counted(int(lost.sum()), 'row')} {why}."
@@ -77,7 +79,9 @@ def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column])
     return Panel(waves.labels, rows, waves.label_of, tuple(notices), waves.withheld)
 
 
-def group_of_people(panel: Panel, groups: Membership, table: Table, column: Column, ids: Column | None) -> np.ndarray:
+def group_of_people(
+    time: Time, panel: Panel, groups: Membership, table: Table, column: Column, ids: Column | None
+) -> np.ndarray:
     """A person's group, which a long file may give in one wave only."""
     found = np.where(panel.rows == ABSENT, NO_GROUP, groups.of_row[panel.rows])
     highest = np.where(found == NO_GROUP, NOT_ASKED_FOR - 1, found).max(axis=0)
@@ -86,8 +90,9 @@ def group_of_people(panel: Panel, groups: Membership, table: Table, column: Colu
         rows = np.sort(panel.rows[:, torn[0]][panel.rows[:, torn[0]] != ABSENT])
         more = f", as do {counted(len(torn) - 1, 'other')}" if len(torn) > 1 else ""
         raise InputError(
-            f"{table.where(column, rows)}: the person {quoted(ids.texts[ids.codes[rows[0]]])} changes group between "
-            f"waves{more}. Give each person one group; if ids restart in each group, make them unique."
+            f"{table.where(column, rows)}: the {time.person} {quoted(ids.texts[ids.codes[rows[0]]])} changes group "
+            f"between {time.unit}s{more}. Give each {time.person} one group; if ids restart in each group, make them "
+            "unique."
         )
     return np.where(highest < NOT_ASKED_FOR, NO_GROUP, highest)
 
@@ -119,14 +124,16 @@ def _people(ids: Column) -> np.ndarray:
     return ids.spread(np.where(known, np.unique(keys, return_inverse=True)[1], ABSENT), ABSENT)
 
 
-def _repeated_people(table: Table, ids: Column, person: np.ndarray, within: str, per: list[str]) -> Iterator[str]:
+def _repeated_people(
+    time: Time, table: Table, ids: Column, person: np.ndarray, within: str, per: list[str]
+) -> Iterator[str]:
     people, counts = np.unique(person[person != ABSENT], return_counts=True)
     if (twice := people[counts > 1]).size:
         rows = np.flatnonzero(person == twice[0])
         names = [quoted(tidy(ids.texts[ids.codes[np.argmax(person == one)]])) for one in twice[:6]]
-        more = f" That goes for {len(twice):,} people, among them {listing(names[1:])}."
+        more = f" That goes for {len(twice):,} {time.people}, among them {listing(names[1:])}."
         yield (
-            f"{table.where(ids, rows)}: the person {names[0]} is in {within} more than once."
+            f"{table.where(ids, rows)}: the {time.person} {names[0]} is in {within} more than once."
             f"{more if len(twice) > 1 else ''} Correct the id, or choose rows with data.keep. To use the first row of "
             f"each, add under data: `one_row_per: {in_spec(per)}`."
         )
@@ -136,7 +143,7 @@ def _read_waves(spec: Spec, time: Time, column: Column) -> Membership:
     waves = classify(column, time.labels, spec.data.missing_codes, time.order or ())
     found = [waves.find(name) for name in time.order or ()]
     refuse(
-        f"{locate(spec, 'time', 'order', place)}: {waves.unknown(name, column)}"
+        f"{locate(spec, time.key, 'order', place)}: {waves.unknown(name, column)}"
         for place, name in enumerate(time.order or ())
         if found[place] is None
     )
@@ -145,11 +152,12 @@ def _read_waves(spec: Spec, time: Time, column: Column) -> Membership:
     everyone, waves = waves, waves.without_private(column)
     if not 2 <= len(waves.labels) <= limits.WAVES:
         raise InputError(
-            f"{locate(spec, 'time', 'column')}: {quoted(column.name)} gives {counted(len(waves.labels), 'wave')}: "
+            f"{locate(spec, time.key, 'column')}: {quoted(column.name)} gives "
+            f"{counted(len(waves.labels), time.unit)}: "
             f"{everyone.listing(True)}. At least two are needed, and the limit is {limits.WAVES}; "
-            "time.order chooses some."
+            f"{time.key}.order chooses some."
         )
-    return waves if time.order else _in_time_order(time, column, waves)
+    return waves if time.order or spec.pairs else _in_time_order(time, column, waves)
 
 
 def _in_time_order(time: Time, column: Column, waves: Membership) -> Membership:

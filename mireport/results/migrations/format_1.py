@@ -6,6 +6,7 @@ from mireport.results.migrations.format_1_tables import add_decisions
 
 # These need the covariance of the estimates, which format 1 does not hold.
 _NOT_COMPUTED = "conclusions", "implied", "pairs", "ranks", "rival_anchors", "cutoffs", "conclusion_rates"
+_OF_NEWER_DESIGNS = ("bias_sources",)
 _UNUSED_MARGIN = 0.2  # only those tables depend on it
 
 
@@ -18,5 +19,5 @@ def to_format_2(stored: dict[str, Any]) -> dict[str, Any]:
         | {"spec": spec, "logo": None}
         | unweighted
         | add_decisions(stored)
-        | {table: [] for table in _NOT_COMPUTED}
+        | {table: [] for table in (*_NOT_COMPUTED, *_OF_NEWER_DESIGNS)}
     )

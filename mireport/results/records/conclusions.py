@@ -31,6 +31,7 @@ class ConclusionRecord(TableRecord):
     anchored_low: Number = None
     anchored_high: Number = None
     anchors_disagree: bool | None = None
+    full_information: bool | None = None
     method: Method | None = None
     estimator: Estimator | None = None
     model: Model | None = None
@@ -45,10 +46,10 @@ class ImpliedRecord(TableRecord):
     d: Number
     low: Number
     high: Number
-    effect: Number
-    effect_low: Number
-    effect_high: Number
-    relevance: Relevance
+    effect: Number = None
+    effect_low: Number = None
+    effect_high: Number = None
+    relevance: Relevance | None = None
 
 
 class PairRecord(TableRecord):

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from mireport.results.records.base import Count, Number, Share, TableRecord
-from mireport.verdicts.codes import Obstacle
+from mireport.verdicts.codes import GoesWith, Obstacle
 
 AlignedParameter = Literal["loading", "intercept"]
 
@@ -41,6 +41,24 @@ class AlignmentCellRecord(TableRecord):
     deviation: Number
     p: Share
     non_invariant: bool
+
+
+class BiasSourceRecord(TableRecord):
+    """Whether an item's bias goes with the arm, the wave or both; with no item, that of all but the anchors."""
+
+    factor: str
+    item: str | None
+    arm_statistic: Number
+    arm_df: Count
+    arm_p: Share
+    wave_statistic: Number
+    wave_df: Count
+    wave_p: Share
+    interaction_statistic: Number
+    interaction_df: Count
+    interaction_p: Share
+    interacts: bool
+    goes_with: GoesWith
 
 
 class DropoutRecord(TableRecord):

@@ -7,13 +7,14 @@ from pydantic import Field
 from mireport.results.records.base import Count, Estimator, Ladder, Method, Number, Shape, Share, TableRecord, one_of
 from mireport.verdicts.codes import BaseFit
 
+Design = Literal["groups", "time", "pairs", "groups-by-time", "groups-by-pairs"]
 Suitability = Literal["suits", "caution", "unsuited"]
 
 
 class AnalysisRecord(TableRecord):
     """The design and the settings of one grouping's analysis."""
 
-    design: Literal["groups", "time"]
+    design: Design
     reference: str
     item_type: Literal["ordinal", "continuous"]
     primary_method: Ladder

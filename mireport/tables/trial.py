@@ -1,0 +1,52 @@
+"""Arms by waves: the rows of `conclusions` and `implied` for the difference in change, and `bias_sources`."""
+
+from collections.abc import Iterator
+
+from mireport.analysis import Analysis
+from mireport.followup.change import Change
+from mireport.results.records.conclusions import ConclusionRecord, ImpliedRecord
+from mireport.results.records.designs import BiasSourceRecord
+from mireport.tables.conclusions import interval_fields
+
+
+def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord]:
+    """These belong to the grouping `Crossing.change`."""
+    scale, crossing = analysis.responses.scale, analysis.responses.crossing
+    for factor, by_arm in zip(scale.traits, analysis.followup.changes, strict=False):  # none without a trial
+        assert crossing
+        for arm, own in zip(crossing.arms[1:], by_arm, strict=True):
+            if not isinstance(own, Change):
+                yield ConclusionRecord(factor=factor, group=arm, cause=own)
+                continue
+            yield ConclusionRecord(
+                factor=factor,
+                group=arm,
+                finding=own.finding,
+                within_margin=own.within_margin,
+                items_to_overturn=own.items_to_overturn,
+                spread=own.spread,
+                full_information=own.full_information,
+                **interval_fields(own.interval, own.source),
+            )
+            for item, (d, low, high) in own.implied.items():
+                yield ImpliedRecord(factor=factor, group=arm, item=scale.items[item], d=d, low=low, high=high)
+
+
+def bias_sources(analysis: Analysis) -> Iterator[BiasSourceRecord]:
+    scale = analysis.responses.scale
+    for source in analysis.followup.bias_sources:
+        yield BiasSourceRecord(
+            factor=scale.factors[source.factor],
+            item=None if source.item is None else scale.items[source.item],
+            arm_statistic=source.arm.statistic,
+            arm_df=source.arm.df,
+            arm_p=source.arm.p,
+            wave_statistic=source.wave.statistic,
+            wave_df=source.wave.df,
+            wave_p=source.wave.p,
+            interaction_statistic=source.interaction.statistic,
+            interaction_df=source.interaction.df,
+            interaction_p=source.interaction.p,
+            interacts=source.interacts,
+            goes_with=source.goes_with,
+        )
