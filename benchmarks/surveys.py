@@ -145,7 +145,6 @@ def main() -> None:
         for label, found in {
             "calibrated": rates(plan, observed, null),
             "uncalibrated": rates(plan, observed, None),
-            "simulated samples": rates(plan, null, None),
             "design ignored": rates(plan_for(asked.method, False), ignored, None),
         }.items():
             print(

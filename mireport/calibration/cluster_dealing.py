@@ -17,6 +17,7 @@ from mireport.sample.people import People, SurveyDesign
 from mireport.sample.responses import Responses
 
 _MIXES = 200  # the most that a row's chance is averaged over
+_SCALINGS = 4
 _TRIES = 50  # to give every group two clusters
 
 
@@ -68,8 +69,11 @@ class ClusterDealer:
         if len(distinct) > _MIXES:
             distinct = distinct[np.searchsorted(shares.cumsum(), (np.arange(_MIXES) + 0.5) / _MIXES)]
             shares = np.full(_MIXES, 1 / _MIXES)
-        dealt = odds * ((shares / (odds @ distinct.T)) @ distinct)
-        tilts = np.divide(chances, dealt, out=np.ones_like(dealt), where=dealt > 0)
+        dealt = chances
+        for _ in range(_SCALINGS):  # the odds are the weighted groups', and would change the groups' sizes
+            odds = odds * counts.sum(axis=0) / dealt.sum(axis=0)
+            dealt = odds * ((shares / (odds @ distinct.T)) @ distinct)
+        tilts = np.divide(chances, dealt, out=np.ones_like(dealt), where=dealt > 0).clip(1e-6)
         strata = 0 if design.stratum is None else len(np.unique(design.stratum))
         return cls(design.weights, cluster, real_group, mixes, odds, tilts, strata / len(mixes))
 

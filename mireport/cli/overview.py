@@ -68,6 +68,8 @@ def _grouping(grouping: Grouping, choice: Choice) -> Iterator[str]:
 
 def _settings(spec: Spec) -> Iterator[str]:
     analysis, replications = spec.analysis, spec.calibration.replications
+    design = ", ".join(f"{key} {column}" for key, column in spec.data.design_columns.items())
+    yield f"Survey design: {design or 'none, so people are taken as independent and unweighted'}"
     yield f"Item tests: {', '.join(analysis.baselines) or 'none'}"
     yield f"Anchors: {'chosen from the data' if spec.anchors == 'auto' else ', '.join(spec.anchors)}"
     yield f"Calibration: {counted(replications, 'replication') if replications else 'none'}"

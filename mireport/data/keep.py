@@ -29,8 +29,6 @@ class Kept:
 
 def keep_rows(spec: Spec, table: Table, columns: dict[str, Column]) -> Kept:
     """The file as if it had only the rows that the spec chooses."""
-    if spec.data.design_columns:
-        raise InputError(f"{locate(spec, 'data')}: weights, clusters and strata are not modelled. Remove these keys.")
     ids = [columns[name] for name in spec.data.one_row_per]
     rows, values = _meeting_conditions(spec, table, columns)
     reading = {"keep": values, "one_row_per": [column.name for column in ids]}

@@ -9,7 +9,7 @@ from mireport.data.coding.scores import find_decimal
 from mireport.data.reading.cells import BLANKS, key
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
-from mireport.sample.people import SurveyDesign, variance_df
+from mireport.sample.people import People, SurveyDesign, variance_df
 from mireport.sample.responses import Responses
 from mireport.spec.load import locate
 from mireport.spec.phrases import counted, in_spec, listing, quoted
@@ -19,6 +19,7 @@ _NONE = -1
 _EXTREME = 10  # times the group's mean weight
 _COSTLY = 3  # the factor by which unequal weights raise a variance (Kish, 1965)
 _FEW_DF = 10
+_HEAVY = 1 / 3  # of a group's weight in one cluster
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def read_survey(spec: Spec, table: Table, columns: dict[str, Column], rows: np.n
     units = {name: _units(spec, column) for name, column in named.items() if name != "weights"}
     of_people = {name: people.one_value(named[name], own, _UNIT[name]) for name, own in units.items()}
     if "cluster" not in units:  # each person is one
-        ids = columns[spec.time.id] if spec.time and spec.time.column and spec.time.id else None
+        repeated = spec.repeated
+        ids = columns[repeated.id] if repeated and repeated.column and repeated.id else None
         units["cluster"] = _units(spec, ids) if ids else np.arange(len(table))
         of_people["cluster"] = np.where(rows == _NONE, _NONE, units["cluster"][rows]).max(axis=0)
     strata = units.get("strata", np.zeros(len(table), int))
@@ -109,7 +111,8 @@ class _PeopleInFile:
             )
         if (torn := self.analysed & (~np.isclose(found, value, 1e-9, 0) & (found != _NONE)).any(axis=0)).any():
             rows = np.setdiff1d(self.rows[:, torn.argmax()], [_NONE])
-            example = "the survey's longitudinal weight" if what == "weight" else "that in which they were sampled"
+            example = "the pair's mean weight" if self.spec.pairs else "the survey's longitudinal weight"
+            example = example if what == "weight" else "that in which they were sampled"
             raise InputError(
                 f"{self.table.where(column, rows)}: these rows have the same id, but not the same {what} "
                 f"({counted(int(torn.sum()), 'such id')}). Rows that are analysed together need one: {example}."
@@ -194,4 +197,14 @@ def check_groups(spec: Spec, responses: Responses) -> list[Notice]:
             "allow for that, but only roughly, and a test that finds nothing says little."
         )
         notices.append(Notice("few-clusters", message, prominent=True))
+    if heavy := [f"{label} ({share:.0%})" for label, people in groups.items() if (share := _largest(people)) > _HEAVY]:
+        message = f"One cluster has much of the weight of {listing(heavy, 6)}, so tests and intervals are only rough."
+        notices.append(Notice("dominant-cluster", message, prominent=True))
     return notices
+
+
+def _largest(people: People) -> float:
+    """The share of the heaviest cluster."""
+    if people.design is None or people.design.cluster is None:
+        return 0.0
+    return float(np.bincount(people.design.cluster, people.weights).max() / len(people))

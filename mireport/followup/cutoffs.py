@@ -133,10 +133,13 @@ def _change(totals: _Totals, group: int) -> Share:
 
 
 def _observed(positive: WeightedScores) -> Share:
-    """Wilson's interval, under a survey design at the effective size and by Student's t (Kott & Carr, 1997)."""
+    """Wilson's interval, under a survey design by Student's t and at the effective size (Kott & Carr, 1997).
+
+    That is at most the real size, as a design effect under 1 is mostly noise (Korn & Graubard, 1998).
+    """
     share, people = min(positive.mean, 1), float(len(positive))
     if positive.people.design:  # where all or none are positive, only the weights can be allowed for
-        people /= positive.design_effect if np.ptp(positive.values) else np.mean(positive.people.weights**2)
+        people /= max(positive.design_effect, 1) if np.ptp(positive.values) else np.mean(positive.people.weights**2)
     added = quantile_95(variance_df([positive.people])) ** 2 / people
     centre, reach = share + added / 2, np.sqrt(added * share * (1 - share) + added**2 / 4)
     return Share(share, *np.clip(np.array([centre - reach, centre + reach]) / (1 + added), [0, share], [share, 1]))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mireport.models.clusters import Clusters
-from mireport.sample.people import People, variance_df
+from mireport.sample.people import People, leverage_factor, variance_df
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,14 @@ class WeightedScores:
     @property
     def design_effect(self) -> float:
         """The mean's variance, over that in a simple random sample of as many people (Kish, 1965)."""
-        return sampling_variance([self], [self.on_mean]) / (self.variance * (len(self) - 1) / len(self) ** 2)
+        variance = np.float64(Clusters([self.people]).variance_of_sum([self.on_mean]))
+        return variance / (self.variance * (len(self) - 1) / len(self) ** 2)
 
 
 def sampling_variance(groups: Sequence[WeightedScores], influences: Sequence[np.ndarray]) -> np.float64:
     """Of an estimate on which these groups' people have these influences."""
-    return np.float64(Clusters([group.people for group in groups]).variance_of_sum(influences))
+    people = [group.people for group in groups]
+    return np.float64(Clusters(people).variance_of_sum(influences) * leverage_factor(people))
 
 
 def df_of(groups: Sequence[WeightedScores]) -> float:

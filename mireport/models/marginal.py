@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import eigh
 from scipy.linalg.lapack import dpotrf
-from scipy.special import softmax
 
 from mireport.models.clusters import Clusters
 from mireport.models.fitting import Objective
@@ -38,6 +37,8 @@ class _Panel:
     base: float
     low: int
     high: int
+    people: np.ndarray  # their places in the block, pattern by pattern
+    counts: np.ndarray  # (patterns,): of people
 
 
 class _Louis(NamedTuple):
@@ -47,6 +48,7 @@ class _Louis(NamedTuple):
     lost: np.ndarray
     score_products: np.ndarray
     gradient: np.ndarray  # (blocks, item slots)
+    scores: list[np.ndarray]  # per block (people, item slots), if they were asked for
 
 
 class Marginal(Objective[LikelihoodSandwich]):
@@ -77,7 +79,7 @@ class Marginal(Objective[LikelihoodSandwich]):
             panel
             for block, group in enumerate(people)
             for rows in np.array_split(np.arange(len(group)), 1 + len(group) // _ARRANGED)
-            for panel in self._arrange(block, group.answers[rows], group.weights[rows], table[block, :, 0])
+            for panel in self._arrange(block, rows, table[block, :, 0])
         ]
         self._clusters = Clusters(people) if people[0].design else None
 
@@ -109,7 +111,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         return values, self._pull_back(thetas, in_standard.swapaxes(0, 1))
 
     def curvature(self, theta: np.ndarray) -> np.ndarray:
-        complete, lost, _, _ = self._louis(theta, degree=2, with_scores=False)
+        complete, lost, *_ = self._louis(theta, degree=2, with_scores=False)
         # At a group's own optimum, what is kept of the complete information is at least one less the reliability.
         # Away from it that share can reach zero, and steps would have no bound.
         least = 0.5 / (1 + self.curves.signal(self._standardise(theta[None])[:, 0]).sum(axis=-1))
@@ -118,7 +120,9 @@ class Marginal(Objective[LikelihoodSandwich]):
         return jacobian.mT @ information @ jacobian
 
     def sandwich(self, theta: np.ndarray) -> LikelihoodSandwich:
-        complete, lost, outer, in_standard = self._louis(theta, degree=_HIGHEST_DEGREE, with_scores=True)
+        complete, lost, outer, in_standard, scores = self._louis(
+            theta, _HIGHEST_DEGREE, with_scores=True, by_person=bool(self._clusters)
+        )
         jacobian = self._jacobian(theta)
         # The standardisation's second derivatives count, since a constrained model leaves each group with a gradient.
         latent = slice(self._item_slots, None)
@@ -127,22 +131,15 @@ class Marginal(Objective[LikelihoodSandwich]):
         hessian = jacobian.mT @ (complete - lost) @ jacobian
         hessian[:, latent] += second.swapaxes(0, 1) / (2 * _STEP)
         hessian[:, :, latent] = hessian[:, latent].mT
-        meat = self._clusters.meat(self.scores(theta)) if self._clusters else BlockMeat(jacobian.mT @ outer @ jacobian)
-        return LikelihoodSandwich(hessian, meat)
+        if self._clusters:
+            totals = [self._clusters.totals(block, own) @ jacobian[block] for block, own in enumerate(scores)]
+            return LikelihoodSandwich(hessian, self._clusters.covariance(totals))
+        return LikelihoodSandwich(hessian, BlockMeat(jacobian.mT @ outer @ jacobian))
 
     def scores(self, theta: np.ndarray) -> list[np.ndarray]:
         """The posterior mean of a person's scores at the nodes (Fisher's identity)."""
-        (table, slopes, _), scores = self._slopes(theta), []
-        for block, jacobian in enumerate(self._jacobian(theta)):
-            parts = []
-            for answers in np.array_split(self.people[block].answers, 1 + len(self.people[block]) // 2000):
-                features = self.curves.features(answers, float)  # (people, features)
-                joint = features @ table[block, :, 0, : self._width].T + self._log_prior
-                by_feature = np.tensordot(softmax(joint, axis=1), slopes[block], 1)  # (people, ranks, items, features)
-                by_rank = np.einsum("nrjf,njf->nrj", by_feature, features[:, self._by_item])
-                parts.append(by_rank[:, self._rank, self._slot_item] / self.curves.units @ jacobian)
-            scores.append(np.vstack(parts))
-        return scores
+        scores = self._louis(theta, degree=0, with_scores=True, by_person=True).scores
+        return [own @ jacobian for own, jacobian in zip(scores, self._jacobian(theta), strict=True)]
 
     def residual_shares(self, theta: np.ndarray) -> np.ndarray:
         return 1 / (1 + self.curves.signal(self._standardise(theta[None])[:, 0]))
@@ -202,7 +199,8 @@ class Marginal(Objective[LikelihoodSandwich]):
         table[..., -2], table[..., -1] = self._log_prior[:, None], 1
         return table, gradient
 
-    def _arrange(self, block: int, answers: np.ndarray, weights: np.ndarray, table: np.ndarray) -> list[_Panel]:
+    def _arrange(self, block: int, people: np.ndarray, table: np.ndarray) -> list[_Panel]:
+        answers, weights = self.people[block].answers[people], self.people[block].weights[people]
         features = np.ones((len(answers), self._width + 2), self._dtype)
         features[:, : self._width] = self.curves.features(answers, self._dtype)
         joint = table[:, :-1] @ features[:, :-1].T
@@ -219,12 +217,14 @@ class Marginal(Objective[LikelihoodSandwich]):
         features, posterior, panels = features.take(kept, axis=0), posterior.take(kept, axis=1), []
         # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
+        edges = np.append(firsts, len(order))
         count = int(np.ceil(len(kept) / min(max(smallest, 200), 1500)))
         for rows in (slice(len(kept) * at // count, len(kept) * (at + 1) // count) for at in range(count)):
             used = np.flatnonzero(posterior[:, rows] @ weights[rows] > self.precision.leak / 4)
             low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
             base = -features[rows, -1].astype(float) @ weights[rows]
-            panels.append(_Panel(block, features[rows], weights[rows], base, low, high))
+            own = people[order[edges[rows.start] : edges[rows.stop]]]
+            panels.append(_Panel(block, features[rows], weights[rows], base, low, high, own, np.diff(edges)[rows]))
         return panels
 
     def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -256,7 +256,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         slopes = (table[:, :, 1:] - table[:, :, :1]).take(self._by_item, -1) * ((self._by_item >= 0) / _STEP)
         return table, slopes, gradient
 
-    def _louis(self, theta: np.ndarray, degree: int, with_scores: bool) -> _Louis:
+    def _louis(self, theta: np.ndarray, degree: int, with_scores: bool, by_person: bool = False) -> _Louis:
         """A person's posterior covariance of the scores is projected on their posterior's orthonormal polynomials.
 
         Those go up to `degree`, or until they add nothing. Within a panel, single precision is ample for the scores.
@@ -267,6 +267,8 @@ class Marginal(Objective[LikelihoodSandwich]):
 
         counts = np.zeros((self.layout.blocks, len(self.nodes), 1, self._width))
         sums = np.zeros((2, self.layout.blocks, *[(rank.max() + 1) * items] * 2))  # by rank, then by item
+        place = rank * items + self._slot_item
+        of_people = [np.empty((len(group), len(place))) for group in self.people if by_person]
         for panel in self._panels:
             posterior = self._posterior(panel, table)[0][:, 0]
             window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
@@ -278,19 +280,21 @@ class Marginal(Objective[LikelihoodSandwich]):
             for power, weights in islice(enumerate(polynomials), 0 if with_scores else 1, None):
                 by_feature = (in_window @ weights.astype(np.float32, copy=False)).reshape(-1, *chosen.shape)
                 scores = np.einsum("rjfn,jfn->rjn", by_feature, chosen).reshape(-1, len(features))
+                if by_person and not power:
+                    of_patterns = (scores[place] / np.sqrt(panel.weights)).T / self.curves.units
+                    of_people[panel.block][panel.people] = of_patterns.repeat(panel.counts, axis=0)
                 products = scores @ scores.T
                 sums[min(power, 1), panel.block] += products
                 total += (added := products.trace())
                 if added < total * self.precision.series:
                     break
 
-        place = rank * items + self._slot_item
         outer, lost = sums.take(place, -1).take(place, -2)
         gradients = -gradient(counts)
         change = (gradients[:, 1:] - gradients[:, :1])[:, rank] / (_STEP * self.curves.units[:, None])
         complete = change * (self._slot_item[:, None] == self._slot_item)
         units = np.outer(self.curves.units, self.curves.units)
-        return _Louis((complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0])
+        return _Louis((complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0], of_people)
 
 
 def _floored(information: np.ndarray, complete: np.ndarray, least: float) -> np.ndarray:

@@ -37,11 +37,12 @@ def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str 
     jinja.filters["r"] = r_value
     stand_in = "data.csv" if reading["format"] == "dataframe" else f"data.{reading['format']}"
     return jinja.get_template("lavaan.R.j2").render(
-        reading={"merged": None, "keep": None, "one_row_per": None} | reading,
+        reading={"merged": None, "keep": None, "one_row_per": None, "design": {}} | reading,
         haven=_HAVEN_READERS,
         blanks=sorted(BLANKS),
         thousands=THOUSANDS,
-        continuous=any("number(" in column["call"] for one in analyses for column in one["columns"])
+        continuous="weights" in reading.get("design", ())
+        or any("number(" in column["call"] for one in analyses for column in one["columns"])
         or any("breaks" in part for one in analyses for part in one["coding"].get("group_parts", ())),
         file=Record(results).data_file or stand_in,
         encoding=_iconv_name(reading["encoding"] or "utf_8"),

@@ -111,3 +111,20 @@ def variance_df(groups: Sequence[People]) -> float:
 
     variances, own = np.array([(1 / len(clusters), df_of(clusters)) for clusters in held]).T
     return float(min(df_of(np.unique(np.concatenate(held))), variances.sum() ** 2 / (variances**2 / own).sum()))
+
+
+def leverage_factor(groups: Sequence[People]) -> float:
+    """By how much a variance between unequal clusters, without strata, falls short after the factor C / (C - 1).
+
+    A cluster with the share h of its group's weight draws the estimate toward itself, which 1 / (1 - h) makes up for
+    (Bell & McCaffrey, 2002). With equal clusters the two agree.
+    """
+    needed = given = 0.0
+    for group in groups:
+        if group.design is None or group.design.cluster is None or group.design.stratum_of_cluster is not None:
+            return 1.0
+        shares = np.bincount(group.design.cluster, group.weights) / len(group)
+        count = int(np.count_nonzero(shares))
+        needed += shares**2 @ (1 / np.maximum(1 - shares, 0.01))
+        given += shares @ shares * count / max(count - 1, 1)
+    return float(needed / given)

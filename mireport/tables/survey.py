@@ -12,7 +12,7 @@ def survey(analysis: Analysis) -> Iterator[SurveyRecord]:
     for effect in design_effects(responses):
         yield SurveyRecord(
             factor=responses.scale.factors[effect.factor],
-            group=responses.groups[effect.group],
+            group=None if effect.group is None else responses.groups[effect.group],
             n=effect.people,
             clusters=effect.clusters if analysis.spec.data.cluster else None,
             strata=effect.strata,

@@ -138,5 +138,5 @@ def test_standard_errors_take_a_meat_whose_clusters_span_groups():
 def test_the_battery_never_ignores_a_design():
     responses, rng = draw(False, 4, 100, 0)
     people = surveyed(responses.people, rng, 10, False)
-    with pytest.raises(NotImplementedError, match="independent"):
+    with pytest.raises(ValueError, match="survey design"):
         run_battery(Responses.of_people(responses.scale, responses.groups, people, False), Plan.of(["ccfa"], "ccfa"))

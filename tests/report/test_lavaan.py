@@ -4,12 +4,15 @@ import shutil
 import subprocess
 from datetime import date, datetime, time
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
 
 import mireport
+from benchmarks import surveys
+from benchmarks.populations import spec_for
 from mireport.report.grouping import groupings_of
 from mireport.report.lavaan import lavaan_script, r_value
 from tests.data.samples import ITEMS, long_study
@@ -31,7 +34,7 @@ def assert_r_gives_our_ladder(results, folder, data_file):
         pytest.skip(run.stderr)
     assert run.returncode == 0, run.stderr
     theirs = list(csv.reader((folder / "ladder.csv").read_text().splitlines()))[1:]
-    ours = [(g, fit) for g in groupings for fit in g.rows("fits", **g.primary)]
+    ours = [(g, fit) for g in groupings for fit in g.rows("fits", **g.fitted)]
     for (g, fit), (_, model, chisq, df, _, cfi, tli, rmsea, srmr, difference, added_df, _) in zip(
         ours, theirs, strict=True
     ):
@@ -40,7 +43,7 @@ def assert_r_gives_our_ladder(results, folder, data_file):
         indices = [fit[name] for name in ("cfi", "tli", "rmsea", "srmr")]
         assert list(map(float, (cfi, tli, rmsea, srmr))) == pytest.approx(indices, abs=5e-4)
         if model != "configural":
-            step = g.row("tests", factor=None, item=None, model=model, **g.primary)
+            step = g.row("tests", factor=None, item=None, model=model, **g.fitted)
             assert float(added_df) == step["df"]
             assert float(difference) == pytest.approx(step["statistic"], rel=1e-3, abs=0.02)
 
@@ -194,3 +197,14 @@ def test_r_literals():
         "c()",
         '"x"',
     ]
+
+
+@needs_r
+@pytest.mark.parametrize(("groups_lie", "method"), [("within", "ccfa"), ("within", "linear"), ("waves", "ccfa")])
+def test_r_repeats_weights_and_clusters_within_groups(tmp_path, groups_lie, method):
+    sample = surveys.Survey(40, groups_lie, people=600).draw(np.random.default_rng(1))
+    frame = surveys.as_frame(sample)
+    frame.assign(weight=frame["weight"].where(frame["person"] % 20 > 0, 0)).to_csv(tmp_path / "data.csv", index=False)
+    data = {"path": str(tmp_path / "data.csv"), "weights": "weight", "cluster": "psu"}
+    spec = spec_for(sample, data=data, analysis={"methods": [method], "baselines": []}, partial="none")
+    assert_r_gives_our_ladder(mireport.run(spec), tmp_path, "data.csv")

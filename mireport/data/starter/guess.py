@@ -17,6 +17,7 @@ from mireport.data.grouping.membership import Membership, classify
 from mireport.data.grouping.waves import TIME_NAME, returning_ids
 from mireport.data.reading.cells import as_text, folded, key, natural, tidy
 from mireport.data.reading.table import Column, Table
+from mireport.data.starter.survey import design_candidates, is_only_design
 from mireport.errors import InputError
 from mireport.spec import limits
 from mireport.spec.consistency import FEWEST_ITEMS
@@ -83,17 +84,21 @@ class Guess:
     long: tuple[Column, Column] | None  # of a long file, the columns of wave and person
     repeated: tuple[str, ...]  # column names that occur twice, and were passed over
     bands: tuple[tuple[Column, tuple[int, ...]], ...]  # columns such as age, with breaks for them
+    design: dict[str, list[Column]]  # by the key under data
 
 
 def guess(table: Table) -> Guess:
     repeats = Counter(column.name for column in table.columns)
     columns = [column for column in table.columns if column.name.strip() and repeats[column.name] == 1]
+    design = design_candidates(table, columns)
+    columns = [column for column in columns if not is_only_design(column)]
     scores = {column.name: _score(table, column) for column in columns}
     waves, by_item = _waves(scores)
     families = list(_families(by_item))
     if waves and not families:
         waves, families = {}, list(_families({name: [one] for name, one in scores.items()}))
     taken = {one.column.name for family in families for one in family.columns}
+    design = {name: own for name, found in design.items() if (own := [one for one in found if one.name not in taken])}
     groupings = [found for column in columns if column.name not in taken and (found := _grouping(column))]
     groupings.sort(key=_unlikeliness)
     long = None
@@ -107,7 +112,7 @@ def guess(table: Table) -> Guess:
     taken |= {column.name for column, _ in groupings}
     ages = [one for name, one in scores.items() if name not in taken and _is_age(one.column)]
     bands = tuple((one.column, breaks) for one in ages if (breaks := _breaks(one)))
-    return Guess(tuple(families), tuple(groupings), waves, long, repeated, bands)
+    return Guess(tuple(families), tuple(groupings), waves, long, repeated, bands, design)
 
 
 def _is_age(column: Column) -> bool:

@@ -21,6 +21,7 @@ from mireport.spec.schema import json_schema
 
 SCHEMA_FILE = "mireport.schema.json"
 _MOST_ITEMS = 30  # further scales are written as comments, as one model of them all would be slow
+_DESIGN_ROLES = {"weights": "a sampling weight", "cluster": "the clusters sampled", "strata": "the design's strata"}
 _DEFAULTS = """\
 # These are the defaults. `mireport schema` describes every key.
 # extends: lab.yaml            # a lab's shared criteria and branding
@@ -98,9 +99,7 @@ def _data(table: Table, path: Path, found: Guess, active: Sequence[Family]) -> I
     yield f"  path: {_scalar(path.as_posix())}"
     if sheet := table.layout.get("sheet"):
         yield f"  sheet: {_scalar(sheet)}"
-    if table.weight:
-        edit = f"EDIT: the file is weighted by {table.weight}. To count each row once, remove the # before weights."
-        yield from (*_comment(edit, "  "), "  # weights: none")
+    yield from _survey(table, found)
     codes = sorted({code for family in active for code in family.missing_codes}, key=natural)
     # The codes apply to every column, so one that is a real value somewhere is only mentioned.
     real = {
@@ -123,6 +122,18 @@ def _data(table: Table, path: Path, found: Guess, active: Sequence[Family]) -> I
         yield from _comment(
             f"{listing(unsafe)}: no answer in some columns, but real in others. Recode it in the file.", "  "
         )
+
+
+def _survey(table: Table, found: Guess) -> Iterator[str]:
+    """As comments, since only the survey's documentation can say."""
+    for name, (first, *others) in found.design.items():
+        label = f" ({first.label})" if first.label else ""
+        if first.name == table.weight:
+            edit = f"the file is weighted by {first.name}. To use that, remove the # below; or write weights: none."
+        else:
+            edit = f"{first.name}{label} looks like {_DESIGN_ROLES[name]}. If it is, remove the # below."
+        more = f" It could also be {listing((other.name for other in others), 5, 'or')}." if others else ""
+        yield from (*_comment(f"EDIT: {edit}{more}", "  "), f"  # {name}: {_scalar(first.name)}")
 
 
 def _design(table: Table, found: Guess) -> Iterator[str]:

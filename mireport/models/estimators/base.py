@@ -13,7 +13,7 @@ from mireport.models.fitting import Objective, Solution
 from mireport.models.modification import ScoreTests
 from mireport.models.refits import Refits
 from mireport.models.sandwich import Traces
-from mireport.sample.people import variance_df
+from mireport.sample.people import leverage_factor, variance_df
 
 _ROUNDING = 0.05  # a nested model may seem to fit better by this much chi-square; more is a failed fit
 
@@ -50,6 +50,11 @@ class Estimator(ABC):
     def design_df(self) -> float:
         """Of the sandwich's meat; infinite without clusters."""
         return variance_df(self.objective.people)
+
+    @cached_property
+    def leverage(self) -> float:
+        """What the estimators that allow for few clusters multiply the meat by."""
+        return leverage_factor(self.objective.people)
 
     @abstractmethod
     def difference(self, null: Solution, free: Solution) -> Difference:

@@ -75,7 +75,12 @@ class Mlrs(Mlr):
         if np.isnan(raw):
             return Difference(np.nan)
         first, second = free.sandwich.meat.moments(free.inverse, Inverse(null.model, free.sandwich.hessian))
-        return Difference(float(indices.match_moments(raw, df, first, second, design_df=self.design_df)))
+        return Difference(
+            float(indices.match_moments(raw / self.leverage, df, first, second, design_df=self.design_df))
+        )
 
     def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        return indices.match_eigenvalues(raw, df, weights, self.design_df)
+        return indices.match_eigenvalues(raw / self.leverage, df, weights, self.design_df)
+
+    def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
+        return sandwich_times(solution, columns, within_blocks) * self.leverage

@@ -53,10 +53,12 @@ class Wlsr(Wlsmv):
         raw = max(float(np.vdot(score, wide @ score - narrow @ score)), 0)
         first, second = self._meat(jacobian, self.common_weights).moments(wide, narrow)
         df = free.model.n_parameters - null.model.n_parameters
-        return Difference(float(indices.match_moments(raw, df, first, second, design_df=self.design_df)))
+        return Difference(
+            float(indices.match_moments(raw / self.leverage, df, first, second, design_df=self.design_df))
+        )
 
     def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        return indices.match_eigenvalues(raw, df, weights, self.design_df)
+        return indices.match_eigenvalues(raw / self.leverage, df, weights, self.design_df)
 
     def item_statistics(self, base: Solution, refits: Refits, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """Each item's own null residuals, and one Jacobian for all, at which every item is the same in all groups."""
@@ -76,7 +78,7 @@ class Wlsr(Wlsmv):
             meat = self._meat(solution.sandwich.weighted, self.objective.weights)
             self._robust[solution] = _Robust(Inverse(solution.model, self._observed_hessian(solution)), meat)
         inverse, meat = self._robust[solution]
-        sandwich = inverse @ ((meat.blocks if within_blocks else meat) @ (inverse @ columns))
+        sandwich = inverse @ ((meat.blocks if within_blocks else meat) @ (inverse @ columns)) * self.leverage
         return sandwich * (1 + 1 / self.people_per_group)
 
     def score_tests(self, configural: Solution[DwlsSandwich]) -> ScoreTests:

@@ -40,8 +40,9 @@ def answers(g: Grouping, look: Look) -> Sheet | None:
 
 def _shares(g: Grouping, item: str, group: str) -> list[tuple[float, float]]:
     rows = g.rows("categories", item=item, group=group)
-    total = sum(row["count"] for row in rows)
-    return sorted((row["value"], 100 * row["count"] / total) for row in rows if total)
+    count = "weighted_count" if g.rows("survey") else "count"
+    total = sum(row[count] for row in rows)
+    return sorted((row["value"], 100 * row[count] / total) for row in rows if total)
 
 
 def expected_scores(g: Grouping, look: Look) -> Sheet | None:

@@ -1,7 +1,10 @@
 """Estimates with their intervals, one to a line."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from scipy.special import stdtrit
 
 from mireport.report import names
 from mireport.report.figures.panel import GUIDE, Axis, Legend, Series, bottom_axis, fit_label
@@ -11,7 +14,6 @@ from mireport.report.look import Look
 from mireport.report.tables.consequences import effect_rows
 
 _COMPARABLE = {True: "Comparable", False: "Not comparable", None: "Undecided"}
-_Z_95 = 1.959964
 _LINE, _FOOT, _WIDEST_LABEL = 12.0, 28.0, 210.0
 
 
@@ -69,7 +71,8 @@ def ranking(factor: Factor, look: Look) -> Sheet | None:
     kinds = {judged: Series.nth(place, name, look) for place, (judged, name) in enumerate(_COMPARABLE.items())}
     estimates = []
     for rank, row in enumerate(factor.ranking, 1):
-        margin = _Z_95 * (row["mean_se"] or 0)
+        df = min(g.value("survey", "df", group=own) or math.inf for own in (row["group"], factor.aligned_reference))
+        margin = stdtrit(df, 0.975) * (row["mean_se"] or 0)
         kind = kinds[g.value("comparable", "comparable", factor=factor.name, group=row["group"])]
         label = f"{rank}. {g.called(row['group'])}"
         estimates.append(_Estimate(label, row["mean"], row["mean"] - margin, row["mean"] + margin, kind))

@@ -75,10 +75,10 @@ class SampleRecord(TableRecord):
 
 
 class SurveyRecord(TableRecord):
-    """The survey design in one group, and its effect on the mean score of one factor."""
+    """The survey design in one group or in all, and its effect on the mean score of one factor."""
 
     factor: str
-    group: str
+    group: str | None
     n: Count
     clusters: Count | None
     strata: Count | None
