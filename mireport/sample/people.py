@@ -125,6 +125,6 @@ def leverage_factor(groups: Sequence[People]) -> float:
             return 1.0
         shares = np.bincount(group.design.cluster, group.weights) / len(group)
         count = int(np.count_nonzero(shares))
-        needed += shares**2 @ (1 / np.maximum(1 - shares, 0.01))
-        given += shares @ shares * count / max(count - 1, 1)
-    return float(needed / given)
+        needed += float(np.sum(shares**2 / np.maximum(1 - shares, 0.01)))
+        given += float(shares @ shares) * count / max(count - 1, 1)
+    return needed / given
