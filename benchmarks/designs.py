@@ -129,7 +129,9 @@ def unasked(samples: int) -> Iterator[str]:
             analysis = _analysed(Responses(_scale(), tuple("ABCD"), tuple(answers)), "ccfa")
             flags = [item.invariant is False for item in analysis.verdicts.items]
             found = analysis.followup.conclusions[0].by_group.items()
-            gaps = np.array([np.subtract(own.interval[:3], means[at]) for at, own in found if isinstance(own, Conclusion)])
+            gaps = np.array(
+                [np.subtract(own.interval[:3], means[at]) for at, own in found if isinstance(own, Conclusion)]
+            )
             covered = np.mean((gaps[:, 1] <= 0) & (gaps[:, 2] >= 0))
             rejected = analysis.verdicts.scales[0].invariant is False
             rows.append([rejected, flags[0], any(flags[1:]), gaps[:, 0].mean(), covered])

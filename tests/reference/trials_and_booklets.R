@@ -46,10 +46,13 @@ design_arguments <- function(case, ordinal) {
 }
 
 fit_syntax <- function(case, syntax, estimator) {
-  fit <- do.call("lavaan", c(
-    list(paste(syntax, collapse = "\n"), estimator = estimator, ceq.simple = TRUE,
+  own_baseline <- !case$trial && estimator == "WLSMV" # lavaan's fails where the groups have different ordinal items
+  fit_one <- function(syntax) do.call("lavaan", c(
+    list(paste(syntax, collapse = "\n"), estimator = estimator, ceq.simple = TRUE, baseline = !own_baseline,
          control = list(rel.tol = 1e-10, iter.max = 20000, eval.max = 40000)),
     design_arguments(case, estimator == "WLSMV")))
+  fit <- fit_one(syntax)
+  if (own_baseline) fit@external$baseline.model <- fit_one(grep("^f", cell_syntax(case, equal(), TRUE), value = TRUE, invert = TRUE))
   stopifnot(lavInspect(fit, "converged"), lavInspect(fit, "post.check"))
   list(fit = fit, measures = sem_measures(fit, estimator))
 }
