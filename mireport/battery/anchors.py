@@ -58,6 +58,7 @@ class Links:
     weight: np.ndarray  # (items, 2 x focal groups, the same): the inverse of its covariance
     rest: np.ndarray  # (items,): what no link explains: the spacing of the thresholds
     rest_df: np.ndarray
+    booklets: np.ndarray  # (different sets of items that groups were asked, items)
 
     def of_sets(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For sets (n, items) of 0 and 1: their links (Σ W)⁻¹ Σ W implied, and those links' weights Σ W."""
@@ -142,6 +143,7 @@ def _majorities(links: Links) -> tuple[np.ndarray, np.ndarray]:
     """(items, items) sets and their total distances.
 
     Each item in turn starts a set and stays in it. The set is linked, and refilled with the items nearest its link.
+    Where groups were asked different items, it takes a majority of each group's.
     """
     size = len(links.implied)
     # Thresholds' spacing says nothing of the link. It only counts against an item as far as it is beyond chance.
@@ -149,8 +151,9 @@ def _majorities(links: Links) -> tuple[np.ndarray, np.ndarray]:
     first = np.eye(size, dtype=bool)
     sets, distances = first, links.distances(links.implied) + penalty
     for _ in range(6):
-        ranks = np.argsort(np.argsort(np.where(first, -1, distances), axis=1), axis=1)
-        sets, previous = ranks <= size // 2, sets
+        order = np.where(links.booklets[:, None], np.where(first, -1, distances), np.inf)
+        ranks = np.argsort(np.argsort(order, axis=2), axis=2)
+        sets, previous = (ranks <= links.booklets.sum(axis=1)[:, None, None] // 2).any(axis=0), sets
         if (sets == previous).all():
             break
         distances = links.distances(links.of_sets(sets.astype(float))[0]) + penalty
@@ -210,8 +213,9 @@ def item_links(configural: Solution, covariance: np.ndarray, members: list[int])
     link_weight, pull = design.mT @ weight @ design, design.mT @ weight @ gaps
     link = np.linalg.solve(link_weight, pull)
     rest = np.maximum((gaps.mT @ weight @ gaps - pull.mT @ link).ravel(), 0)  # g'Wg less what the link explains
+    booklets = np.unique(layout.asked[:, members], axis=0) if layout.unasked else layout.asked[:1, members]
     rest_df = (real.sum(axis=1) - 2) * (layout.asked[:, members].sum(axis=0) - 1)
-    return Links(implied=link[..., 0], weight=link_weight, rest=rest, rest_df=rest_df)
+    return Links(implied=link[..., 0], weight=link_weight, rest=rest, rest_df=rest_df, booklets=booklets)
 
 
 def _item_errors(

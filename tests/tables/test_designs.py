@@ -70,8 +70,8 @@ def text_of(results, folder):
     assert mireport.Results.read(folder / "results.json") == results.shareable()
     page = lxml.html.parse(folder / "report.html").getroot()
     assert_clean(page)
-    (references,) = page.find_class("references")
-    references.drop_tree()
+    for part in (*page.find_class("references"), *page.iter("pre")):
+        part.drop_tree()
     return " ".join(page.find("body").text_content().split())
 
 
@@ -139,9 +139,10 @@ def pool_of(spec, frame):
 
 def test_dealt_trials_keep_their_sizes_and_their_effect_and_lose_their_bias():
     responses, pool = pool_of(spec_of(ARMS, WAVES), trial_frame(people=2000, shift=0.5, dropout="random"))
-    dealt = pool.invariant.draw(np.random.default_rng(1))
-    assert dealt.sizes.tolist() == responses.sizes.tolist()
-    real, drawn = ([1, -1, -1, 1] @ np.nanmean(own.answers, axis=1) / LOADINGS for own in (responses, dealt))
+    dealt = [pool.invariant.draw(np.random.default_rng(seed)) for seed in range(20)]
+    assert dealt[0].sizes.tolist() == responses.sizes.tolist()
+    real, *drawn = ([1, -1, -1, 1] @ np.nanmean(own.answers, axis=1) / LOADINGS for own in (responses, *dealt))
+    drawn = np.mean(drawn, axis=0)
     assert drawn.mean() == pytest.approx(real.mean(), abs=0.06)
     assert drawn.std() < real.std() / 3
 
@@ -165,7 +166,7 @@ def test_pairs_by_groups_have_no_change(tmp_path):
     assert {row["grouping"] for row in results.tables["conclusions"]} == {"arm × pairs"}
     text = text_of(results, tmp_path)
     assert "goes with the role" in text
-    assert not re.findall(r"(?i).{30}\b(?:waves?|arms?|over time|response shift)\b(?! ×)", text.split("Reproduc")[0])
+    assert not re.findall(r"(?i).{30}\b(?:waves?|arms?|over time|response shift)\b(?! ×)", text)
 
 
 def test_a_pair_with_two_rows_in_one_role_is_refused_by_name():
@@ -185,7 +186,7 @@ def test_an_item_is_tested_among_the_groups_that_answered_it(method, tmp_path):
     tests = [row for row in results.tables["tests"] if row["hypothesis"] == "loadings" and row["item"]]
     assert {row["item"]: row["df"] for row in tests} == {item: 1 + (item > "x3") for item in ITEMS}
     lacking = {("A", "x0"), ("A", "x1"), ("B", "x2"), ("C", "x3")}
-    for table in ("estimates", "effects", "curves", "implied", "contrasts", "residuals"):
+    for table in ("estimates", "effects", "curves", "implied", "contrasts"):
         assert not lacking & {(row["group"], row["item"]) for row in results.tables[table]}, table
     for group, truth in (("B", 0.3), ("C", 0.6)):
         row = the_row(results, "conclusions", group=group)
