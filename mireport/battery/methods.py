@@ -52,6 +52,7 @@ class Method:
     fit_indices: bool = False  # each model has a chi-square, RMSEA and CFI
     waves: bool = False  # it models the dependence between waves
     residual_covariances: bool = False
+    link_variance: float = 1.0  # of an ordinal item's residual, where that is no parameter
     full_information: bool = False  # unbiased where answers are missing because of other answers
     obstacle: Callable[[Responses], str | None] | None = None  # any further reason why some data do not suit it
 
@@ -190,7 +191,9 @@ METHODS = {
         obstacle=_has_shared_binary_item,
     ),
     "grm": _GRM,
-    "grm-logit": replace(_GRM, objective=partial(objectives.graded, logistic=True), leaves_items_to="grm"),
+    "grm-logit": replace(
+        _GRM, objective=partial(objectives.graded, logistic=True), link_variance=np.pi**2 / 3, leaves_items_to="grm"
+    ),
     "lor": Method(
         kinds=GRADED_KINDS,
         estimators=(Ml,),

@@ -19,6 +19,7 @@ from mireport.followup.change import Change, changes
 from mireport.followup.conclusions import FactorConclusions, conclude
 from mireport.followup.differences import GroupDifference, full_information_change, group_differences
 from mireport.followup.dropout import Dropout, dropout_tests
+from mireport.followup.totals import Total, observed_totals
 from mireport.followup.wording_factor import WordingFactor, better_with_wording_factor
 from mireport.spec.schema import Spec
 from mireport.verdicts.codes import NoConclusion
@@ -33,6 +34,7 @@ class FollowUp:
     customary_partial_steps: dict[int, PartialSteps]  # by the estimator that other programs have, if another decides
     group_fits: list[Estimate | None]  # each group alone
     reliabilities: np.ndarray  # (traits, groups, ω / ω hierarchical / explained common variance)
+    totals: list[list[Total]]  # per trait and group
     residual_correlations: dict[int, np.ndarray]  # by group, (items, items)
     bias: Bias
     conclusions: list[FactorConclusions]  # per trait
@@ -68,6 +70,7 @@ def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, alig
         customary_partial_steps=customary_steps(battery, rule, verdicts.partial_steps),
         group_fits=group_fits,
         reliabilities=reliabilities(fits, group_fits),
+        totals=[observed_totals(responses, trait) for trait in rule.traits],
         residual_correlations=residual_correlations(fits, group_fits),
         bias=bias,
         conclusions=[conclude(spec, fits, verdicts, bias, factor) for factor in rule.traits],

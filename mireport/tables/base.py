@@ -14,9 +14,20 @@ def group_fits(analysis: Analysis) -> Iterator[GroupFitRecord]:
 
 
 def reliability(analysis: Analysis) -> Iterator[ReliabilityRecord]:
-    for factor, omegas in zip(analysis.responses.scale.traits, analysis.followup.reliabilities, strict=True):
-        for group, (omega, hierarchical, share) in zip(analysis.responses.groups, omegas, strict=True):
-            yield ReliabilityRecord(factor=factor, group=group, omega=omega, omega_hierarchical=hierarchical, ecv=share)
+    responses, followup = analysis.responses, analysis.followup
+    for factor, omegas, totals in zip(responses.scale.traits, followup.reliabilities, followup.totals, strict=True):
+        for group, (omega, hierarchical, share), total in zip(responses.groups, omegas, totals, strict=True):
+            yield ReliabilityRecord(
+                factor=factor,
+                group=group,
+                alpha=total.alpha,
+                omega=omega,
+                omega_hierarchical=hierarchical,
+                ecv=share,
+                total_n=total.people,
+                total_mean=total.mean,
+                total_sd=total.sd,
+            )
 
 
 def residuals(analysis: Analysis) -> Iterator[ResidualRecord]:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mireport.analysis import Analysis
+from mireport.battery.methods import METHODS
 from mireport.models.derived import latent_moments
 from mireport.models.estimators import Estimator, block_covariances, covariance_at
 from mireport.models.fitting import Solution
 from mireport.models.parameters import LATENT_KINDS, SECOND_ORDER_KIND, Role
+from mireport.models.standardised import standardised_values
 from mireport.results.records.ladders import EstimateRecord, LatentRecord
 
 
@@ -66,6 +68,7 @@ def estimates(analysis: Analysis) -> Iterator[EstimateRecord]:
         parameters = [*_item_parameters(solution, groups), *_covariances(solution, groups)]
         positions = np.array([parameter.position for parameter in parameters])
         values, errors = solution.theta.reshape(-1)[positions], standard_errors(estimator, solution, positions)
+        standardised = standardised_values(solution, METHODS[method].link_variance).reshape(-1)
         for parameter, value, error in zip(parameters, values.tolist(), errors.tolist(), strict=True):
             yield EstimateRecord(
                 factor=parameter.factor,
@@ -79,6 +82,7 @@ def estimates(analysis: Analysis) -> Iterator[EstimateRecord]:
                 index=parameter.threshold,
                 estimate=value,
                 se=error,
+                standardised=standardised[parameter.position].item(),
             )
 
 
@@ -129,8 +133,10 @@ def _item_parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[_P
         for group, label in enumerate((None,) if roles[column] == Role.EQUAL else groups):
             if label is not None and not layout.exists[group, column]:
                 continue
+            # A shared parameter is standardised in the first group that was asked its item.
+            place = layout.exists[:, column].argmax() if label is None else group
             yield _Parameter(
-                position=layout.positions[group, column],
+                position=layout.positions[place, column],
                 kind="residual_variance" if kind == "residual" else kind,
                 factor=scale.latents[factor],
                 group=label,

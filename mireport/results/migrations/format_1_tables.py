@@ -20,6 +20,7 @@ _GUIDES = {
     "shift_large": 0.5,
     "most_failed": 0.1,
 }
+_NOT_IN_RELIABILITY = ("alpha", "omega_hierarchical", "ecv", "total_n", "total_mean", "total_sd")
 _JOINT = ("ccfa", "ccfa-wu", "linear")
 _WITH_INTERCEPTS = ("linear", "tobit")
 _EQUAL_LOADINGS = ("metric", "scalar", "strict", "partial metric", "partial scalar")
@@ -57,7 +58,8 @@ def add_decisions(stored: dict[str, Any]) -> Tables:
             row | {"deciding": True, "enough_equal": row["equal_items"] >= _GUIDES["fewest_equal_items"]}
             for row in stored["partial_tests"]
         ],
-        "reliability": [row | {"omega_hierarchical": None, "ecv": None} for row in stored["reliability"]],
+        "reliability": [row | dict.fromkeys(_NOT_IN_RELIABILITY) for row in stored["reliability"]],
+        "estimates": [row | {"standardised": None} for row in stored["estimates"]],
         "effects": [
             row
             | {

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mireport.results.records.base import Hypothesis, Number, Share, TableRecord
+from mireport.results.records.base import Count, Hypothesis, Number, Share, TableRecord
 from mireport.results.records.ladders import FitFields
 
 
@@ -14,13 +14,17 @@ class GroupFitRecord(TableRecord):
 
 
 class ReliabilityRecord(TableRecord):
-    """The reliability of a factor's sum score in one group."""
+    """A factor's sum score in one group: its reliability, mean and SD."""
 
     factor: str
     group: str
+    alpha: Number
     omega: Number
     omega_hierarchical: Number
     ecv: Number
+    total_n: Count | None
+    total_mean: Number
+    total_sd: Number
 
 
 class ResidualRecord(TableRecord):

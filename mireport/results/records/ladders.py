@@ -126,3 +126,4 @@ class EstimateRecord(TableRecord):
     index: int | None = None
     estimate: Number
     se: Number
+    standardised: Number
