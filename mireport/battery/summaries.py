@@ -1,6 +1,6 @@
 """One data set's costly summaries and starting values, made once for all the methods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from mireport.models.parameters import GRADED_KINDS, LINEAR_KINDS, Layout
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import Precision
 from mireport.models.start import Start, rough_start
-from mireport.sample.responses import Responses
+from mireport.sample.responses import Responses, Scale
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,12 @@ class Summaries:
     precision: Precision
     censoring: str
     lor_score: str
+
+    def of_scale(self, scale: Scale) -> "Summaries":
+        """For another loading pattern of the same items, which needs only new starts."""
+        other = replace(self, responses=replace(self.responses, scale=scale))
+        vars(other).update({name: made for name, made in vars(self).items() if name in ("polychorics", "moments")})
+        return other
 
     @cached_property
     def polychorics(self) -> Polychorics:

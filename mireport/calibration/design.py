@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mireport.battery.fits import Fits
+from mireport.battery.ladder import Ladder
 from mireport.battery.methods import METHODS, ORDERED_FULL_INFORMATION, usual_method
 from mireport.battery.plan import Plan
 from mireport.battery.statistics import Statistics
@@ -69,11 +70,26 @@ def own_rows(fits: Fits) -> Pool | None:
     for factor in fits.parts(method):
         if (ladder := fits.ladder(method, factor)) is None:
             return None
-        invariant = ladder.solution(ladder.method.means_model)
-        theta = invariant.theta if invariant.usable else ladder.start
+        theta = _invariant_estimates(ladder, responses.sizes)
         items = range(len(responses.scale.items)) if factor is None else responses.scale.members(factor)
         models.append((list(items), ResponseModel.of(ladder.objective.layout, theta, responses.sizes)))
     return pool_rows(responses, models)
+
+
+def _invariant_estimates(ladder: Ladder, sizes: np.ndarray) -> np.ndarray:
+    """Where items load on two factors, those of the metric model with the groups' locations averaged.
+
+    The scalar model bends one factor toward a biased item, and odds from that factor would keep the bias.
+    """
+    layout, models = ladder.objective.layout, ladder.method.models
+    model = models[models.index("scalar") - 1] if layout.scale.cross_loadings else ladder.method.means_model
+    if not ladder.solution(model).usable:
+        return ladder.start
+    theta, columns = ladder.solution(model).theta.copy(), layout.columns(layout.location)
+    if layout.scale.cross_loadings:
+        locations, people = layout.by_group(theta, layout.location), layout.exists[:, columns] * sizes[:, None]
+        theta.reshape(-1)[layout.positions[:, columns]] = np.average(locations, axis=0, weights=people)
+    return theta
 
 
 def simulate_study(

@@ -73,7 +73,7 @@ def _residuals_follow(fits: Fits, items: tuple[int, ...]) -> bool:
 
 def _fitted(fits: Fits, scale: Scale, items: tuple[int, ...], highest_rmsea: float) -> WordingFactor | None:
     plan, method = fits.plan, METHODS[fits.plan.structural]
-    objective, start = method.problem(plan.summaries(replace(fits.responses, scale=scale)), scale)
+    objective, start = method.problem(fits.summaries.of_scale(scale), scale)
     (solution,) = fit_models(objective, [objective.layout.configural], start)
     estimator = method.estimator(plan.deciding(plan.structural), objective)
     if not (solution.usable and solution.proper):
