@@ -43,7 +43,10 @@ def test_equivalent_declarations_report_the_general_factor(orthogonal):
 def test_a_shared_item_is_reported_where_it_correlates_most(order):
     factors = {"A": [*A, "q06"], "B": [*B, "q02"]}
     scale = scale_of({name: factors[name] for name in order})
-    assert {name: [scale.items[item] for item in scale.members(at)] for at, name in enumerate(order)} == {"A": A, "B": B}
+    assert {name: [scale.items[item] for item in scale.members(at)] for at, name in enumerate(order)} == {
+        "A": A,
+        "B": B,
+    }
 
 
 @pytest.mark.parametrize(
