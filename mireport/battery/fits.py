@@ -105,6 +105,15 @@ class Fits:
             return self.alone[factor].deciding_ladder(0)
         return self.ladder(self.plan.primary, self.plan.deciding_part(self.scale, factor))
 
+    @property
+    def first_order(self) -> "Fits":
+        """Of the model without second-order factors, on which no anchor or item test is to depend."""
+        return self._without_second_order if self.scale.second_order else self
+
+    @cached_property
+    def _without_second_order(self) -> "Fits":
+        return Fits(self.summaries.of_scale(self.responses.scale.first_order), self.plan, self.scale.first_order)
+
     @cached_property
     def faults(self) -> list[Fault]:
         """Of the loading pattern, in the deciding method's configural model."""
@@ -149,7 +158,7 @@ class Fits:
         return Anchors.joined(each, [len(self.items_of(part)) for part in parts]) if any(each) else None
 
     def _anchors_of(self, part: int | None) -> Anchors | None:
-        if (linking := self.linking(part)) and linking.configural:
+        if (linking := self.first_order.linking(part)) and linking.configural:
             declared = self.plan.anchors and tuple(linking.ladder.places(self.plan.anchors))
             with suppress(np.linalg.LinAlgError):
                 choose = choose_joint_anchors if self.scale.cross_loadings else choose_anchors
@@ -160,7 +169,7 @@ class Fits:
         """The model that the factor's anchors come from, and the factor's place in it."""
         if self.alone:
             return self.alone[factor].linking_configural(0)
-        if (linking := self.linking(factor)) and linking.configural:
+        if (linking := self.first_order.linking(factor)) and linking.configural:
             return linking.configural, linking.ladder.place_of(self.scale.traits[factor])
         return None
 

@@ -36,8 +36,6 @@ class ItemTester:
     def __init__(self, ladder: Ladder) -> None:
         self._ladder, self._scalar = ladder, ladder.scalar
         self._objective, self._layout = ladder.objective, ladder.objective.layout
-        if self._layout.scale.second_order:  # no item's test is to depend on the second-order loadings being equal
-            (self._scalar,) = ladder.fit([hold(self._layout.configural, ladder.items, ladder.items)])
         self._constrained: tuple[tuple, Refits] | None = None  # serves again where every item is an anchor
 
     @cached_property
@@ -54,7 +52,8 @@ class ItemTester:
         if len(held) == len(self._layout.scale.items):
             return self._scalar
         model = hold(self._layout.configural, held, held)
-        if not self._scalar.converged:
+        # A side factor bends toward a biased item in the scalar model, which is then a poor start.
+        if not self._scalar.converged or self._layout.scale.cross_loadings:
             return self._ladder.fit([model])[0]
         curvature = self._halfway if self._objective.costly_curvature else self._scalar.sandwich.hessian
         return fit_models(self._objective, [model], self._scalar.theta, curvature)[0]

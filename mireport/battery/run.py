@@ -115,7 +115,7 @@ def _test_items(battery: Battery, method: str, factor: int | None) -> None:
         (estimator,) = estimators
         for baseline, tests in item_tests(fits.summaries, held).items():
             store(Key(method, estimator, baseline=baseline), tests)
-    elif ladder := fits.ladder(method, factor):
+    elif ladder := (fits.first_order if METHODS[method].joint else fits).ladder(method, factor):
         tester = ItemTester(ladder)
         for baseline, items in held.items():
             base = tester.base(items)
@@ -123,7 +123,7 @@ def _test_items(battery: Battery, method: str, factor: int | None) -> None:
             for estimator, (tests, notes) in results.items():
                 store(key := Key(method, estimator, baseline=baseline), tests)
                 battery.notes |= {(key, members[item], hypothesis): note for (item, hypothesis), note in notes.items()}
-            if (method, baseline) == (plan.linking, "anchored"):
+            if (method, baseline) == (plan.linking, "anchored") and not scale.second_order:
                 battery.anchored[factor] = base
 
 

@@ -55,7 +55,7 @@ def _deciding_models(fits: Fits) -> Iterator[Solution]:
     testers = dict.fromkeys(plan.item_decider(fits.scale, factor) for factor in range(len(fits.scale.factors)))
     for method in testers:
         for part in fits.parts(method) if method and METHODS[method].steps else ():
-            if method and (ladder := fits.ladder(method, part)):
+            if method and (ladder := fits.first_order.ladder(method, part)):
                 yield ladder.configural
                 if anchors := ladder.places(fits.anchor_items or ()):
                     yield ItemTester(ladder).base(anchors)

@@ -22,6 +22,11 @@ class Conclusions:
         return bool(self.rows)
 
     @property
+    def item_names(self) -> list[str]:
+        """Those that imply a difference."""
+        return [item for item in self._factor.item_names if self._factor.rows("implied", item=item)]
+
+    @property
     def unfound(self) -> dict[str | None, list[Row]]:
         """The rows without a finding, by cause."""
         causes = dict.fromkeys(row["cause"] for row in self.rows if not row["finding"])
@@ -54,7 +59,7 @@ class Conclusions:
         return "matters" if "matters" in shown else "negligible" if shown == {"negligible"} else "unclear"
 
     def items_that(self, relevance: str) -> list[str]:
-        return [item for item in self._factor.item_names if self.relevance(item) == relevance]
+        return [item for item in self.item_names if self.relevance(item) == relevance]
 
     @property
     def focal_pairs(self) -> list[Row]:

@@ -8,7 +8,8 @@ from typing import Any
 
 from mireport.report.apa import effect, number
 from mireport.report.conclusions import Conclusions
-from mireport.report.names import SHORT_METHODS
+from mireport.report.names import SECOND_ORDER_LEVELS, SHORT_METHODS
+from mireport.report.pattern import Pattern
 from mireport.results import Row, StoredResults
 from mireport.spec.phrases import with_noun
 
@@ -73,7 +74,8 @@ class Grouping:
         self.focal = [group for group in self.groups if group != self.reference]
         self.many = len(self.groups) >= MANY_GROUPS
         self.item_names: list[str] = distinct(self.rows("items"), "item")
-        self.factors = [Factor(self, name) for name in distinct(self.rows("items"), "factor")]
+        self.pattern = Pattern(self)
+        self.factors = [Factor(self, name) for name in (*self.pattern.second_order, *self.pattern.reported)]
 
     def rows(self, table: str, **where: Any) -> list[Row]:
         """The records whose fields equal `where`."""
@@ -301,10 +303,13 @@ class Factor:
 
     def __init__(self, grouping: Grouping, name: str) -> None:
         self.grouping, self.name = grouping, name
-        self.item_names: list[str] = distinct(self.rows("items"), "item")
+        self.lower: list[str] = grouping.pattern.second_order.get(name, [])  # the factors under it
+        self.item_names = [row["item"] for row in grouping.rows("items") if row["factor"] in (name, *self.lower)]
         verdict = grouping.row("verdicts", factor=name, item=None) or {}
         self.invariant: bool | None = verdict.get("invariant")
         self.level: str | None = verdict.get("level")
+        if self.lower and self.level:
+            self.level = SECOND_ORDER_LEVELS.get(self.level, self.level)
         self.reason: str = verdict.get("reason") or ""
         self.compare_means: bool | None = verdict.get("compare_means")
         self.compare_associations: bool | None = verdict.get("compare_associations")
@@ -356,7 +361,8 @@ class Factor:
     @property
     def total_bias(self) -> Row | None:
         """Worth stating only where some item is known to differ, or the verdict rests on the partial model."""
-        return self.largest_effect(None) if self.items_judged(False) or self.outcome == "partial" else None
+        flagged = any(row["item"] in self.item_names for row in self.grouping.rows("verdicts", invariant=False))
+        return self.largest_effect(None) if flagged or self.outcome == "partial" else None
 
     @property
     def undecided_items(self) -> dict[str, list[str]]:

@@ -46,6 +46,17 @@ SHORT_METHODS = {
     "tobit": "Tobit",
     "alignment": "Alignment",
 }
+HYPOTHESES = {
+    "residuals": "residual variances",
+    "second-order-loadings": "second-order loadings",
+    "factor-intercepts": "factor intercepts",
+}
+SECOND_ORDER_LEVELS = {
+    "metric": "first-order metric",
+    "metric-2": "second-order metric",
+    "scalar": "first-order scalar",
+    "scalar-2": "second-order scalar",
+}
 CRITERIA = {
     "chisq": "Δχ²",
     "lrt": "LRT",

@@ -13,7 +13,7 @@ _FIELDS = ("item", "other", "reason", "message", "text", "equal_items", "anchors
 
 def short_names(results: StoredResults) -> dict[str, str]:
     """By the items' places in the spec, so that they are the same in every grouping."""
-    items = [item for members in results.spec["scale"]["factors"].values() for item in members]
+    items = dict.fromkeys(item for members in results.spec["scale"]["factors"].values() for item in members)
     return {item: f"No.{NBSP}{place}" for place, item in enumerate(items, 1) if len(item) > _LONGEST_NAME}
 
 

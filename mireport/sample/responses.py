@@ -52,6 +52,20 @@ class Scale:
         """Each item loads on one factor, and no factor on another."""
         return not (self.cross_loadings or self.second_order)
 
+    @property
+    def first_order(self) -> "Scale":
+        """With the factors correlated in place of any second-order ones."""
+
+        def moved(factor: int) -> int:
+            return factor - len(self.higher) * (factor >= len(self.factors))
+
+        return replace(
+            self,
+            second_order=(),
+            cross_loadings=tuple((item, moved(factor)) for item, factor in self.cross_loadings),
+            orthogonal=frozenset(moved(factor) for factor in self.orthogonal if factor not in self.higher),
+        )
+
     def lower(self, factor: int) -> tuple[int, ...]:
         """The factors under it; none unless it is of second order."""
         return self.second_order[factor - len(self.factors)][1] if factor in self.higher else ()

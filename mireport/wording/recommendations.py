@@ -35,7 +35,7 @@ def advice(analysis: Analysis) -> Iterator[Advice]:
     calibration, scale, rule = analysis.error_rates, analysis.responses.scale, analysis.rule
     if not calibration:
         return
-    for factor, name in enumerate(scale.factors):
+    for factor, name in enumerate(scale.traits):
         key, fitting = rule.step_key(factor), rule.plan.fitting(rule.plan.primary)
         of_factor = [row for row in calibration if row.label.factor == factor]
         ladder = [
@@ -224,7 +224,7 @@ def _monte_carlo(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
     margin = monte_carlo_margin(alpha, replications)
     key, family = rule.step_key(factor), rule.deciding_family(factor)
     steps = rule.calibrated_steps(key, analysis.battery.statistics.steps[key])
-    ranked = [(f"equal {step.hypothesis}", p) for step, p in zip(rule.method.steps, steps, strict=True)]
+    ranked = [(f"equal {step.hypothesis}", p) for step, p in zip(rule.method_of(factor).steps, steps, strict=True)]
     if family and rule.ranks(rule.calibrated_items(analysis.ranked, family, factor)):
         ranked += [(scale.items[item], np.fmin(*decision.item_p[item])) for item in scale.members(factor)]
     near = [name for name, p in ranked if depends_on_seed(p, alpha, replications)]

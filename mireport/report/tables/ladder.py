@@ -157,7 +157,7 @@ def latent(g: Grouping) -> Table:
             Column(Markup("Mean (<i>SE</i>)"), lambda row: apa.with_se(row["mean"], row["mean_se"])),
             Column(Markup("Variance (<i>SE</i>)"), lambda row: apa.with_se(row["variance"], row["variance_se"])),
         ],
-        by_factor(g),
+        (lambda row: row["factor"]) if g.pattern else by_factor(g),
     )
 
 
@@ -171,12 +171,13 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
         if g.rows("estimates", item=item["item"], group=group, other=None, **where)
     ]
 
-    def parameter(head: str, kind: str) -> Column:
+    def parameter(head: str, kind: str, further: bool = False) -> Column:
         def cell(line: Row) -> str:
             rows = g.rows("estimates", item=line["item"], group=line["group"], parameter=kind, **where)
-            return ", ".join(_estimate(g, row) for row in rows if row["estimate"] is not None)
+            shown = [row for row in rows if row["estimate"] is not None and (row["factor"] != line["factor"]) == further]
+            return ", ".join(f"{row['factor']}: " * further + _estimate(g, row) for row in shown)
 
-        return Column(head, cell, text=kind == "threshold")
+        return Column(head, cell, text=kind == "threshold" or further)
 
     return tabulate(
         lines,
@@ -184,6 +185,7 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
             words("Item", "item"),
             Column(g.unit.capitalize(), lambda line: line["group"] or "All", text=True),
             parameter("Loading", "loading"),
+            parameter("Further loadings", "loading", further=True),
             parameter("Thresholds", "threshold"),
             parameter("Intercept", "intercept"),
             parameter("Residual variance", "residual_variance"),
@@ -192,8 +194,20 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
     )
 
 
+def second_order_loadings(g: Grouping) -> Table:
+    return tabulate(
+        g.rows("estimates", parameter="second_order_loading", **g.primary),
+        [
+            Column("Factor", lambda row: f"{row['other']} on {row['factor']}", text=True),
+            Column(g.unit.capitalize(), lambda row: row["group"] or "All", text=True),
+            Column(Markup("Loading (<i>SE</i>)"), lambda row: _estimate(g, row)),
+        ],
+        lambda row: f"{apa.capital(row['model'])} model",
+    )
+
+
 def covariances(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
-    rows = [row for row in g.rows("estimates", model=model, **ladder) if row["other"] is not None]
+    rows = [row for row in g.rows("estimates", model=model, **ladder) if row["parameter"].endswith("covariance")]
     return tabulate(
         rows,
         [

@@ -44,6 +44,8 @@ def _means(factor: Factor) -> str:
 
 
 def _flagged(factor: Factor) -> str:
+    if factor.lower:
+        return "See its factors"
     flagged, undecided = factor.items_judged(False), factor.items_judged(None)
     if not flagged and not factor.items_judged(True):
         return "Undecided"
