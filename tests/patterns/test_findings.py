@@ -70,7 +70,7 @@ def test_a_wording_factor_s_mean_is_no_bias_to_the_tests_but_widens_the_conclusi
 
 def test_a_facet_s_own_difference_fails_the_second_order_step_alone():
     population = patterned("second-order", [1000] * 2)
-    population = replace(population, latent_means=population.latent_means + [[0] * 4, [0.4, 0, 0, 0]])
+    population = replace(population, latent_means=population.latent_means + np.outer([0, 1], [0.4, 0, 0, 0]))
     results = analysed(population, calibration={"replications": 39}, criteria={"alpha": 0.05}, partial="none")
     steps = results.tests.query("factor.isna() and item.isna() and estimator == 'WLSR'").set_index("hypothesis")
     assert steps.p["factor-intercepts"] < 1e-6 and steps.p_calibrated["factor-intercepts"] == 1 / 40
