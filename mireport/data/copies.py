@@ -8,7 +8,7 @@ import numpy as np
 from mireport.data.coding.answers import Item
 from mireport.data.coding.direction import Correlations
 from mireport.errors import Notice
-from mireport.spec.consistency import FEWEST_ITEMS
+from mireport.spec.pattern import FEWEST_ITEMS
 from mireport.spec.phrases import listing
 from mireport.spec.schema import Spec
 

@@ -11,7 +11,7 @@ from mireport.data.describe import category_counts
 from mireport.data.reading.cells import as_text
 from mireport.errors import Notice
 from mireport.sample.responses import Responses
-from mireport.spec.consistency import FEWEST_ITEMS
+from mireport.spec.pattern import FEWEST_ITEMS
 from mireport.spec.phrases import listing
 
 _THIN = 5  # fewer people than this in a group's category

@@ -13,9 +13,15 @@ from mireport.spec.phrases import listing, nearest, quoted, suggestion
 _NOT_MODELLED = {
     r"multilevel": "Multilevel models (data.cluster corrects the tests for clusters)",
     r"fpc|rep(licate)?w(eigh)?ts?|brr|jackknife": "Replicate weights and finite-population corrections",
-    r"(second|higher|2nd)order\w*|hierarch\w*": "Second-order factors",
-    r"crossload\w*|bifactor\w*|esem": "Cross-loadings (an item on two factors) and bifactor models",
+    r"esem|efa|rotation": "Exploratory factors",
     r"covariates?|mimic": "Covariates",
+}
+_PATTERNS = {
+    r"(second|higher|2nd)order\w*|hierarch\w*": "List the factors in scale.second_order, as `General: [A, B, C]`.",
+    r"crossload\w*": "List the item under both of its factors in scale.factors.",
+    r"bifactor\w*|(method|wording|specific)factors?": (
+        "List the items again under each further factor in scale.factors, and name those in scale.orthogonal."
+    ),
 }
 _OTHER_NAMES = {
     r"(sampl\w*|survey|case)?weight\w*|wt|wgt": "weights",
@@ -58,13 +64,17 @@ def explain(error: ValidationError, model: type[BaseModel]) -> Iterator[Mistake]
 
 def _unknown_key(model: type[BaseModel], keys: Sequence[Key]) -> str:
     name = str(keys[-1])
+    letters = re.sub(r"[\W_]", "", name.lower())
     for pattern, what in _NOT_MODELLED.items():
-        if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower())):
+        if re.fullmatch(pattern, letters):
             return f"{what} are not modelled by mireport. Without the key {quoted(name)}, the analysis ignores them."
     if homes := [".".join(home) for home in _all_keys(model) if home[-1] == name]:
         return f"The key {quoted(name)} does not belong here. Move it to {listing(homes, last='or')}."
+    for pattern, how in _PATTERNS.items():
+        if re.fullmatch(pattern, letters):
+            return f"There is no key {quoted(name)}. {how}"
     for pattern, meant in _OTHER_NAMES.items():
-        if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower())) and ("data", meant) in set(_all_keys(model)):
+        if re.fullmatch(pattern, letters) and ("data", meant) in set(_all_keys(model)):
             return f"There is no key {quoted(name)}. Name that column under data, as `{meant}: COLUMN`."
     if "." in name and tuple(name.split(".")) in set(_all_keys(model)):
         return f"Write {quoted(name)} as nested keys, each on its own line and indented under the one before."

@@ -122,6 +122,8 @@ def test_as_editors_save_it(title, encoding):
         ("    Other: [w4]", ["1 item", "three"]),
         ("  orthogonal: [Wory]", ["'Wory' is not a factor", "Worry"]),
         ("    General: [Worry, x, y]", ["second-order"]),
+        ("  higher_order: {G: [Worry]}", ["scale.second_order"]),
+        ("  bifactor: true", ["scale.orthogonal"]),
         ("    Worry: [a, b, c]", ["given twice"]),
         ("\treverse: [w1]", ["not tabs"]),
         ("extends: lab.yaml", ["lab.yaml does not exist"]),

@@ -7,8 +7,8 @@ import numpy as np
 from mireport.data.coding.answers import Item
 from mireport.errors import Notice
 from mireport.sample.responses import linked_groups
-from mireport.spec.consistency import FEWEST_ITEMS
 from mireport.spec.load import locate
+from mireport.spec.pattern import FEWEST_ITEMS
 from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import Spec
 

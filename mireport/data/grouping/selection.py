@@ -17,8 +17,8 @@ from mireport.data.reading.table import refuse
 from mireport.errors import InputError, Notice
 from mireport.sample.people import People
 from mireport.sample.responses import Crossing, merge_unused, unit_of
-from mireport.spec.consistency import FEWEST_ITEMS
 from mireport.spec.load import locate
+from mireport.spec.pattern import FEWEST_ITEMS
 from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import Pairs, Spec, Time
 

@@ -174,7 +174,9 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
     def parameter(head: str, kind: str, further: bool = False) -> Column:
         def cell(line: Row) -> str:
             rows = g.rows("estimates", item=line["item"], group=line["group"], parameter=kind, **where)
-            shown = [row for row in rows if row["estimate"] is not None and (row["factor"] != line["factor"]) == further]
+            shown = [
+                row for row in rows if row["estimate"] is not None and (row["factor"] != line["factor"]) == further
+            ]
             return ", ".join(f"{row['factor']}: " * further + _estimate(g, row) for row in shown)
 
         return Column(head, cell, text=kind == "threshold" or further)

@@ -131,10 +131,7 @@ def _what(g: Grouping, row: Row) -> str:
     if row["level"] == "scale":
         hypothesis = names.HYPOTHESES.get(row["hypothesis"], row["hypothesis"])
         customary = g.is_primary(row) and row["estimator"] != g.estimator and row["criterion"] == "chisq"
-        return (
-            f"{apa.capital(hypothesis)}: {names.CRITERIA[row['criterion']]}"
-            + f" ({row['estimator']})" * customary
-        )
+        return f"{apa.capital(hypothesis)}: {names.CRITERIA[row['criterion']]}" + f" ({row['estimator']})" * customary
     what = (
         "Partial search" if row["level"] == "partial" else "Any item flagged" if row["baseline"] else "Scale rejected"
     )
