@@ -45,7 +45,8 @@ def screen(
     """`whole` says that none of the factor's items was left out, and `linked` are the groups with a conclusion."""
     coded = _in_codes(responses)
     answers = [group[:, responses.scale.members(factor)] for group in coded.answers]
-    found = []
+    scale, found = responses.scale, []
+    shares_a_factor = factor in scale.higher or any(scale.factor_of[item] == factor for item, _ in scale.cross_loadings)
     for group, given in enumerate(answers):
         complete = ~np.isnan(given).any(axis=1)
         totals = total_of(coded, factor, given[complete]).round(_PLACES)
@@ -55,6 +56,8 @@ def screen(
         observed = _observed(WeightedScores((totals >= cutoff).astype(float), responses.people[group].take(complete)))
         if group == 0:
             found.append(Screening(len(totals), observed, Share(0.0, 0.0, 0.0), observed))
+        elif shares_a_factor:
+            found.append(Screening(len(totals), observed, cause="several-factors"))
         elif lines and group in linked:
             change = _change(_Totals(responses, factor, lines, cutoff), group)
             found.append(Screening(len(totals), observed, change, _added(observed, change)))

@@ -21,6 +21,13 @@ _HAVEN_READERS = {
     "sas7bdat": "read_sas",
     "xpt": "read_xpt",
 }
+_STEPS = {"metric": "loadings", "scalar": "locations", "strict": "residuals"}
+_SECOND_ORDER_STEPS = {
+    "metric": "loadings",
+    "metric-2": "second-order-loadings",
+    "scalar": "locations",
+    "scalar-2": "factor-intercepts",
+}
 _ICONV_NAMES = {"latin_1": "LATIN1", "mac_roman": "MACINTOSH", "utf_8_sig": "UTF-8", "shift_jis": "SHIFT_JIS"}
 
 
@@ -59,7 +66,8 @@ def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
         for wave, source in enumerate(sources, 1):
             name = f"{symbol}_w{wave}" if len(sources) > 1 else symbol
             columns.append({"name": name, "call": _coding_call(g, item, source)})
-    pairs = g.results.spec["scale"]["residual_covariances"]
+    pairs, pattern = g.results.spec["scale"]["residual_covariances"], g.pattern
+    latents = {factor: f"f{place}" for place, factor in enumerate([*pattern.items_of, *pattern.second_order], 1)}
     return {
         "method": g.method,
         "estimator": g.fitted["estimator"],
@@ -70,12 +78,22 @@ def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
         "unasked": [[symbols[item] for item, of in g.unasked.items() if group in of] for group in g.groups],
         "coding": coding,
         "columns": columns,
-        "factors": {f"f{place}": [symbols[item] for item in f.item_names] for place, f in enumerate(g.factors, 1)},
+        "factors": {latents[name]: [symbols[item] for item in items] for name, items in pattern.items_of.items()},
+        "higher": {latents[name]: [latents[one] for one in under] for name, under in pattern.second_order.items()},
+        "orthogonal": [latents[factor] for factor in pattern.orthogonal],
+        "by_semtools": g.method == "ccfa-wu" and not pattern,
         "pairs": [[symbols[item] for item in pair] for pair in pairs if all(item in symbols for item in pair)],
-        "models": [row["model"] for row in g.rows("fits", factor=None, **g.fitted)],
+        "models": {row["model"]: _equal(g, row["model"]) for row in g.rows("fits", factor=None, **g.fitted)},
         "binary": [symbol for item, symbol in symbols.items() if len(g.categories(item)) == 2],
         "sizes": [row["n"] for row in g.rows("samples")],
     }
+
+
+def _equal(g: Grouping, model: str) -> list[str]:
+    """The kinds of parameter that this model holds equal, in the script's words."""
+    steps = {"thresholds": "thresholds"} if g.method == "ccfa-wu" else {}
+    steps |= _SECOND_ORDER_STEPS if g.pattern.second_order else _STEPS
+    return [*steps.values()][: ["configural", *steps].index(model)]
 
 
 def _coding_call(g: Grouping, item: str, source: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ class Pattern:
         declared, short = g.results.spec["scale"], short_names(g.results)
         homes = {row["item"]: row["factor"] for row in g.rows("items")}
         self.items_of = {
-            factor: [name for item in items for name in (item, short.get(item)) if name in homes]
+            factor: [name for item in items for name in (item, short.get(item, "")) if name in homes]
             for factor, items in declared["factors"].items()
         }
         self.orthogonal: list[str] = declared["orthogonal"]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from mireport.spec import limits
 from mireport.spec.document import Key
 from mireport.spec.fields import Mistake
-from mireport.spec.pattern import FEWEST_ITEMS as FEWEST_ITEMS
 from mireport.spec.pattern import pattern_mistakes
 from mireport.spec.phrases import counted, in_spec, listing, quoted, suggestion
 
@@ -18,18 +17,10 @@ def contradictions(spec: "Spec") -> Iterator[Mistake]:
     if len(spec.items) > limits.ITEMS:
         yield ("scale", "factors"), f"{len(spec.items):,} items are over the limit of {limits.ITEMS}. Split the scale."
         return
-    yield from list(pattern_mistakes(spec.scale)) or _unmodelled(spec)
+    yield from pattern_mistakes(spec.scale)
     yield from _item_lists(spec)
     yield from _design(spec)
     yield from _methods(spec)
-
-
-def _unmodelled(spec: "Spec") -> Iterator[Mistake]:
-    scale = spec.scale
-    shared = sum(len(set(items)) for items in scale.factors.values()) > len(spec.items)
-    pairs = len(scale.factors) > 1 and any(len(items) == 2 for items in scale.factors.values())
-    if shared or pairs or scale.orthogonal or scale.second_order:
-        yield ("scale",), "Items on two factors, and two-item, orthogonal and second-order factors, are not modelled."
 
 
 def _item_lists(spec: "Spec") -> Iterator[Mistake]:

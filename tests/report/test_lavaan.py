@@ -60,6 +60,20 @@ def test_r_gives_our_ladder(case, tmp_path, name, method):
 
 
 @needs_r
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        ("pattern-cross-loading", "linear"),
+        ("pattern-wording", "ccfa"),
+        ("pattern-wording", "ccfa-wu"),
+        ("pattern-second-order", "ccfa"),
+    ],
+)
+def test_r_gives_our_ladder_for_a_loading_pattern(case, tmp_path, name, method):
+    test_r_gives_our_ladder(case, tmp_path, name, method)
+
+
+@needs_r
 def test_r_reads_an_untidy_file(tmp_path):
     """A title line, semicolons, another encoding, worded answers, a merged category and names that are R code."""
     items = ["a", 'b") ; stop("x', "c\\d", "é `e`", "f # g"]

@@ -20,7 +20,7 @@ from mireport.data.reading.table import Column, Table
 from mireport.data.starter.survey import design_candidates, is_only_design
 from mireport.errors import InputError
 from mireport.spec import limits
-from mireport.spec.consistency import FEWEST_ITEMS
+from mireport.spec.pattern import FEWEST_ITEMS
 from mireport.spec.schema import Groups
 
 _ALL = slice(None)

@@ -15,7 +15,7 @@ from mireport.data.reading.table import Column, Table
 from mireport.data.starter.guess import Family, Guess, guess
 from mireport.errors import InputError
 from mireport.files import replace_file
-from mireport.spec.consistency import FEWEST_ITEMS
+from mireport.spec.pattern import FEWEST_ITEMS
 from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import json_schema
 

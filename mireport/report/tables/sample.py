@@ -32,6 +32,19 @@ def people(g: Grouping) -> Table:
     )
 
 
+def general_factors(g: Grouping) -> Table:
+    return tabulate(
+        [row for row in g.rows("reliability") if row["omega_hierarchical"] is not None],
+        [
+            group_column(g),
+            figure("ω", "omega", apa.bounded),
+            figure(Markup("ω<sub>H</sub>"), "omega_hierarchical", apa.bounded),
+            figure("ECV", "ecv", apa.bounded),
+        ],
+        by_factor(g),
+    )
+
+
 def items(g: Grouping) -> Table:
     return tabulate(
         g.rows("items"),
@@ -111,7 +124,7 @@ def misfit(g: Grouping) -> Table:
     def test(row: Row) -> str:
         if row["hypothesis"] == "configural":
             return "Configural model"
-        return f"{row['item'] or 'All items'}: equal {row['hypothesis']}"
+        return f"{row['item'] or 'All items'}: equal {names.HYPOTHESES.get(row['hypothesis'], row['hypothesis'])}"
 
     return tabulate(
         rows,

@@ -129,7 +129,7 @@ def _rate(row: Row | None) -> str:
 
 def _what(g: Grouping, row: Row) -> str:
     if row["level"] == "scale":
-        hypothesis = names.HYPOTHESES.get(row["hypothesis"], row["hypothesis"])
+        hypothesis = names.HYPOTHESES.get(row["hypothesis"]) or row["hypothesis"]
         customary = g.is_primary(row) and row["estimator"] != g.estimator and row["criterion"] == "chisq"
         return f"{apa.capital(hypothesis)}: {names.CRITERIA[row['criterion']]}" + f" ({row['estimator']})" * customary
     what = (
