@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse import csc_array
 
-from mireport.models.sandwich import BlockMeat, ClusterMeat, root_of
+from mireport.models.sandwich import BlockMeat, ClusterMeat, LinkedMeat, WholeMeat
 from mireport.sample.people import People
 
 
@@ -34,7 +34,7 @@ class Clusters:
             self._held.append(held)
             self._summing.append(csc_array((scaled, place, np.arange(len(place) + 1)), (len(held), len(place))))
 
-    def meat(self, values: Sequence[np.ndarray]) -> BlockMeat | ClusterMeat:
+    def meat(self, values: Sequence[np.ndarray]) -> BlockMeat | LinkedMeat:
         """From each block's unweighted values (people, n)."""
         return self.covariance([self.totals(block, own) for block, own in enumerate(values)])
 
@@ -54,11 +54,11 @@ class Clusters:
         summing = self._summing[block]
         return (summing if len(values) == summing.shape[1] else summing[:, rows]) @ values
 
-    def covariance(self, totals: Sequence[np.ndarray]) -> BlockMeat | ClusterMeat:
+    def covariance(self, totals: Sequence[np.ndarray]) -> BlockMeat | LinkedMeat:
         if not self.linked:
             return BlockMeat(np.array([self._products(totals, block, block) for block in range(len(totals))]))
         blocks, size = len(totals), totals[0].shape[1]
-        if len(self._involved) <= blocks * size:
+        if len(self._involved) <= blocks * size / 2:
             return ClusterMeat(self._centred(totals))
         whole = np.zeros((blocks, size, blocks, size))
         for block in range(blocks):
@@ -66,7 +66,7 @@ class Clusters:
         for block, other in combinations(range(blocks), 2):
             whole[block, :, other] = self._products(totals, block, other)
             whole[other, :, block] = whole[block, :, other].T
-        return ClusterMeat(root_of(whole.reshape(blocks * size, -1)).reshape(blocks, size, -1))
+        return WholeMeat(whole.reshape(blocks, size, -1))
 
     @cached_property
     def linked(self) -> bool:

@@ -11,7 +11,7 @@ from mireport.models.parameters import Layout, marked
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import Precision
 from mireport.models.sampling import Sampling
-from mireport.models.sandwich import BlockMeat, ClusterMeat, Meat
+from mireport.models.sandwich import BlockMeat, Meat
 from mireport.models.structure import Structure
 from mireport.sample.people import People
 
@@ -43,8 +43,8 @@ class Jacobian:
 
     def meat(self, sampling: Sampling, through: np.ndarray | None = None) -> Meat:
         """D'ΓD. `through` is Γ times `dense`, where that is at hand."""
-        if sampling.root is not None:
-            return ClusterMeat(self.transposed_times(sampling.root))
+        if sampling.linked:
+            return sampling.linked.transformed(self.transposed_times)
         cuts, through = self.diagonal.shape[1], sampling.gamma_times(self.dense) if through is None else through
         return BlockMeat(self.around(sampling.gamma_of_cuts[:, :, :cuts], through[:, :cuts], self.dense.mT @ through))
 
@@ -182,13 +182,13 @@ class DwlsSandwich:
     @cached_property
     def meat(self) -> Meat:
         sampling = self.objective.sampling
-        return self.weighted.meat(sampling, self._through_gamma if sampling.root is None else None)
+        return self.weighted.meat(sampling, None if sampling.linked else self._through_gamma)
 
     @cached_property
     def second_meat(self) -> Meat:
         """D'Γ²D."""
-        if (root := self.objective.sampling.root_of_square) is not None:
-            return ClusterMeat(self.weighted.transposed_times(root))
+        if squared := self.objective.sampling.linked_squared:
+            return squared.transformed(self.weighted.transposed_times)
         objective, through = self.objective, self._through_gamma
         side = objective.sampling.gamma_of_cuts @ through
         return BlockMeat(self.weighted.around(objective.gamma_squared_corner, side, through.mT @ through))

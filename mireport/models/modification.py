@@ -79,7 +79,7 @@ def dwls_score_tests(objective: Dwls, configural: Solution[DwlsSandwich], sampli
     through = scaled.transposed_times(gamma[:, :, rows]) * sds[:, None, rows] - meat.blocks @ absorbed / 2
     shared = absorbed.mT @ through
     seen = objective.weights[:, rows] > 0
-    root = sampling.root
+    root = sampling.linked.root if sampling.linked else None
     if root is not None:
         root = root[:, rows] * sds[:, rows, None] - absorbed.mT @ scaled.transposed_times(root)
     return ScoreTests(

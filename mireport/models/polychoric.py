@@ -18,7 +18,7 @@ from scipy.special import ndtr, ndtri, roots_legendre
 from mireport.models.clusters import Clusters
 from mireport.models.precision import Precision
 from mireport.models.sampling import Sampling
-from mireport.models.sandwich import BlockMeat, ClusterMeat
+from mireport.models.sandwich import BlockMeat, LinkedMeat
 from mireport.sample.people import People
 
 _LIMIT = np.arcsin(0.999)
@@ -94,10 +94,10 @@ class Polychorics:
     def _sampling(self, robust: bool) -> Sampling:
         size, dtype = len(self.threshold_variable) + len(self.pairs[0]), self._precision.dtype
         covariance = np.zeros((len(self._codes), size, size), dtype)
-        root, clustered = None, self._clusters is not None and self._clusters.clustered
+        linked, clustered = None, self._clusters is not None and self._clusters.clustered
         if clustered:
             variance, between = self._between_clusters(robust)
-            covariance[...], root = between.blocks, between.root if isinstance(between, ClusterMeat) else None
+            covariance[...], linked = between.blocks, None if isinstance(between, BlockMeat) else between
         else:
             for block, _, influence, weights_of_people in self._weighed_influences(robust):
                 if weights_of_people is not None:
@@ -107,14 +107,14 @@ class Polychorics:
         weights = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
         covariance *= weights.astype(dtype)[:, :, None]
         covariance *= weights.astype(dtype)[:, None, :]
-        root = None if root is None else root * weights[:, :, None]
-        return Sampling(weights, covariance, np.ones(len(self.threshold_variable), bool), root, clustered)
+        linked = linked and linked.transformed(lambda columns: columns * weights[:, :, None])
+        return Sampling(weights, covariance, np.ones(len(self.threshold_variable), bool), linked, clustered)
 
     @cached_property
     def _clusters(self) -> Clusters | None:
         return Clusters(self._people) if self._people[0].design else None
 
-    def _between_clusters(self, robust: bool) -> tuple[np.ndarray, BlockMeat | ClusterMeat]:
+    def _between_clusters(self, robust: bool) -> tuple[np.ndarray, BlockMeat | LinkedMeat]:
         """The variances (blocks, statistics) under the weights alone, and the covariance under the whole design."""
         assert self._clusters
         variance = np.zeros((len(self._codes), len(self.threshold_variable) + len(self.pairs[0])))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mireport.models.sandwich import root_of
+from mireport.models.sandwich import LinkedMeat
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,7 @@ class Sampling:
     all_weights: np.ndarray  # (blocks, all statistics): 1 / standard error
     all_gamma: np.ndarray  # (blocks, all statistics, all statistics)
     thresholds: np.ndarray  # (all thresholds,): whether each is kept
-    # (blocks, all statistics, columns): R, where clusters or strata span the blocks. The whole Γ is then RR'.
-    all_root: np.ndarray | None = None
+    all_linked: LinkedMeat | None = None  # Γ of all blocks together, where clusters or strata span them
     clustered: bool = False
 
     def with_thresholds(self, kept: np.ndarray) -> "Sampling":
@@ -51,13 +50,14 @@ class Sampling:
         return self.all_gamma[:, len(self.thresholds) :, len(self.thresholds) :]
 
     @cached_property
-    def root(self) -> np.ndarray | None:
-        return None if self.all_root is None else self.all_root[:, self.kept]
+    def linked(self) -> LinkedMeat | None:
+        if self.all_linked is None or self.thresholds.all():
+            return self.all_linked
+        return self.all_linked.transformed(lambda columns: columns[:, self.kept])
 
     @cached_property
-    def root_of_square(self) -> np.ndarray | None:
-        """The same of Γ²."""
-        return None if self.root is None else self.root @ root_of(_gram(self.root))
+    def linked_squared(self) -> LinkedMeat | None:
+        return self.linked and self.linked.squared
 
     def trace(self, pairs_only: bool = False) -> float:
         """Of Γ, or of the correlations' part of it."""
@@ -65,10 +65,10 @@ class Sampling:
         return float(diagonal[:, slice(len(self.thresholds), None) if pairs_only else self.kept].sum(dtype=float))
 
     def trace_of_square(self, pairs_only: bool = False) -> float:
-        if self.root is None:
-            gamma = self.gamma_of_pairs if pairs_only else self.gamma
-        else:
-            gamma = _gram(self.root[:, np.count_nonzero(self.thresholds) * pairs_only :])
+        if self.linked:
+            first = np.count_nonzero(self.thresholds) * pairs_only
+            return self.linked.transformed(lambda columns: columns[:, first:]).trace_of_square
+        gamma = self.gamma_of_pairs if pairs_only else self.gamma
         return float(np.vecdot(gamma, gamma).sum(dtype=float))
 
     def gamma_times(self, columns: np.ndarray) -> np.ndarray:
@@ -83,9 +83,3 @@ class Sampling:
     def sds_under(self, weights: np.ndarray) -> np.ndarray:
         """The standard errors of the statistics times these weights."""
         return np.divide(weights, self.weights, out=np.zeros_like(weights), where=self.weights > 0)
-
-
-def _gram(root: np.ndarray) -> np.ndarray:
-    """R'R, which has the nonzero eigenvalues of Γ."""
-    flat = root.reshape(-1, root.shape[-1])
-    return flat.T @ flat

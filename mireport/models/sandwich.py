@@ -3,6 +3,7 @@
 The meat is an operator, since it is block diagonal only while no cluster holds people of two groups.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -11,6 +12,8 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from mireport.models.inverse import Inverse, trace_of_product
+
+Transform = Callable[[np.ndarray], np.ndarray]  # L times columns (blocks, slots, n), block by block
 
 
 class Traces(NamedTuple):
@@ -83,6 +86,77 @@ class ClusterMeat:
     def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
         product = _RootProduct(free @ self.root - null @ self.root, self.root)
         return product.trace, product.trace_of_square
+
+    def transformed(self, linear: Transform) -> "ClusterMeat":
+        """LBL'."""
+        return ClusterMeat(linear(self.root))
+
+    @property
+    def squared(self) -> "ClusterMeat":
+        flat = self.root.reshape(-1, self.root.shape[-1])
+        return ClusterMeat(self.root @ root_of(flat.T @ flat))
+
+    @property
+    def trace_of_square(self) -> float:
+        return _RootProduct(self.root, self.root).trace_of_square
+
+
+@dataclass(frozen=True)
+class WholeMeat:
+    """B itself, where so many clusters span the groups that R would be larger."""
+
+    matrix: np.ndarray  # (blocks, slots, blocks x slots)
+
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        return np.einsum("bibj->bij", self.matrix.reshape(self.matrix.shape[:2] * 2))
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        return root_of(_square(self.matrix)).reshape(*self.matrix.shape[:2], -1)
+
+    def __matmul__(self, columns: np.ndarray) -> np.ndarray:
+        return self.matrix @ columns.reshape(-1, columns.shape[-1])
+
+    def after(self, inverse: Inverse) -> Product:
+        return _DenseProduct(_square(inverse @ self.matrix))
+
+    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
+        product = _DenseProduct(_square(free @ self.matrix - null @ self.matrix))
+        return product.trace, product.trace_of_square
+
+    def transformed(self, linear: Transform) -> "WholeMeat":
+        """LBL'."""
+        half = linear(self.matrix).reshape(-1, self.matrix.shape[-1])
+        return WholeMeat(linear(half.T.reshape(*self.matrix.shape[:2], -1)))
+
+    @property
+    def squared(self) -> "WholeMeat":
+        return WholeMeat(self @ self.matrix)
+
+    @property
+    def trace_of_square(self) -> float:
+        return float(np.vdot(self.matrix, self.matrix))
+
+
+LinkedMeat = ClusterMeat | WholeMeat
+
+
+def _square(matrix: np.ndarray) -> np.ndarray:
+    return matrix.reshape(-1, matrix.shape[-1])
+
+
+@dataclass(frozen=True)
+class _DenseProduct:
+    matrix: np.ndarray
+
+    @property
+    def trace(self) -> float:
+        return float(self.matrix.trace())
+
+    @cached_property
+    def trace_of_square(self) -> float:
+        return float(trace_of_product(self.matrix, self.matrix))
 
 
 @dataclass(frozen=True)
