@@ -21,6 +21,8 @@ from mireport.calibration.latent_responses import Posterior, ResponseModel
 # Times the turn that an ignored factor on half of the items would give. One on more of them gives more.
 _IGNORED_FACTOR = 3.0
 _STYLE = 0.3  # in SDs of the trait score: how far response styles may lean it
+# Styles only flatten the odds at the ends. A lean the other way would take up real bias.
+_LEAN_BOUNDS = (-1, 1), (-1, 0), (-1, 0)
 _RIDGE = 0.05  # keeps the odds finite where the groups do not overlap
 
 # From log odds (rows, waves, groups) to the log-likelihood and its gradient in them.
@@ -147,7 +149,7 @@ def fit_log_odds(scores: Scores, groups: int, likelihood: Likelihood) -> np.ndar
         gradient = np.append(in_leans, np.tensordot(features, in_odds, ((0, 1), (0, 1))))
         return (_RIDGE * parameters @ parameters / 2 - value) / rows, (_RIDGE * parameters - gradient) / rows
 
-    bounds = [(-1, 1)] * leans + [(None, None)] * ((2 * factors + 1) * groups)
+    bounds = list(_LEAN_BOUNDS) * factors + [(None, None)] * ((2 * factors + 1) * groups)
     options = {"ftol": 1e-14, "gtol": 1e-8, "maxiter": 1000}
     found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     features, coefficients = split(found.x)
