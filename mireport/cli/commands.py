@@ -1,20 +1,20 @@
 """What `run`, `check` and `render` do, from files to files and an exit status."""
 
 import os
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from mireport.api import Results
-from mireport.cli.folders import DEFAULT_FOLDER, claim, default_folders, folder_names, say_changes
+from mireport.cli.folders import DEFAULT_FOLDER, ask_to_close, claim, default_folders, folder_names, say_changes
 from mireport.cli.terminal import FAILED, UNUSABLE, describe_failure, progress_bar, say, warn
 from mireport.data.disclosure import for_files
 from mireport.errors import InputError
 from mireport.folder.identity import Identity, Origin
 from mireport.folder.names import RESULTS
 from mireport.folder.output import Changes, open_output, refuse_mixing
+from mireport.shell import command_line
 from mireport.spec import limits
 from mireport.spec.fields import Document
 from mireport.spec.load import SpecError, load_spec, locate, with_replications
@@ -91,7 +91,7 @@ def check_spec(path: Path) -> None:
     _check_branding(spec, spec.report, spec.report.formats)
     dataset = prepare(spec)
     say(overview(spec, dataset, [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]))
-    say(f"\nReady for: mireport run {shlex.quote(str(path))}")
+    say(f"\nReady for: {command_line('run', path)}")
 
 
 def render_results(path: Path, out: Path | None, formats: list[str] | None, templates: Path | None = None) -> int:
@@ -122,8 +122,8 @@ def render_results(path: Path, out: Path | None, formats: list[str] | None, temp
 
 def say_next_steps(written: Sequence[Path]) -> None:
     """The spec comes first."""
-    spec = shlex.quote(str(written[0]))
-    say(f"Wrote {listing(written)}. Read the spec, then:\n  mireport check {spec}\n  mireport run {spec}")
+    check, run = (command_line(command, written[0]) for command in ("check", "run"))
+    say(f"Wrote {listing(written)}. Read the spec, then:\n  {check}\n  {run}")
 
 
 def check_output(spec: Document, report: Report, formats: Sequence[str]) -> None:
@@ -145,7 +145,7 @@ def _run(path: Path, folders: Path | Iterable[Path], options: Options) -> tuple[
     check_output(spec, spec.report, formats)
     with claim(folders, spec) as output:
         folder = output.folder
-        output.check([RESULTS, *expected_files(folder, spec.report.model_dump(), formats)])
+        ask_to_close(output.check([RESULTS, *expected_files(folder, spec.report.model_dump(), formats)]))
         with progress_bar("Calibration", _TO_SHORTEN) as progress:
             results = run(spec, jobs=options.jobs, progress=progress, previous=folder)
         report = report_contents(results, formats)
@@ -166,9 +166,9 @@ def _conclude(verdict: str, report: "Contents", changes: Changes, folder: Path) 
 
     say(verdict + "\n")
     say_changes(changes, folder)
-    if report.problems:
+    if problems := report.problems + changes.problems:
         warn(f"Error: {unfinished(report, changes, folder)}")
-    return FAILED if report.problems else 0
+    return FAILED if problems else 0
 
 
 def _load(path: Path) -> Spec:

@@ -48,6 +48,11 @@ def claim(folders: Path | Iterable[Path], spec: Document) -> AbstractContextMana
     return open_output(folder, study_in(folder), origin)
 
 
+def ask_to_close(in_use: Sequence[Path]) -> None:
+    for path in in_use:
+        warn(f"Warning: {path} is open in another program, or read-only. Close it now, so that it can be replaced.")
+
+
 def say_changes(changes: Changes, folder: Path) -> None:
     for verb, paths in (("Wrote", changes.written), ("Removed the earlier", changes.removed)):
         inner = Counter(path.parent for path in paths if path.parent != folder)

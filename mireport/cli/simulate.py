@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mireport.cli.cluster import cluster
 from mireport.cli.commands import Options, check_output
-from mireport.cli.folders import DEFAULT_FOLDER, claim, default_folders, say_changes
+from mireport.cli.folders import DEFAULT_FOLDER, ask_to_close, claim, default_folders, say_changes
 from mireport.cli.terminal import FAILED, progress_bar, say, warn
 from mireport.folder.names import RATES, STUDY
 from mireport.report.write import expected_files, store
@@ -29,15 +29,16 @@ def simulate_study(path: Path, out: Path | None, options: Options, scheduler: st
     check_output(study, study.report, formats)
     with claim(out or default_folders(DEFAULT_FOLDER, path), study) as output:
         folder = output.folder
-        output.check([RATES, STUDY, *expected_files(folder, study.report.model_dump(), formats, script=False)])
+        documents = expected_files(folder, study.report.model_dump(), formats, script=False)
+        ask_to_close(output.check([RATES, STUDY, *documents]))
         results = _simulate(study, folder / "replications", options.jobs, scheduler)
         report, summary = study_contents(results, formats), summary_text(results)
         changes = store(output, {RATES: results.to_csv(), STUDY: results.to_json()}, report, remove_stale=True)
     say(summary + "\n")
     say_changes(changes, folder)
-    if report.problems:
-        warn("Error: " + "\n".join([*report.problems, "Then run the same command again: the replications are stored."]))
-    return FAILED if report.problems else 0
+    if problems := report.problems + changes.problems:
+        warn("Error: " + "\n".join([*problems, "Then run the same command again: the replications are stored."]))
+    return FAILED if problems else 0
 
 
 def _simulate(study: Study, folder: Path, jobs: int | None, scheduler: str | None) -> StudyResults:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mireport.errors import InputError
-from mireport.folder import unrecorded
+from mireport.folder import in_use, unrecorded
 from mireport.folder.identity import Identity, Origin
 from mireport.folder.manifest import Manifest, Part, checksum
-from mireport.folder.names import DOCUMENTS, RATES, RESULTS, SCRIPT, STUDY, report_files
-from mireport.folder.swap import cause, locked, swap
+from mireport.folder.names import DOCUMENTS, INDEX, RATES, RESULTS, SCRIPT, STUDY, report_files
+from mireport.folder.swap import InUse, locked, swap
 from mireport.spec.phrases import listing
 
 ANALYSIS = "analysis"  # the part that `run`, `render` and `simulate` write
+_VITAL = RESULTS, STUDY, INDEX  # read by their names, so that no other file can stand in for them
 _ELSEWHERE = "choose another folder (--out)"
 
 
@@ -24,6 +25,7 @@ class Changes:
     removed: list[Path]
     outdated: list[Path]  # of an earlier analysis, and left because they were edited or are inputs
     archive: Path | None  # of the files that made way and may have been edited
+    problems: tuple[str, ...] = ()  # which files stayed because they are in use, and what to do
 
 
 def first_available(folders: Iterable[Path], study_in: Callable[[Path], Identity], origin: Origin) -> Path:
@@ -70,16 +72,15 @@ class Output:
             return self._part.study
         return self._stored[1] if self._stored and self._name == ANALYSIS else None
 
-    def check(self, names: Iterable[str]) -> None:
-        """Refuses if files of these names cannot be written without a loss."""
+    def check(self, names: Iterable[str]) -> list[Path]:
+        """Refuses if files of these names cannot be written without a loss. Returns those that are in use."""
         names, unvouched = [name for name in names if os.path.lexists(self.folder / name)], self._unvouched()
         if problems := [problem for name in names if (problem := self._problem(name, unvouched))]:
             raise InputError(*problems)
-        for name in names:
-            try:
-                (self.folder / name).open("r+b").close()  # fails where a viewer on Windows has it open
-            except OSError as error:
-                raise OSError(cause(error, self.folder)) from error
+        held = [self.folder / name for name in names if in_use.seems_in_use(self.folder / name)]
+        if vital := [path for path in held if path.name in _VITAL]:
+            raise OSError(f"{vital[0]} is in use or read-only. Close it, and run the command again.")
+        return held
 
     def unchanged(self, name: str) -> bool:
         """Whether the file is as this part wrote it."""
@@ -92,23 +93,39 @@ class Output:
         return [*recorded, *self._unvouched()]
 
     def current(self) -> list[str]:
-        """Those that nobody is known to have edited."""
-        return [*filter(self.unchanged, self._part.files), *self._unvouched()]
+        """Those that nobody is known to have edited, and that were not left behind while in use."""
+        recorded = (name for name in self._part.files if not in_use.is_marked(name, self._part.files))
+        return [*filter(self.unchanged, recorded), *self._unvouched()]
 
     def holds(self, name: str, content: bytes | str) -> bool:
         return (self.folder / name).is_file() and checksum(self.folder / name) == checksum(_as_bytes(content))
 
     def replace(self, contents: Mapping[str, bytes | str], remove_stale: bool) -> Changes:
         files = {name: _as_bytes(content) for name, content in contents.items()}
+        held: list[str] = []
+        while True:
+            try:
+                return self._replace(files, remove_stale, held)
+            except InUse as error:
+                name = error.path.relative_to(self.folder).as_posix()
+                if name in (*held, *_VITAL) or name not in self.present():
+                    raise
+                held.append(name)
+
+    def _replace(self, wanted: Mapping[str, bytes], remove_stale: bool, held: Collection[str]) -> Changes:
+        """The files `held` are in use, and stay as they are."""
+        files = in_use.around(wanted, held)
         sums = {name: checksum(content) for name, content in files.items()}
         new = {name: content for name, content in files.items() if not self.holds(name, content)}
-        self.check(new)
+        if busy := self.check(new):
+            raise InUse(f"{busy[0]} is in use or read-only.", busy[0])
         unvouched = self._unvouched()
-        stale = [name for name in self.present() if name not in files] if remove_stale else []
+        left = [name for name in self.present() if name not in files and name not in held]
+        stale = [name for name in left if remove_stale or in_use.original(name) in wanted]
         removed = [name for name in stale if not self._problem(name, unvouched) and name not in self._others]
         archive = None
         # The old results are left out: they have full paths, and nobody edits them.
-        if doubtful := [name for name in unvouched if name not in (RESULTS, STUDY) and name in (*new, *removed)]:
+        if doubtful := [name for name in unvouched if name not in (RESULTS, STUDY) and name in (*new, *removed, *held)]:
             archive, packed = unrecorded.archive(self.folder, doubtful)
             new[archive] = packed
 
@@ -117,6 +134,7 @@ class Output:
             study = study.model_copy(update={"spec_place": self._part.study.spec_place})
         both = old | {name: [*old.get(name, ()), sums[name]] for name in files}
         kept = {name: old[name] for name in self.present() if name in old and name not in removed}
+        kept |= {name: [checksum(self.folder / name)] for name in held if name in unvouched}
         meanwhile, manifest = (
             self._manifest.with_part(self._name, Part(study=study, files=record))
             for record in (both, kept | {name: [sums[name]] for name in files})
@@ -127,6 +145,10 @@ class Output:
             removed=[self.folder / name for name in removed],
             outdated=[self.folder / name for name in stale if name not in removed],
             archive=self.folder / archive if archive else None,
+            problems=tuple(
+                f"In {self.folder}, {in_use.stale_note(name, wanted, held)} Close it, and run the command again."
+                for name in held
+            ),
         )
 
     def _problem(self, name: str, unvouched: Collection[str]) -> str | None:
@@ -168,7 +190,7 @@ def _exhibits_of(tex: Path) -> list[str]:
 
 def refuse_mixing(output: Output, contents: Mapping[str, bytes | str]) -> None:
     """For `render`, which removes nothing: other results may come in only if no file of the present ones stays."""
-    if left := [name for name in output.present() if name not in contents]:
+    if left := [name for name in output.present() if in_use.original(name) not in contents]:
         raise InputError(
             f"{output.folder} holds another analysis, of which {listing(left, 5)} would be left beside this one. "
             f"Delete what you do not need, or {_ELSEWHERE}."

@@ -1,6 +1,5 @@
 """Replacing several files as one step, and keeping other processes out meanwhile."""
 
-import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,10 +8,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from mireport.folder.in_use import denies_access
 from mireport.folder.manifest import MANIFEST
 from mireport.interrupts import interrupts_deferred
 
 _LOCK, _DRAFT = ".mireport.lock", ".mireport.draft"
+
+
+class InUse(OSError):
+    """A file could not be moved, and nothing was changed."""
+
+    def __init__(self, message: str, path: Path) -> None:
+        super().__init__(message)
+        self.path = path
 
 
 @contextmanager
@@ -78,15 +86,18 @@ def swap(folder: Path, files: Mapping[str, bytes], stale: Iterable[str], meanwhi
             moves.clear()
     except OSError as error:
         outcome = f"The earlier files are in {draft}." if moves else f"Nothing in {folder} was changed."
-        raise OSError(f"{cause(error, folder)} {outcome}") from error
+        message = f"{_cause(error, folder)} {outcome}"
+        if denies_access(error) and error.filename and not moves:
+            raise InUse(message, Path(error.filename)) from error
+        raise OSError(message) from error
     finally:
         if not moves:
             shutil.rmtree(draft, ignore_errors=True)
         _remove_empty(subfolders)
 
 
-def cause(error: OSError, folder: Path) -> str:
-    if error.errno in (errno.EACCES, errno.EPERM, errno.EBUSY):
+def _cause(error: OSError, folder: Path) -> str:
+    if denies_access(error):
         paths = [path for path in (error.filename, error.filename2) if path and _DRAFT not in str(path)]
         advice = "If it is open in Word, Excel or a PDF viewer, close it and run the command again."
         return f"{paths[0] if paths else folder} is in use or read-only. {advice}"

@@ -1,6 +1,5 @@
 """Writing reports to a folder."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from mireport.report.contents import Contents, document_contents, documents_amon
 from mireport.report.document import Document
 from mireport.report.index import refresh_index
 from mireport.results import StoredResults
+from mireport.shell import command_line
 
 
 class ReportError(Exception):
@@ -38,7 +38,7 @@ def write_results(
         contents = report_contents(results, formats, Path(templates) if templates else None)
         changes = store(output, {RESULTS: stored}, contents, remove_stale=not output.holds(RESULTS, stored))
     refresh_index(folder)
-    if contents.problems:
+    if contents.problems or changes.problems:
         raise ReportError(unfinished(contents, changes, folder), changes.written)
     return changes.written
 
@@ -49,10 +49,10 @@ def write_document(
     """Write any document as `STEM.html`, `.pdf`, `.docx` and `.tex`."""
     contents = document_contents(document, formats, stem)
     with open_output(Path(directory), None, Origin(), part=f"document:{stem}") as output:
-        written = output.replace(contents.files, remove_stale=False).written
-    if contents.problems:
-        raise ReportError("\n".join(contents.problems), written)
-    return written
+        changes = output.replace(contents.files, remove_stale=False)
+    if problems := contents.problems + changes.problems:
+        raise ReportError("\n".join(problems), changes.written)
+    return changes.written
 
 
 def expected_files(folder: Path, settings: Mapping[str, Any], formats: Iterable[str], script: bool = True) -> list[str]:
@@ -70,11 +70,13 @@ def store(output: Output, numbers: Mapping[str, bytes | str], report: Contents, 
 
 def unfinished(report: Contents, changes: Changes, folder: Path) -> str:
     """What is missing, and how to get it."""
-    render = ["mireport", "render", str(folder / RESULTS), "--out", str(folder), "--format", ",".join(report.formats)]
-    command = shlex.join(render + (["--templates", str(report.templates)] if report.templates else []))
+    if not report.problems:
+        return "\n".join(changes.problems)
+    render = ["render", folder / RESULTS, "--out", folder, "--format", ",".join(report.formats)]
+    command = command_line(*render, *(["--templates", report.templates] if report.templates else []))
     if not changes.written:
         advice = f"Then try again. Nothing in {folder} was changed."
     else:  # results hold their logo, so rendering cannot bring one that was missing
         complete = all(f"report.{kind}" in report.files for kind in report.formats)
         advice = "Then run the spec again." if complete else f"Then run: {command}"
-    return "\n".join([*report.problems, advice])
+    return "\n".join([*changes.problems, *report.problems, advice])

@@ -99,25 +99,14 @@ def test_full_disk(mireport, earlier, monkeypatch):
     assert files("out") == earlier
 
 
-@pytest.mark.parametrize("turn", [1, 2, 3, 5, 7])
-def test_file_opened_in_a_viewer_during_the_run(mireport, earlier, monkeypatch, turn):
+@pytest.mark.parametrize("turn", [1, 2, 5, 7])
+def test_rename_that_is_refused_is_undone(mireport, earlier, monkeypatch, turn):
     def locked(source, target):
         raise PermissionError(errno.EACCES, "used by another process", str(source), None, str(target))
 
     at_rename(monkeypatch, turn, locked)
     assert "close it" in mireport("run spec.yaml --out out --format html", 1)
     assert files("out") == earlier
-
-
-def test_file_open_in_a_viewer_is_found_before_the_work(mireport, earlier, monkeypatch, no_work):
-    def as_on_windows(path, mode="r", *arguments, open_file=Path.open, **options):
-        if path.name == "report.html" and "+" in mode:
-            raise PermissionError(errno.EACCES, "Permission denied", str(path))
-        return open_file(path, mode, *arguments, **options)
-
-    monkeypatch.setattr(Path, "open", as_on_windows)
-    no_work()
-    assert "report.html is in use" in mireport("run spec.yaml --out out --format html", 1)
 
 
 def test_ctrl_c_while_files_are_replaced_waits_for_the_last(mireport, earlier, monkeypatch):
