@@ -1,10 +1,12 @@
 """What the commands print, and how they end. Text is printed as it is, never as markup."""
 
+import codecs
 import io
 import os
 import re
 import sys
 import time
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,13 +20,25 @@ LONG_RUN = 120  # seconds
 _FIRST_ESTIMATE = 3  # seconds of work to judge the pace by
 _MOST_PROBLEMS = 40
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_IN_ASCII = {"−": "-", "–": "-", "—": "-", "≤": "<=", "≥": ">=", "²": "2", "×": "x", "±": "+/-", "→": "->", "≈": "~"}
+_IN_ASCII |= {"‘": "'", "’": "'", "“": '"', "”": '"', "…": "...", "\u00a0": " ", "\u202f": " ", "\u2060": ""}
 
 
 def prepare_streams() -> None:
-    """A console that lacks χ² gets a question mark, not an error."""
+    """Windows gives redirected output a code page without − or χ. It is kept, since the shell reads by it too."""
+    codecs.register_error("spell", _spell)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="spell")
+
+
+def _spell(error: UnicodeError) -> tuple[str, int]:
+    """For one character that the encoding lacks: a sign's plain form, a Greek letter's name, or else its escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
+    spelt = (greek[2].lower() if greek[1] == "SMALL" else f"{greek[2].title()} ") if greek else ascii(character)[1:-1]
+    return _IN_ASCII.get(character, spelt), error.start + 1
 
 
 def say(text: str = "") -> None:

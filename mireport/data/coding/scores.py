@@ -1,10 +1,10 @@
 """The number that each distinct answer in an item's column stands for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from mireport.data.coding.vocabulary import means_no_answer
 from mireport.data.reading.cells import BLANKS, as_text, code_and_words, folded, key, numbers, tidy
@@ -130,8 +130,9 @@ def find_decimal(table: Table, columns: Sequence[Column], rows: np.ndarray | sli
     """The decimal mark of the numbers that are stored as text. 1,234 alone does not settle it."""
     texts = [column.values[(column.counts(rows) > 0) & ~column.stored_as_number] for column in columns]
     cells = np.concatenate(texts, dtype=object)
-    series = pd.Series(cells, dtype="string[pyarrow]")
-    if not series.str.contains(",", regex=False).any() and series.str.contains(r"\.[0-9](?:[0-9]?|[0-9]{3,})$").any():
+    if not any("," in cell for cell in cells) and any(
+        re.search(r"\.[0-9](?:[0-9]?|[0-9]{3,})$", cell) for cell in cells
+    ):
         return "."  # the usual case, without parsing every cell twice
     point = numbers(cells, ".")
     comma = numbers(cells, ",")

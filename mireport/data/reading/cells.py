@@ -7,7 +7,6 @@ from datetime import datetime, time
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 # How R, SPSS, Stata, SAS, Excel, pandas and databases write an empty cell. "None" is an answer.
 BLANKS = frozenset({"", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", "#n/a", "#null!"})
@@ -74,14 +73,15 @@ def is_number(text: str) -> bool:
 
 def numbers(texts: Sequence[str] | np.ndarray, decimal: str) -> np.ndarray:
     """NaN for a text that is no number with this decimal mark."""
-    series = pd.Series(texts, dtype="string[pyarrow]").str.strip().str.replace("−", "-")
-    if series.str.contains("[０-９]").any():
-        series = series.str.normalize("NFKC")
-    valid = series.str.fullmatch(_NUMBER[decimal]).to_numpy(bool)
-    plain = series[valid].str.replace(THOUSANDS[decimal] + r"|^\+", "", regex=True).str.replace(decimal, ".")
-    parsed = np.full(len(series), np.nan)
-    parsed[valid] = plain.astype("float64[pyarrow]").to_numpy(float)
-    return parsed
+    is_valid, without_thousands = re.compile(_NUMBER[decimal]).fullmatch, re.compile(THOUSANDS[decimal]).sub
+
+    def number(text: str) -> float:
+        if not text.isascii():
+            text = (unicodedata.normalize("NFKC", text) if re.search("[０-９]", text) else text).replace("−", "-")
+        text = text.strip()
+        return float(without_thousands("", text).replace(decimal, ".")) if is_valid(text) else np.nan
+
+    return np.fromiter(map(number, texts), float, len(texts))
 
 
 def code_and_words(text: str) -> tuple[float, str] | None:

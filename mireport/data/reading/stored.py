@@ -15,7 +15,13 @@ from mireport.errors import InputError
 
 
 def read_parquet(path: Path, wanted: Collection[str]) -> Table:
-    from pyarrow.parquet import ParquetFile
+    try:
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise InputError(
+            f"{path.name} is a Parquet file, which needs the library pyarrow. Add it with `pip install pyarrow`, by "
+            "the pip that installed mireport (with pixi: `pixi run pip install pyarrow`), or export the data as CSV."
+        ) from None
 
     with ParquetFile(path) as file:
         check_row_limit(path.name, file.metadata.num_rows, len(wanted))
