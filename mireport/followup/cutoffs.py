@@ -5,7 +5,6 @@ group's, at the same distribution of the trait. The scales are linked as in `con
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +42,7 @@ def screen(
     responses: Responses, factor: int, cutoff: float, whole: bool, lines: ItemLines | None, linked: Sequence[int]
 ) -> list[Screening]:
     """`whole` says that none of the factor's items was left out, and `linked` are the groups with a conclusion."""
-    coded = _in_codes(responses)
+    coded = responses.in_codes()
     answers = [group[:, responses.scale.members(factor)] for group in coded.answers]
     scale, found = responses.scale, []
     shares_a_factor = factor in scale.higher or any(scale.factor_of[item] == factor for item, _ in scale.cross_loadings)
@@ -73,7 +72,7 @@ class _Totals:
         self.responses, self.lines = responses, lines
         self._members = list(responses.scale.members(factor))
         self._signs = responses.scale.signs[self._members]
-        counted, codes, items = _in_codes(responses), responses.scale.codes, len(self._members)
+        counted, codes, items = responses.in_codes(), responses.scale.codes, len(self._members)
         if responses.scale.ordinal and not lines.thresholds:  # a linear model is of the answers' consecutive steps
             steps = np.interp(cutoff / items, codes, np.floor(codes[0]) + np.arange(len(codes))) * items
             counted, cutoff = responses, np.ceil(steps.round(_PLACES)) - 0.5
@@ -111,10 +110,6 @@ class _Totals:
             category_of,
             people / np.bincount(category_of, people)[category_of],
         )
-
-
-def _in_codes(responses: Responses) -> Responses:
-    return replace(responses, answers=tuple(map(responses.scale.in_codes, responses.answers)))
 
 
 def _change(totals: _Totals, group: int) -> Share:

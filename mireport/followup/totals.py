@@ -1,6 +1,5 @@
 """A factor's total as observed in one group: its mean, its SD and Cronbach's (1951) α."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ class Total(NamedTuple):
 
 def observed_totals(responses: Responses, factor: int) -> list[Total]:
     """Per group, in the file's codes. One that was not asked an item has no total, and like ω the α of the rest."""
-    coded = replace(responses, answers=tuple(map(responses.scale.in_codes, responses.answers)))
+    coded = responses.in_codes()
     members = list(responses.scale.members(factor))
     totals = []
     for people, asked in zip(coded.people, coded.asked[:, members], strict=True):

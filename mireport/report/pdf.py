@@ -13,14 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from mireport.report.document import Document, environment
+from mireport.report.pango import missing_pango
 from mireport.report.text import warn_of_missing_letters
 
 _BARE_POINT = re.compile(r"(?<![0-9])\.(?=[0-9])")
-PANGO_HELP = (
-    "Install it with `sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, Ubuntu), "
-    "`brew install pango` (macOS) or `conda install -c conda-forge pango`; for Windows see "
-    "https://doc.courtbouillon.org/weasyprint/stable/first_steps.html."
-)
 
 
 def pango_problem() -> str | None:
@@ -29,7 +25,7 @@ def pango_problem() -> str | None:
         with contextlib.redirect_stdout(io.StringIO()):  # WeasyPrint prints a banner before it raises
             import weasyprint  # noqa: F401
     except OSError:
-        return f"The PDF needs the Pango library, which was not found. {PANGO_HELP}"
+        return missing_pango()
     return None
 
 

@@ -279,6 +279,10 @@ class Responses:
         ends = np.cumsum([len(answers) for answers in self.answers])
         return Categories(tuple(np.split(codes, ends[:-1])), tuple(all_values), tuple(all_categories))
 
+    def in_codes(self) -> "Responses":
+        """With the answers that a user would add up."""
+        return replace(self, answers=tuple(map(self.scale.in_codes, self.answers)))
+
     def of_factor(self, factor: int) -> "Responses":
         """This factor's items, and the people who answered any of them."""
         people = [group.of_items(self.scale.members(factor)) for group in self.people]

@@ -237,7 +237,7 @@ def test_without_pango_the_rest_is_written(study, tmp_path, monkeypatch, capsys)
     (tmp_path / "weasyprint.py").write_text("print('a banner')\nraise OSError('cannot load library libpango')")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
-    assert "brew install pango" in pdf.pango_problem()
+    assert "needs the Pango library" in pdf.pango_problem()
     with pytest.raises(ReportError, match=r"(?s)Pango.*mireport render .*results\.json") as raised:
         write_results(study("failed"), tmp_path / "out", ["pdf", "html"])
     assert sorted(raised.value.written) == sorted((tmp_path / "out").glob("[!.]*"))

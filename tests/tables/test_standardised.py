@@ -9,7 +9,7 @@ from tests.tables.stored import REFERENCE, case_spec, stored, the_row
 STUDIES = stored("standardised")["studies"]
 
 
-@pytest.mark.parametrize("name", [name for name in STUDIES if name not in ("cross-loading", "second-order")])
+@pytest.mark.parametrize("name", STUDIES)
 def test_standardised_values_agree_with_lavaan_and_totals_with_psych(name):
     study = STUDIES[name]
     method, data = study["method"], pd.read_csv(REFERENCE / "cases" / study["case"] / "data.csv")
