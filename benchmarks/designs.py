@@ -6,7 +6,8 @@ Run from the repository's root: python -m benchmarks.designs [PART ...] [--sampl
 import argparse
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from zlib import crc32
 
 import numpy as np
@@ -14,6 +15,10 @@ from scipy.special import expit
 
 from mireport.analysis import Analysis, analyse
 from mireport.battery.fits import Fits
+from mireport.battery.plan import Plan
+from mireport.battery.run import run_battery
+from mireport.battery.statistics import Key, p_values
+from mireport.calibration.design import own_rows
 from mireport.followup.change import Change, changes
 from mireport.followup.conclusions import Conclusion
 from mireport.planning import choose_plan
@@ -26,6 +31,8 @@ LOADINGS = np.array([0.7, 0.6, 0.8, 0.55, 0.75, 0.65, 0.8, 0.6])
 CUTS = {"symmetric": np.array([-1.6, -0.7, 0.2, 1.1]), "floor": np.array([-0.4, 0.4, 1.1]), "continuous": None}
 CHANGES = -0.2, -0.7  # of the control and the treated arm, in SD of the first wave
 STABILITY, ITEM_STABILITY, LATER_SD = 0.6, 0.2, 1.1
+GROUP_MEANS = np.array([0, 0.2, 0.4, -0.3])
+STYLE = 0.45  # the SD of the log of what each person's latent responses are multiplied by
 SHIFTED_CELLS = {"both": [3], "wave": [1, 3], "arm": [2, 3]}
 
 
@@ -37,6 +44,7 @@ class Trial:
     shift: float = 0.0  # of two items, in SD of their latent responses
     goes_with: str = "both"
     primary: str | None = None
+    style: float = field(default=0.0, repr=False)
 
     def draw(self, rng: np.random.Generator) -> Responses:
         cells = []
@@ -47,6 +55,8 @@ class Trial:
         shifted = rng.choice(len(ITEMS), 2, replace=False)
         for cell in SHIFTED_CELLS[self.goes_with]:
             cells[cell][:, shifted] -= self.shift
+        if self.style:
+            cells = list(cells * np.repeat(np.exp(self.style * rng.standard_normal((2, self.people, 1))), 2, axis=0))
         cuts = CUTS[self.items]
         cells = [own if cuts is None else np.digitize(own, cuts).astype(float) for own in cells]
         totals = cells[2].sum(axis=1)
@@ -113,24 +123,50 @@ def sources(samples: int) -> Iterator[str]:
         yield f"| {trial.goes_with if trial.shift else 'no bias'} | {rejected / samples:.2f} | {dict(said)} |"
 
 
+def _booklets(rng: np.random.Generator, shift: float = 0, style: float = 0) -> Responses:
+    """Four groups of 300, each without two of the items. The shift is in one item of the second group."""
+    noise = rng.standard_normal((4, 300, len(ITEMS))) * np.sqrt(1 - LOADINGS**2)
+    latent = (GROUP_MEANS[:, None, None] + rng.standard_normal((4, 300, 1))) * LOADINGS + noise
+    latent[1, :, 0] -= shift
+    latent *= np.exp(style * rng.standard_normal((4, 300, 1)))
+    answers = np.digitize(latent, CUTS["symmetric"]).astype(float)
+    for group, own in enumerate(answers):
+        own[:, 2 * group : 2 * group + 2] = np.nan
+    return Responses(_scale(), tuple("ABCD"), tuple(answers))
+
+
+def calibration(samples: int) -> Iterator[str]:
+    """No bias, but response styles. Each sample is dealt twice, and the critical value is taken over all deals."""
+    studies = {
+        "trial": Trial(style=STYLE).draw,
+        "trial with dropout": Trial(style=STYLE, dropout="random").draw,
+        "unasked items": partial(_booklets, style=STYLE),
+    }
+    yield "| design | loadings rejected: nominal | calibrated | thresholds rejected: nominal | calibrated |"
+    plan = Plan.of(["ccfa"], "ccfa", baselines=(), misfit_alpha=0).only_deciding(["ccfa"]).for_simulation()
+    for name, draw in studies.items():
+        rng, rows = _generator(name), []
+        for _ in range(samples):
+            battery = run_battery(draw(rng), plan)
+            pool = own_rows(battery.fits)
+            runs = [battery, *(run_battery(pool.invariant.draw(rng), plan) for _ in range(2))]
+            rows.append([p_values(run.statistics.steps[Key("ccfa", "WLSR")]) for run in runs])
+        real, *dealt = np.swapaxes(rows, 0, 1)
+        levels = np.full(2, 0.05), np.nanquantile(np.concatenate(dealt), 0.05, axis=0)
+        rates = np.transpose([np.mean(real < level, axis=0) for level in levels]).ravel()
+        yield f"| {name} | " + " | ".join(f"{rate:.3f}" for rate in rates) + " |"
+
+
 def unasked(samples: int) -> Iterator[str]:
-    """Four groups of 300, each without two of the items. The bias is in one item of the second group."""
-    means = np.array([0, 0.2, 0.4, -0.3])
     yield "| shift | scale rejected | that item flagged | another flagged | bias of d | covered |"
     for shift in (0, 0.5):
         rng, rows = _generator(("unasked", shift)), []
         for _ in range(samples):
-            noise = rng.standard_normal((4, 300, len(ITEMS))) * np.sqrt(1 - LOADINGS**2)
-            latent = (means[:, None, None] + rng.standard_normal((4, 300, 1))) * LOADINGS + noise
-            latent[1, :, 0] -= shift
-            answers = np.digitize(latent, CUTS["symmetric"]).astype(float)
-            for group, own in enumerate(answers):
-                own[:, 2 * group : 2 * group + 2] = np.nan
-            analysis = _analysed(Responses(_scale(), tuple("ABCD"), tuple(answers)), "ccfa")
+            analysis = _analysed(_booklets(rng, shift), "ccfa")
             flags = [item.invariant is False for item in analysis.verdicts.items]
             found = analysis.followup.conclusions[0].by_group.items()
             gaps = np.array(
-                [np.subtract(own.interval[:3], means[at]) for at, own in found if isinstance(own, Conclusion)]
+                [np.subtract(own.interval[:3], GROUP_MEANS[at]) for at, own in found if isinstance(own, Conclusion)]
             )
             covered = np.mean((gaps[:, 1] <= 0) & (gaps[:, 2] >= 0))
             rejected = analysis.verdicts.scales[0].invariant is False
@@ -138,7 +174,12 @@ def unasked(samples: int) -> Iterator[str]:
         yield f"| {shift} | " + " | ".join(f"{value:.3f}" for value in np.mean(rows, axis=0)) + " |"
 
 
-PARTS = {"change": (change, 400), "sources": (sources, 100), "unasked": (unasked, 150)}
+PARTS = {
+    "change": (change, 400),
+    "sources": (sources, 100),
+    "unasked": (unasked, 200),
+    "calibration": (calibration, 200),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

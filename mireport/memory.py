@@ -1,6 +1,9 @@
 """The one limit on a design's size: all of its work must fit in memory."""
 
+from dataclasses import replace
+
 from mireport.battery.memory import Shape, battery_bytes, model_bytes, passing_bytes, people_bytes, replications_bytes
+from mireport.battery.methods import METHODS, ORDERED_FULL_INFORMATION
 from mireport.battery.plan import Plan
 from mireport.calibration.design import replications_in_all, simulated_plan
 from mireport.errors import InputError
@@ -13,8 +16,11 @@ _PROGRAM = 400_000_000  # bytes: with pandas and the report's libraries
 _KEPT_PER_ANSWER = 12  # bytes: as a number and as a category
 
 
-def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
-    """Workers are started only as far as memory is left, so one replication at a time has to fit."""
+def within_memory(spec: Spec, responses: Responses, plan: Plan) -> Plan:
+    """The plan, without its base model if none of its methods is that model's and only so it fits; else a refusal.
+
+    Workers are started only as far as memory is left, so one replication at a time has to fit.
+    """
     shape, settings = Shape.of(responses), spec.calibration
     other_groupings = _KEPT_PER_ANSWER * shape.rows * shape.items * max(len(spec.groups) - 1, 0)
 
@@ -23,7 +29,9 @@ def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
         return other_groupings + analysis_bytes(shape, plan, quick, replications_in_all(replications))
 
     if (need := needed(plan)) <= limits.MEMORY:
-        return
+        return plan
+    if not any(METHODS[name].joint for name in plan.methods) and needed(plan.without_base()) <= limits.MEMORY:
+        return plan.without_base()
     mostly_people = 2 * people_bytes(shape, plan) > battery_bytes(shape, plan)
     remedies = ["analyse a random sample of the rows" if mostly_people else f"compare fewer {_units(shape)}"]
     remedies = remedies if mostly_people or shape.groups > 2 else []
@@ -32,6 +40,10 @@ def check_memory(spec: Spec, responses: Responses, plan: Plan) -> None:
         remedies.insert(0, "lower calibration.replications")
     if needed(plan.restricted([plan.primary])) <= limits.MEMORY:
         remedies.insert(0, f"set analysis.methods to [{plan.primary}]")
+    elif ORDERED_FULL_INFORMATION in plan.methods:
+        graded = replace(plan, primary=ORDERED_FULL_INFORMATION).restricted([ORDERED_FULL_INFORMATION])
+        if needed(graded.without_base()) <= limits.MEMORY:
+            remedies.insert(0, f"set analysis.methods to [{graded.primary}], which goes without a judgement of fit")
     advice = ", or ".join(remedies)
     raise InputError(f"{locate(spec, 'scale', 'factors')}: {too_large(shape, need)} {advice[0].upper()}{advice[1:]}.")
 

@@ -17,7 +17,7 @@ from mireport.battery.methods import (
 from mireport.battery.partial import Release
 from mireport.battery.plan import Plan, item_methods
 from mireport.errors import InputError, Notice
-from mireport.memory import check_memory
+from mireport.memory import within_memory
 from mireport.models.identification import linked_factors, unidentified_factors
 from mireport.models.parameters import LINEAR_KINDS, Layout
 from mireport.sample.responses import Responses, Scale, linked_groups
@@ -99,7 +99,15 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         misfit_alpha=spec.criteria.alpha,
         indices_decide=spec.criteria.rule == "combined",
     )
-    check_memory(spec, responses, plan)
+    plan = within_memory(spec, responses, plan)
+    if not plan.has_base:
+        left_out["alignment"] = "It starts from each group's base model, which would not fit in memory."
+        message = (
+            f"A model of the correlations of {len(scale.items)} items would not fit in memory, so {primary} ran "
+            "without one. It takes each factor's items as unrelated but for the trait: that was not checked, and "
+            "there is no fit or reliability for each group."
+        )
+        notices.append(Notice("no-base-model", message, prominent=True))
     alignment = "alignment" in asked if analysis.methods else len(responses.groups) >= ALIGNMENT_FROM_GROUPS
     alignment = alignment and "alignment" not in left_out
     return Choice(plan, alignment, _releases(spec, scale), left_out, tuple(notices), strain)

@@ -16,7 +16,9 @@ def unfit_groups(fits: Fits) -> dict[str, tuple[str, ...]]:
     None of them, unless most groups would remain.
     """
     responses, unfit = fits.responses, {}
-    if responses.paired or len(responses.groups) < 3 or (fits.base and fits.base.solution.proper):
+    if responses.paired or len(responses.groups) < 3 or not fits.plan.has_base:
+        return {}
+    if fits.base and fits.base.solution.proper:
         return {}
     for group, label in enumerate(responses.groups):
         fit = _attempt(responses, fits.plan, group)
@@ -26,8 +28,8 @@ def unfit_groups(fits: Fits) -> dict[str, tuple[str, ...]]:
 
 
 def fit_alone(responses: Responses, plan: Plan, group: int) -> Estimate | None:
-    """None if the fit fails."""
-    fit = _attempt(responses, plan, group)
+    """None if the fit fails, or the plan has no base model."""
+    fit = _attempt(responses, plan, group) if plan.has_base else None
     return fit if fit and fit.solution.usable else None
 
 

@@ -44,7 +44,7 @@ def source_of(fits: Fits, factor: int) -> Source | None:
     plan, scale, items = fits.plan, fits.scale, implying_items(fits.scale, factor)
     if fits.unsound(factor).all() or len(items) < 2 or (scale.side_factors and not fits.base):
         return None
-    for method in dict.fromkeys((plan.primary, FULL_INFORMATION)):
+    for method in dict.fromkeys((plan.primary, *[FULL_INFORMATION] * plan.has_base)):
         if method == plan.primary:
             ladder = fits.deciding_ladder(factor)
         else:

@@ -66,15 +66,19 @@ def people_bytes(shape: Shape, plan: Plan) -> float:
 
 
 def model_bytes(shape: Shape, plan: Plan) -> float:
-    names = dict.fromkeys((*plan.methods, plan.structural))
-    # Beside its ladder, the structural method has anchored, partial and mended models.
-    kept = sum(_kept(shape, METHODS[own], len(METHODS[own].models) + 4 * (own == plan.structural)) for own in names)
+    # Beside its ladder, one method has anchored, partial and mended models.
+    most = plan.structural if plan.has_base else plan.linking
+    kept = sum(_kept(shape, METHODS[own], len(METHODS[own].models) + 4 * (own == most)) for own in _fitted(plan))
     return _FLOAT * kept + _element(plan) * _covariances(shape, plan) + _ladders_by_factor(shape, plan)
 
 
 def passing_bytes(shape: Shape, plan: Plan) -> float:
     """What is free again when the battery ends."""
-    return _FLOAT * max(_passing(shape, METHODS[name]) for name in (*plan.methods, plan.structural))
+    return _FLOAT * max(_passing(shape, METHODS[name]) for name in _fitted(plan))
+
+
+def _fitted(plan: Plan) -> list[str]:
+    return list(dict.fromkeys((*plan.methods, *[plan.structural] * plan.has_base)))
 
 
 def replications_bytes(shape: Shape, plan: Plan, replications: int) -> float:
@@ -103,7 +107,8 @@ def _element(plan: Plan) -> int:
 
 def _covariances(shape: Shape, plan: Plan) -> float:
     """Elements of Γ, the statistics' sampling covariance: two of it for each block."""
-    return 2 * shape.blocks * _statistics(shape) ** 2 if any(METHODS[own].categorical for own in plan.methods) else 0
+    needed = any(METHODS[own].categorical and METHODS[own].joint for own in _fitted(plan))
+    return 2 * shape.blocks * _statistics(shape) ** 2 if needed else 0
 
 
 def _kept(shape: Shape, method: Method, models: int, threshold_share: float = 1) -> float:

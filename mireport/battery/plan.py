@@ -47,6 +47,7 @@ class Plan:
     surveyed: bool = False  # the people have weights, clusters or strata
     polychorics: bool = True  # False where the data cannot bear them: nothing that decides then rests on them
     judges_fit: bool = True  # False where there are too few people for a χ² of the whole model
+    has_base: bool = True  # False where only the primary method is fitted in the structural one's place, for its size
 
     anchors: tuple[int, ...] | None = None  # None: chosen from the data
     misfit_alpha: float = 0.05  # the level at which the configural model is rejected and mended; 0 for never
@@ -88,6 +89,8 @@ class Plan:
     @property
     def linking(self) -> str:
         """The method whose estimates give anchors, partial models and effect sizes."""
+        if not self.has_base:
+            return self.primary
         ordered = METHODS[self.primary].categorical and not self.polychorics
         return ORDERED_FULL_INFORMATION if ordered else self.structural
 
@@ -172,6 +175,10 @@ class Plan:
         idle = set(methods) & set(self.wanted) - {self.primary, *self._testers[:1]}
         fewer = {method: Wanted(*(estimators[:1] for estimators in self.wanted[method])) for method in idle}
         return replace(self, wanted={**self.wanted, **fewer})
+
+    def without_base(self) -> "Plan":
+        """For methods that take one factor at a time: no joint model judges the fit, and nothing is mended."""
+        return replace(self, has_base=False, judges_fit=False, misfit_alpha=0)
 
     def for_simulation(self) -> "Plan":
         return replace(self, precision=SIMULATED, frozen_scaling=True)

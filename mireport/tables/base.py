@@ -10,7 +10,8 @@ from mireport.tables.fields import NO_FIT, fit_fields
 
 def group_fits(analysis: Analysis) -> Iterator[GroupFitRecord]:
     for group, fit in zip(analysis.responses.groups, analysis.followup.group_fits, strict=True):
-        yield GroupFitRecord(group=group, fit=fit_fields(fit.estimator, fit.solution) if fit else NO_FIT)
+        if analysis.choice.plan.has_base:
+            yield GroupFitRecord(group=group, fit=fit_fields(fit.estimator, fit.solution) if fit else NO_FIT)
 
 
 def reliability(analysis: Analysis) -> Iterator[ReliabilityRecord]:

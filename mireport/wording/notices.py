@@ -123,7 +123,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
     labels = responses.crossing.arms if responses.crossing else responses.groups
     labels = (f"the {responses.unit}s together",) if responses.paired and not responses.crossing else labels
     relied_on = plan.polychorics and METHODS[plan.primary].categorical
-    if responses.scale.ordinal and responses.categories.counts.min() > 1:
+    if plan.has_base and responses.scale.ordinal and responses.categories.counts.min() > 1:
         statistics = analysis.fits.summaries.polychorics
         for block, label in enumerate(labels):
             asked = np.tile(responses.asked[block], responses.waves)
@@ -205,7 +205,7 @@ def _no_calibration(analysis: Analysis) -> Iterator[Notice]:
 def _groups_alone(analysis: Analysis) -> Iterator[Notice]:
     explained = {analysis.responses.groups[fault.group] for fault in analysis.fits.faults}
     for group, fit in zip(analysis.responses.groups, analysis.followup.group_fits, strict=True):
-        if fit is None and group not in explained:
+        if fit is None and group not in explained and analysis.choice.plan.has_base:
             message = (
                 f"The model has no solution in {group} alone, so {group} has no fit or reliability of its own, and "
                 "models of all groups may fail with it. Check its answers, or leave it out."
