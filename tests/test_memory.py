@@ -9,6 +9,7 @@ import pandas as pd
 import psutil
 import pytest
 
+import mireport
 from mireport.battery.memory import Shape, battery_bytes
 from mireport.battery.run import run_battery
 from mireport.calibration import workers
@@ -38,6 +39,28 @@ def test_too_many_items_and_groups(tmp_path, monkeypatch, capsys, command):
     assert main([command, "spec.json"]) == 2
     message = capsys.readouterr().err
     assert all(words in message for words in ("74 items in 40 groups", "the limit is 8 GB", "fewer groups"))
+
+
+def test_the_limit_follows_the_methods_that_run():
+    spec, frame = design(174, 1, 2, 400)
+    responses = prepare(load_spec(spec), frame).groupings[0].responses
+    with pytest.raises(InputError, match=r"analysis\.methods to \[grm\]"):
+        choose_plan(load_spec(spec), responses)
+    assert not choose_plan(load_spec(spec | {"analysis": {"methods": ["grm-logit"]}}), responses).plan.has_base
+
+
+def test_a_graded_model_runs_without_its_base_model(monkeypatch, tmp_path):
+    spec, frame = design(12, 2, 2, 300)
+    frame.loc[frame.group == 1, "q0"] = np.minimum(frame.q0 + 1, 5).where(frame.index % 4 > 0, frame.q0)
+    monkeypatch.setattr("mireport.battery.memory._statistics", lambda *_: 1e6)
+    monkeypatch.setattr("mireport.models.polychoric.Polychorics._sampling", lambda *_: pytest.fail("Γ was computed"))
+    results = mireport.run(
+        spec | {"analysis": {"methods": ["grm-logit"]}, "calibration": {"replications": 5}}, frame, jobs=1
+    )
+    assert [row["item"] for row in results.tables["verdicts"] if row["invariant"] is False] == [None, "q0"]
+    assert all(row["finding"] for row in results.tables["conclusions"])
+    results.write(tmp_path, ["html"])
+    assert "would not fit in memory" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_simulate_has_the_same_limit(tmp_path, monkeypatch, capsys):

@@ -78,7 +78,7 @@ class Fits:
     @cached_property
     def base(self) -> Estimate | None:
         """The structural method's configural model, if it has a usable solution."""
-        ladder = self.ladder(self.plan.structural)
+        ladder = self.ladder(self.plan.structural) if self.plan.has_base else None
         if ladder is None or not ladder.configural.usable:
             return None
         return Estimate(ladder.estimator(self.plan.deciding(self.plan.structural)), ladder.configural)

@@ -137,6 +137,13 @@ def test_init_proposes_bands_that_work(tmp_path):
     assert (spec.groups[0].column, spec.groups[0].breaks) == ("age", [40, 60])
 
 
+def test_init_takes_couples_for_pairs(tmp_path):
+    frame = long_study(waves=("wife", "husband")).rename(columns={"person": "couple", "wave": "role"})
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    spec = load_spec(write_starter(tmp_path / "data.csv", tmp_path)[0])
+    assert (spec.pairs.column, spec.pairs.id, spec.time) == ("role", "couple", None)
+
+
 def test_items_of_booklets_are_judged_by_those_asked_with_them():
     rng, items = np.random.default_rng(1), [f"i{number}" for number in range(60)]
     frame = likert(0.45 * rng.normal(size=1200), rng, items).assign(i0=rng.integers(1, 6, 1200))

@@ -159,6 +159,11 @@ class Rows:
         return None
 
 
+def names_pairs(ids: Column, waves: Column) -> bool:
+    """Whether these columns are named like a pair's id and its roles."""
+    return bool(_PAIR.search(ids.name)) and not _OCCASION.search(waves.name)
+
+
 def repeated_rows(rows: Rows, grouping: Column | None, wave: Sequence[str] | None = None) -> str | None:
     """Why the rows are not independent people, and the spec line that mends it.
 
@@ -221,7 +226,7 @@ def _across_groups(rows: Rows, ids: Column, grouping: Column, wave: Sequence[str
         line = _keep_line(grouping, _fullest(rows, grouping))
         return f"{found} Analyse one at a time: remove this grouping, and add under data: {line}."
     as_waves, as_pairs = _time_line(grouping, ids), _time_line(grouping, ids, "pairs")
-    if _PAIR.search(ids.name) and not _OCCASION.search(grouping.name):
+    if names_pairs(ids, grouping):
         return f"{found} Replace this grouping by {as_pairs}, or for repeated measures by {as_waves}."
     return f"{found} Replace this grouping by {as_waves}, or for pairs by {as_pairs}."
 

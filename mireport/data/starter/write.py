@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mireport.data.coding.vocabulary import means_no_answer
 from mireport.data.grouping.bands import band_names
+from mireport.data.grouping.repeats import names_pairs
 from mireport.data.reading.cells import is_number, key, natural, tidy
 from mireport.data.reading.read import read_table
 from mireport.data.reading.table import Column, Table
@@ -138,17 +139,18 @@ def _survey(table: Table, found: Guess) -> Iterator[str]:
 
 def _design(table: Table, found: Guess) -> Iterator[str]:
     if found.waves or found.long:
-        yield from (
-            "# These look like waves of the same people. If they are not, use groups in place of time.",
-            "time:",
-        )
+        if found.long and names_pairs(found.long[1], found.long[0]):
+            yield from ("# These look like members of the same pairs. For waves, use time in place of pairs.", "pairs:")
+        else:
+            yield "# These look like waves of the same people. If they are not, use groups or pairs."
+            yield "time:"
         if found.long:
             yield from (f"  column: {_scalar(found.long[0].name)}", f"  id: {_scalar(found.long[1].name)}")
         else:
             yield "  waves:    # earliest first"
             yield from (f"    {_scalar(wave)}: {_scalar(pattern)}" for wave, pattern in found.waves.items())
         if found.groupings:
-            yield f"# groups: {{column: {_scalar(found.groupings[0][0].name)}}}    # to compare groups as well"
+            yield f"# groups: {{column: {_scalar(found.groupings[0][0].name)}}}    # the arms of a trial"
         return
     yield "groups:"
     if found.bands and not found.groupings:
