@@ -15,7 +15,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from lxml.html import HtmlElement, builder
 from markupsafe import Markup
 
-from mireport.report import apa, names
+from mireport.report import apa, names, once
 from mireport.report.figures.sheet import Sheet
 from mireport.report.grid import Grid
 from mireport.report.look import Look
@@ -72,7 +72,9 @@ def build_document(template: str, context: Mapping[str, Any], look: Look) -> Doc
         return data_url("image/svg+xml", sheet.svg)
 
     with blaming_templates_in(look.templates):
-        markup = environment(look.templates).get_template(template).render(context, look=look, embed=embed)
+        markup = (
+            environment(look.templates).get_template(template).render(context, look=look, embed=embed, said=once.Said())
+        )
     tree = lxml.html.document_fromstring(printable(markup), lxml.html.HTMLParser(huge_tree=True))
     collapse_spaces(tree.body)
     for image in tree.xpath("//img[@data-figure]"):
@@ -95,7 +97,9 @@ def _figure_stem(name: str) -> str:
 @cache
 def environment(lab_templates: Path | None = None) -> SandboxedEnvironment:
     jinja = sandbox(lab_templates, autoescape=True)
-    jinja.globals.update(apa=apa, names=names, cite=cite, ref=ref, data_url=data_url)
+    jinja.globals.update(
+        apa=apa, names=names, cite=cite, ref=ref, data_url=data_url, merged=once.merged, gathered=once.gathered
+    )
     jinja.filters.update(series=apa.series, capital=apa.capital, statistics=apa.statistics, lower_first=apa.lower_first)
     return jinja
 
@@ -151,7 +155,9 @@ def _number_exhibits(tree: HtmlElement) -> None:
         counts[kind, prefix] += 1
         label = f"{kind}{apa.NBSP}{prefix}{counts[kind, prefix]}"
         exhibit.find("figcaption/b").text = labels[f"#{exhibit.get('id')}"] = label
+    stand_ins = {f"#{own.get('id')}": own.find("a").get("href") for own in tree.find_class("same")}
     for link in tree.find_class("ref"):
+        link.set("href", stand_ins.get(link.get("href"), link.get("href")))
         link.text = labels.get(link.get("href"), "results.json")  # a lab's template may leave an exhibit out
 
 
@@ -168,11 +174,15 @@ def _list_references(tree: HtmlElement) -> None:
 
 
 def _list_contents(tree: HtmlElement) -> None:
-    for contents in tree.xpath("//nav//ol"):
+    """A browser shows `nav`, and paged formats the list in `.contents`. Both go if a lab empties the first."""
+    for paged in tree.find_class("contents") if tree.find(".//nav") is None else ():
+        paged.drop_tree()
+    for contents in tree.xpath("//nav//ol | //*[@class='contents']//ol"):
         for place, heading in enumerate(tree.xpath("//main//h2 | //main//h3[@class='listed']"), 1):
             heading.set("id", heading.get("id", f"section-{place}"))
             link = builder.A(heading.text_content(), href=f"#{heading.get('id')}")
-            contents.append(builder.LI(link, builder.CLASS(heading.tag)))
+            if heading.tag == "h2" or contents.xpath("ancestor::nav"):
+                contents.append(builder.LI(link, builder.CLASS(heading.tag)))
 
 
 def _set_widths(table: HtmlElement) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from mireport.report.apa import effect, number
 from mireport.report.conclusions import Conclusions
+from mireport.report.ladder import Ladder
 from mireport.report.names import SECOND_ORDER_LEVELS, SHORT_METHODS
 from mireport.report.pattern import Pattern
 from mireport.results import Row, StoredResults
@@ -74,7 +75,7 @@ class Grouping:
         self.focal = [group for group in self.groups if group != self.reference]
         self.many = len(self.groups) >= MANY_GROUPS
         self.item_names: list[str] = distinct(self.rows("items"), "item")
-        self.pattern = Pattern(self)
+        self.pattern, self.ladder = Pattern(self), Ladder(self)
         self.factors = [Factor(self, name) for name in (*self.pattern.second_order, *self.pattern.reported)]
 
     def rows(self, table: str, **where: Any) -> list[Row]:
@@ -209,22 +210,9 @@ class Grouping:
         return bool(self.rows("conclusions"))
 
     @property
-    def leads_with_effects(self) -> bool:
-        """Without conclusions, the figure of effect sizes joins the verdict where something differs, if it fits."""
-        factor = self.factors[0]
-        differs = factor.items_judged(False) or (self.deciding_item_tests and not factor.invariant)
-        return (
-            self.alone
-            and not self.concluded
-            and len(self.factors) == len(self.focal) == 1
-            and bool(differs)
-            and len(self.rows("effects")) <= 7
-        )
-
-    @property
-    def long_scale(self) -> bool:
-        """Its descriptive tables, a row per item, move to the appendix."""
-        return len(self.item_names) > 12
+    def sole_answer(self) -> bool:
+        """The report has one grouping and one factor, so its sentences need name neither."""
+        return self.alone and len(self.factors) == 1
 
     @cached_property
     def ran(self) -> list[str]:
@@ -280,6 +268,25 @@ class Grouping:
     @cached_property
     def notices(self) -> list[Row]:
         return [row for row in self.results.tables["notices"] if row["grouping"] in (None, self.name)]
+
+    @cached_property
+    def _prominent(self) -> list[Row]:
+        """Method says why a method was chosen, and merged answers do not touch a model that ignores categories."""
+        beside_the_point = {"method-chosen", *["categories-merged"] * (self.method in ("linear", "tobit"))}
+        return [row for row in self.notices if row["prominent"] and row["code"] not in beside_the_point]
+
+    def cautions_like(self, notice: Row) -> list[str]:
+        """The other items or groups of which page one would say the same."""
+        alike = [row["item"] or row["group"] for row in self._prominent if row["code"] == notice["code"]]
+        return [name for name in dict.fromkeys(alike) if name != (notice["item"] or notice["group"])] * all(alike)
+
+    @cached_property
+    def cautions(self) -> list[Row]:
+        """The notices for page one. Of those that differ in their item or group, the first stands for all."""
+        shown: dict[str, Row] = {}
+        for row in self._prominent:
+            shown.setdefault(row["code"] if self.cautions_like(row) else row["message"], row)
+        return list(shown.values())
 
 
 class Change(Grouping):

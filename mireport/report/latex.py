@@ -125,7 +125,10 @@ class _Writer:
     def block(self, element: HtmlElement) -> str:
         tag = element.tag
         if tag in _HEADINGS:
-            return f"\\{_HEADINGS[tag]}{{{_inline(element)}}}"
+            label = f"\\label{{{self.document.file_stem(element)}}}" if element.get("id") else ""
+            return f"\\{_HEADINGS[tag]}{{{_inline(element)}}}{label}"
+        if "contents" in element.classes:
+            return self.contents(element)
         if tag == "p":
             return (r"\reference{%s}" if "reference" in element.classes else "%s") % _inline(element)
         if tag in _LISTS:
@@ -142,6 +145,13 @@ class _Writer:
             return self.exhibit(element)
         opening = "\\clearpage\n" * ("new-page" in element.classes)
         return opening + "\\startappendix\n" * (element.get("id") == "appendix") + self.blocks(element)
+
+    def contents(self, element: HtmlElement) -> str:
+        def entry(link: HtmlElement) -> str:
+            label = self.document.file_stem(self.document.tree.get_element_by_id(link.get("href")[1:]))
+            return f"{_inline(link)},~\\pageref{{{label}}}"
+
+        return f"{{\\small {_inline(element.find('p'))}\\quad {'; '.join(map(entry, element.iter('a')))}\\par}}"
 
     def exhibit(self, figure: HtmlElement) -> str:
         name = self.document.file_stem(figure)

@@ -1,11 +1,13 @@
 """The Word file: heading styles, editable tables with APA rules, and figures as pictures."""
 
 import io
+import re
+from itertools import count
 from typing import Any
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
-from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Pt, RGBColor
@@ -33,6 +35,7 @@ _STYLES = {
     "Reference": (10, 0, 4),
     "Code": (8, 0, 8),
     "Header": (9, 0, 0),
+    "Contents": (9, 0, 0),
 }
 
 
@@ -49,6 +52,7 @@ class _Writer:
         self.document = document
         self.file: Any = docx.Document()
         self.new_page = False
+        self.bookmarks = count()
         properties = self.file.core_properties
         properties.title, properties.author, properties.comments = document.title[:255], document.author[:255], ""
         self._set_styles()
@@ -67,6 +71,7 @@ class _Writer:
             if name in _HEADINGS.values():
                 style.font.bold, style.font.color.rgb = True, RGBColor.from_string(self.document.look.primary[1:])
         styles["Caption"].paragraph_format.keep_with_next = True
+        styles["Contents"].paragraph_format.tab_stops.add_tab_stop(Pt(TEXT_WIDTH / 2), WD_TAB_ALIGNMENT.RIGHT)
         hanging = styles["Reference"].paragraph_format
         hanging.left_indent, hanging.first_line_indent = Pt(24), Pt(-24)
 
@@ -85,7 +90,9 @@ class _Writer:
         for element in parent.iterchildren("*"):
             self.new_page |= "new-page" in element.classes
             if element.tag in _HEADINGS:
-                self.paragraph(element, _HEADINGS[element.tag])
+                self.heading(element)
+            elif "contents" in element.classes:
+                self.contents(element)
             elif element.tag == "p":
                 self.paragraph(element, _PARAGRAPH_CLASSES.get(element.get("class"), "Normal"))
             elif element.tag == "li":
@@ -101,10 +108,27 @@ class _Writer:
             else:
                 self.blocks(element)
 
-    def paragraph(self, element: HtmlElement, style: str) -> None:
+    def heading(self, element: HtmlElement) -> None:
+        paragraph = self.paragraph(element, _HEADINGS[element.tag])._p
+        if name := element.get("id"):
+            number = str(next(self.bookmarks))
+            paragraph.extend(
+                [_element("bookmarkStart", id=number, name=_bookmark(name)), _element("bookmarkEnd", id=number)]
+            )
+
+    def contents(self, element: HtmlElement) -> None:
+        """Only a word processor knows the pages. Word fills them in when fields are updated, as before printing."""
+        self.paragraph(element.find("p"), "Normal")
+        for link in element.iter("a"):
+            paragraph, target = self.file.add_paragraph(style="Contents"), _bookmark(link.get("href")[1:])
+            paragraph._p.append(_element("hyperlink", paragraph.add_run(f"{link.text}\t")._r, anchor=target))
+            paragraph._p.append(_element("fldSimple", _element("r", _element("t")), instr=f"PAGEREF {target} \\h"))
+
+    def paragraph(self, element: HtmlElement, style: str) -> Any:
         paragraph = self.file.add_paragraph(style=style)
         paragraph.paragraph_format.page_break_before, self.new_page = self.new_page or None, False
         _add_runs(paragraph, element)
+        return paragraph
 
     def picture(self, image: HtmlElement) -> None:
         if content := self.document.bitmap(image):
@@ -143,6 +167,10 @@ class _Writer:
                 paragraph.paragraph_format.left_indent = Pt(INDENT * grid.size) if cell.indented else None
                 paragraph.alignment = _alignment(cell)
                 _add_runs(paragraph, cell.element, ("italic",) * grid.is_section(cells), size)
+
+
+def _bookmark(name: str) -> str:
+    return re.sub(r"\W", "_", name)
 
 
 def _alignment(cell: Cell) -> WD_ALIGN_PARAGRAPH:

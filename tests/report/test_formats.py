@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -59,7 +60,10 @@ def test_pdf(written):
     starts = {
         entry.title: reader.get_destination_page_number(entry) for entry in reader.outline[1] if isinstance(entry, dict)
     }
-    assert (starts["Verdict"], starts["Sample and base model"]) == (0, 1)
+    assert (starts["Verdict"], starts["Method"]) == (0, 1)
+    contents = reader.pages[1].extract_text().partition("Contents")[2].partition("Method\n")[0]
+    listed = re.findall(r"([A-Z][a-z ]+?)[. ]*(\d+)", contents)
+    assert {title: int(number) - 1 for title, number in listed} == starts
     assert starts["Appendix"] <= 8
     assert "Measurement invariance report" in reader.pages[3].extract_text()
     assert round(reader.pages[0].mediabox.height) == 842
@@ -77,7 +81,7 @@ def test_word_has_heading_styles_and_described_pictures(written):
 
 
 def test_figures_come_in_three_formats(written):
-    names = {"answers", "effect-sizes", "expected-scores", "latent-differences", "power", "residuals"}
+    names = {"answers", "effect-sizes", "implied", "expected-scores", "latent-differences", "power", "residuals"}
     assert {path.name for path in written.glob("figures/*")} == {
         f"{n}.{k}" for n in names for k in ("svg", "pdf", "png")
     }
@@ -96,7 +100,7 @@ def test_users_text_stays_text(awkward):
     assert not page.xpath("//script")
     assert page.findtext(".//h1").startswith(TITLE[:-2])
     assert page.get_element_by_id("items").xpath(".//tbody/tr/td[1]/text()") == ITEMS
-    assert [row.cells[0].text for row in docx.Document(awkward / "report.docx").tables[1].rows[2:]] == ITEMS
+    assert [row.cells[0].text for row in docx.Document(awkward / "report.docx").tables[2].rows[2:]] == ITEMS
     for path in awkward.glob("tables/*.csv"):
         cells = [cell for row in csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig"))) for cell in row]
         assert not [cell for cell in cells if cell.startswith(("=", "@", "+"))]

@@ -23,6 +23,9 @@ FIT = {"χ²": "chisq", "df": "df", "p": "p", "CFI": "cfi", "TLI": "tli", "SRMR"
 FIT |= {"RMSEA [90% CI]": "rmsea rmsea_low rmsea_high"}
 STEP = {"Δχ²": "statistic", "Δdf": "df", "p": "p", "pcal": "p_calibrated", "ΔCFI": "delta_cfi"}
 STEP |= {"ΔRMSEA": "delta_rmsea", "RMSEAD [90% CI]": "rmsea_d rmsea_d_low rmsea_d_high"}
+PAPER_FIT = {"χ² (df)": "chisq df", "Model: p": "p", "Model: TLI": "tli"}
+PAPER_FIT |= {head: FIT[head] for head in ("CFI", "RMSEA [90% CI]", "SRMR")}
+PAPER_STEP = {"Δχ² (df)": "statistic df"} | {head: STEP[head] for head in STEP.keys() - {"Δχ²", "Δdf"}}
 EFFECT = {"Bias [95% CI]": "bias bias_low bias_high", "dMACS [95% CI]": "dmacs dmacs_low dmacs_high"}
 EFFECT |= {"Signed dMACS": "dmacs_signed", "SIDS": "sids", "UIDS": "uids", "ESSD": "essd"}
 DIFFERENCE = {"Difference [95% CI]": "difference low high", "d [95% CI]": "d d_low d_high"}
@@ -71,15 +74,15 @@ def test_main_tables(study, study_page, name):
     results, page = study(name), study_page(name)
     analysis = results.tables["analyses"][0]
     primary = {"method": analysis["primary_method"], "estimator": analysis["primary_estimator"]}
-    assert_table(table(page, "sample"), results.tables["samples"], {"n": "n", "Dropped": "rows_dropped"})
-    assert_table(
-        table(page, "fit"),
-        where(results, "fits", **primary | {"estimator": analysis["fit_estimator"]}) + results.tables["partial_fits"],
-        FIT,
-    )
+    assert_table(table(page, "rows"), results.tables["samples"], {"n": "n", "Dropped": "rows_dropped"})
+    fits = where(results, "fits", **primary | {"estimator": analysis["fit_estimator"]}) + results.tables["partial_fits"]
+    steps = where(results, "tests", item=None, **primary) + where(results, "partial_tests", deciding=True)
+    sections = list(dict.fromkeys(row["factor"] for row in fits + steps)) if name == "continuous" else []
+    steps.sort(key=lambda row: sections.index(row["factor"]) if sections else 0)
+    rows = [further | row for row, further in zip(table(page, "fit"), table(page, "steps"), strict=True)]
+    assert_table([row for row in rows if row["χ² (df)"] != "—"], fits, PAPER_FIT)
+    assert_table([row for row in rows if row["Δχ² (df)"] != "—"], steps, PAPER_STEP)
     assert_table(table(page, "group-fits"), results.tables["group_fits"], FIT)
-    assert_table(table(page, "steps"), where(results, "tests", item=None, **primary), STEP)
-    assert_table(table(page, "partial-steps"), where(results, "partial_tests", deciding=True), STEP)
     assert_table(table(page, "effects"), results.tables["effects"], EFFECT)
     assert_table(table(page, "differences"), results.tables["differences"], DIFFERENCE)
     rows = {row["Item"]: row for row in table(page, "item-tests")}
@@ -87,6 +90,21 @@ def test_main_tables(study, study_page, name):
         fields = {"Δχ²": "statistic", "df": "df", "padj": "p_adjusted", "pcal": "p_calibrated"}
         columns = {f"{test['hypothesis'].title()}: {head}": field for head, field in fields.items()}
         assert_table([rows[test["item"]]], [test], columns)
+
+
+def test_totals_loadings_and_factor_correlations(study, study_page):
+    results, page = study("continuous"), study_page("continuous")
+    people = {row["Group"]: row for row in table(page, "sample")}
+    for total in results.tables["reliability"]:
+        heads = {"M": "total_mean", "SD": "total_sd", "α": "alpha", "ω": "omega"}
+        assert_table([people[total["group"]]], [total], {f"{total['factor']}: {head}": heads[head] for head in heads})
+    rows = {row["Item"]: row for row in table(page, "loadings")}
+    estimates = where(results, "estimates", model="configural", method="linear", estimator="MLR")
+    shown = [row for row in estimates if row["parameter"] in ("loading", "factor_covariance")]
+    assert len(shown) == 2 * len(rows) == 2 * (9 + 3)
+    for one in shown:
+        row = rows[one["item"] or f"{one['factor']} with {one['other']}"]
+        assert_shows(row[f"Loading: {one['group']}"], [one["standardised"]])
 
 
 @pytest.mark.parametrize("name", ["partial", "continuous"])

@@ -19,7 +19,7 @@ IDENTIFYING += "parameter basis source topic text message code trait value count
 
 
 def sentences(element):
-    blocks = element.xpath(".//p[not(@class='reference')] | .//li[not(ancestor::nav)] | .//h2 | .//h3")
+    blocks = element.xpath(".//p[not(@class='reference')] | .//li[not(parent::ol)] | .//h2 | .//h3")
     return [block.text_content().replace("\u00a0", " ") for block in blocks]
 
 
@@ -167,11 +167,12 @@ def test_several_groupings_get_a_summary(simulate, page):
     def cells(name):
         return [[cell.text for cell in row] for row in shown.get_element_by_id(name).find(".//tbody")]
 
-    assert [row[:3] + row[5:] for row in cells("verdicts")] == [
-        ["group", "Calm", "Higher", "Partial scalar", "c"],
-        ["site", "Calm", "Higher", "Scalar", "None found"],
+    assert [row[:2] + row[3:] for row in cells("exact-tests")] == [
+        ["group", "Partial scalar", "c"],
+        ["site", "Scalar", "None found"],
     ]
-    assert cells("items-across") == [["c", "Differs", "No evidence"]]
+    assert "Calm by site: higher for Old" in section(shown, "Verdict")
+    assert [(row[4], row[-1]) for row in cells("loadings") if row[0] == "c"] == [("Differs", "No evidence")]
     assert cells("departures") == [["criteria.alpha", "0.05", "0.01"]]
     ids = shown.xpath("//@id")
     assert len(ids) == len(set(ids))
@@ -204,9 +205,9 @@ def test_the_misfit_check_is_claimed_only_for_the_factors_that_had_it(study, stu
 def test_aligned_means_name_the_group_that_stands_in_for_the_reference(study, page):
     results = study("many")
     latent = [row for row in results.tables["latent"] if (row["model"], row["group"]) != ("aligned", "Site 0")]
-    prose = section(page(replace(results, tables=results.tables | {"latent": latent})), "Alignment")
+    prose = section(page(replace(results, tables=results.tables | {"latent": latent})), "Appendix")
     assert "difference from the Site 1 group" in prose and "SD of the Site 1 group" in prose
-    assert "Site 0" not in prose
+    assert "from the Site 0 group, whose" not in prose and "Means are in SD of the Site 0" not in prose
 
 
 def test_the_aligned_ranking_on_page_one_holds_only_comparable_groups(old_study):
@@ -243,7 +244,7 @@ def test_one_biased_item_of_three_is_not_called_a_fifth(simulate, page):
     shown = page(edited(results, "calibration", reading="trustworthy"))
     assert "With one item biased" in section(shown, "Verdict")
     trust = section(shown, "How far to trust this")
-    assert "With 1 of the 3 items biased" in trust and "about a fifth" not in trust
+    assert "(at least one)" in trust and "about a fifth" not in trust
     # Ordinal answers are simulated as such, whatever the primary method.
     assert "thresholds shifted by 0.25" in trust and "intercepts shifted" not in trust
     assert "Where no power is given" in trust

@@ -88,16 +88,13 @@ def pairs(g: Grouping) -> Table:
     )
 
 
-def ranks(factor: Factor) -> Table:
-    def places(row: Row) -> str:
-        return "–".join(map(str, dict.fromkeys((row["best"], row["worst"]))))
-
+def ordered_pairs(factor: Factor) -> Table:
     return tabulate(
-        [] if factor.grouping.trial else factor.conclusions.ranks,
+        []
+        if factor.grouping.trial
+        else [row for row in factor.conclusions.ranks if factor.conclusions.below(row["group"])],
         [
             group_column(factor.grouping),
-            Column("Rank", places),
-            figure(Markup("Mean <i>d</i>"), "mean", apa.number),
             Column("Higher than", lambda row: ", ".join(factor.conclusions.below(row["group"])), text=True),
         ],
     )
@@ -108,7 +105,7 @@ def rival_anchors(g: Grouping) -> Table:
         [row for factor in g.factors for row in factor.conclusions.rival_anchors]
         if g.many
         else g.rows("rival_anchors"),
-        [words("Anchors", "anchors"), group_column(g) if len(g.focal) > 1 else None, _estimate(_D, "d")],
+        [words("Line for the spec", "spec_line"), group_column(g) if len(g.focal) > 1 else None, _estimate(_D, "d")],
         by_factor(g),
     )
 

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping, distinct
 from mireport.report.tables.table import (
-    D_MACS,
     DF,
-    F_MACS,
     P_ADJUSTED,
     P_CALIBRATED,
     Column,
@@ -29,8 +27,9 @@ _CHANGES = ("delta_cfi", "delta_rmsea", "delta_r2")
 _WITHOUT_STATISTIC = {"untestable": "n.t.", "failed": "failed"}
 
 
-def deciding(g: Grouping) -> Table:
-    """The tests that each item's verdict rests on."""
+def deciding(g: Grouping, clean: bool = True) -> Table:
+    """The tests that each item's verdict rests on. Without `clean`, of the items that differ or are undecided."""
+    shown = [row for row in g.rows("items") if clean or not g.value("verdicts", "invariant", item=row["item"])]
 
     def test_columns(hypothesis: str) -> list[Column]:
         def column(head: str, cell: Callable[[Row], str]) -> Column:
@@ -47,14 +46,12 @@ def deciding(g: Grouping) -> Table:
             column(P_CALIBRATED, lambda test: apa.p_value(test["p_calibrated"], g.alpha)),
         ]
 
-    head, field = (D_MACS, "dmacs") if len(g.focal) == 1 else (F_MACS, "fmacs")
     return tabulate(
-        g.rows("items") if g.deciding_item_tests else [],
+        shown if g.deciding_item_tests else [],
         [
             _ITEM,
             Column("Anchor", lambda row: "Yes" if g.value("anchors", "anchor", item=row["item"]) else None, text=True),
             *(column for hypothesis in g.deciders for column in test_columns(hypothesis)),
-            Column(head, lambda row: g.dmacs(g.value("effects", field, item=row["item"]))),
             Column("Verdict", lambda row: _verdict(g, row["item"]), text=True),
         ],
         by_factor(g),
@@ -63,6 +60,11 @@ def deciding(g: Grouping) -> Table:
 
 def _verdict(g: Grouping, item: str) -> str:
     return names.ITEM_VERDICTS[g.value("verdicts", "invariant", item=item)]
+
+
+def undecided(g: Grouping) -> Table:
+    rows = [row for row in g.rows("verdicts", invariant=None) if row["item"]]
+    return tabulate(rows, [_ITEM, words("Reason", "reason")], by_factor(g))
 
 
 def by_method(g: Grouping) -> Table:

@@ -1,9 +1,13 @@
 """The fit of the models of a ladder, the tests between them, and their estimates."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from markupsafe import Markup
 
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping, distinct
+from mireport.report.ladder import Rung
 from mireport.report.tables.table import (
     DF,
     METHOD,
@@ -20,27 +24,45 @@ from mireport.report.tables.table import (
 from mireport.results import Row
 
 _MODEL = words("Model", "model", apa.capital)
+_RMSEA_D = Column(Markup("RMSEA<sub>D</sub> [90%&nbsp;CI]"), lambda row: _index_with_interval(row, "rmsea_d"))
 _POWER_OF_UNIT = {"loading": 1, "intercept": 1, "residual_variance": 2, "residual_covariance": 2}
 
 
-def fits(g: Grouping) -> Table:
-    """The primary ladder, then its partial models."""
-    rows = g.rows("fits", **g.fitted)
-    columns = [_MODEL, *fit_columns(g, judged=True)]
-    per_factor = any(row["factor"] for row in rows)
-    whose = "" if g.partial_ladder == g.primary else f" ({names.SHORT_METHODS[g.partial_ladder['method']]})"
-    partial = [{**row, "model": row["model"] + whose} for row in g.rows("partial_fits")]
-    return tabulate(rows + partial, columns, by_factor(g) if per_factor else None)
+def criteria(g: Grouping) -> Table:
+    """What the table of fit leaves out, and what each criterion alone would decide."""
+
+    def alone(criterion: str) -> Column:
+        def cell(rung: Rung) -> str | None:
+            rejected = g.ladder.rejected_by(rung.test, criterion) if rung.test and not rung.partial else None
+            return None if rejected is None else names.YES_NO[rejected]
+
+        return Column(names.CRITERIA[criterion], cell, text=True, under="Rejected by")
+
+    exact = Column(P, lambda row: apa.p_value(row["p"], g.alpha), under="Model")
+    fits = map(of_fit, [exact, figure("TLI", "tli", apa.index, under="Model")])
+    columns = [RUNG, *fits, of_test(_RMSEA_D), *map(alone, ("chisq", "delta_rmsea", "delta_cfi"))]
+    return tabulate(g.ladder.rungs if g.has_indices else [], columns, rung_section(g))
 
 
-def steps(g: Grouping) -> Table:
-    rows = g.rows("tests", item=None, **g.primary)
-    return tabulate(rows, [*_step_columns(g), _DECISION], by_factor(g))
+def of_fit(column: Column) -> Column:
+    return replace(column, cell=lambda rung: rung.fit and column.cell(rung.fit))
 
 
-def partial_steps(g: Grouping) -> Table:
-    columns = [*_step_columns(g), figure("Equal items", "equal_items", apa.whole), _DECISION]
-    return tabulate(g.rows("partial_tests", deciding=True), columns, by_factor(g))
+def of_test(column: Column) -> Column:
+    return replace(column, cell=lambda rung: rung.test and column.cell(rung.test))
+
+
+def rung_section(g: Grouping) -> Callable[[Rung], str | None]:
+    return lambda rung: by_factor(g)({"factor": rung.factor})
+
+
+def _rung(rung: Rung) -> str:
+    if rung.partial and rung.test:
+        return _comparison(rung.test)
+    return apa.capital(rung.model) + "†" * bool(rung.test and rung.test.get("note"))
+
+
+RUNG = Column("Model", _rung, text=True)
 
 
 def other_fits(g: Grouping) -> Table:
@@ -73,7 +95,7 @@ def likelihoods(g: Grouping) -> Table:
 
 
 def other_steps(g: Grouping) -> Table:
-    return tabulate(g.other_steps, [*_step_columns(g), _DECISION], lambda row: _section(g, row))
+    return tabulate(g.other_steps, [*step_columns(g), DECISION], lambda row: _section(g, row))
 
 
 def _section(g: Grouping, row: Row) -> str:
@@ -116,7 +138,7 @@ def _index_with_interval(row: Row, field: str, cutoff: float | None = None) -> s
     return f"{apa.index(row[field], cutoff)} {bounds}".strip()
 
 
-def _step_columns(g: Grouping) -> list[Column]:
+def step_columns(g: Grouping) -> list[Column]:
     def change(head: str, field: str) -> Column:
         return Column(head, lambda row: apa.index(row[field], g.cutoff(field, row["hypothesis"])))
 
@@ -128,7 +150,7 @@ def _step_columns(g: Grouping) -> list[Column]:
         Column(P_CALIBRATED, lambda row: apa.p_value(row.get("p_calibrated"), g.alpha)),
         change("ΔCFI", "delta_cfi"),
         change("ΔRMSEA", "delta_rmsea"),
-        Column(Markup("RMSEA<sub>D</sub> [90%&nbsp;CI]"), lambda row: _index_with_interval(row, "rmsea_d")),
+        _RMSEA_D,
     ]
 
 
@@ -142,7 +164,7 @@ def _decision(test: Row) -> str | None:
     return {True: "Rejected", False: "Retained", None: None}[test["flagged"]]
 
 
-_DECISION = Column("Decision", _decision, text=True)
+DECISION = Column("Decision", _decision, text=True)
 
 
 def latent(g: Grouping) -> Table:

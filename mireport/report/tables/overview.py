@@ -11,18 +11,35 @@ from mireport.results import StoredResults
 
 
 def verdicts(groupings: Sequence[Grouping]) -> Table:
-    level, flagged = Column("Level reached", _level, text=True), Column("Items that differ", _flagged, text=True)
     difference = Column(Markup("Latent <i>d</i> [95%&nbsp;CI]"), _difference), Column("Of", _direction, text=True)
+    answers: tuple[Column, ...]
     if groupings[0].concluded:
-        answers = Column("Finding", _finding, text=True), *difference, level, flagged
+        answers = Column("Finding", _finding, text=True), *difference, _LEVEL, _FLAGGED
     else:
-        answers = level, Column("Compare means", _means, text=True), flagged, *difference
+        answers = _LEVEL, Column("Compare means", _means, text=True), _FLAGGED, *difference
     return tabulate(
         [factor.change if g.trial else factor for g in groupings for factor in g.factors],
         [
             Column("Compared by", lambda f: f.grouping.title, text=True) if len(groupings) > 1 else None,
             Column("Factor", lambda f: f.name, text=True),
             *answers,
+        ],
+    )
+
+
+def exact_tests(groupings: Sequence[Grouping]) -> Table:
+    def false_alarms(factor: Factor) -> str | None:
+        return next((apa.percent(row["fpr"]) for row in factor.verdict_rates()), None)
+
+    return tabulate(
+        [factor for g in groupings for factor in g.factors],
+        [
+            Column("By", lambda f: f.grouping.title, text=True) if len(groupings) > 1 else None,
+            Column("Factor", lambda f: f.name, text=True) if len(groupings[0].factors) > 1 else None,
+            _LEVEL,
+            Column("Why", lambda f: apa.statistics(f.reason), text=True),
+            _FLAGGED,
+            Column("False alarms", false_alarms),
         ],
     )
 
@@ -54,6 +71,9 @@ def _flagged(factor: Factor) -> str:
     )
 
 
+_LEVEL, _FLAGGED = Column("Level reached", _level, text=True), Column("Items that differ", _flagged, text=True)
+
+
 def _difference(factor: Factor) -> str | None:
     if len(factor.grouping.focal) > 1:
         return None
@@ -78,14 +98,3 @@ def departures(results: StoredResults) -> Table:
             Column("This study", lambda row: str(row["study"]), text=True),
         ],
     )
-
-
-def items_across(groupings: Sequence[Grouping]) -> Table:
-    """Each item that is not clean under every grouping."""
-    doubtful = {row["item"] for g in groupings for row in g.rows("verdicts") if row["invariant"] is not True}
-
-    def verdict_under(g: Grouping) -> Column:
-        return Column(g.title, lambda item: names.ITEM_VERDICTS[g.value("verdicts", "invariant", item=item)], text=True)
-
-    items = dict.fromkeys(item for g in groupings for item in g.item_names if item in doubtful)
-    return tabulate(items, [Column("Item", str, text=True), *map(verdict_under, groupings)])

@@ -11,14 +11,7 @@ from mireport.results import Row
 _MODIFICATIONS_SHOWN = 5
 
 
-def people(g: Grouping) -> Table:
-    def omega(factor: str) -> Column:
-        return Column(
-            factor if len(g.factors) > 1 else "ω",
-            lambda row: apa.bounded(g.value("reliability", "omega", factor=factor, group=row["group"])),
-            under="ω" * (len(g.factors) > 1),
-        )
-
+def rows_used(g: Grouping) -> Table:
     return tabulate(
         g.rows("samples"),
         [
@@ -27,21 +20,7 @@ def people(g: Grouping) -> Table:
             figure("Dropped", "rows_dropped", apa.whole),
             figure(Markup("<i>n</i>"), "n", apa.whole),
             figure("Missing answers", "missing_answers", apa.whole),
-            *(omega(factor.name) for factor in g.factors),
         ],
-    )
-
-
-def general_factors(g: Grouping) -> Table:
-    return tabulate(
-        [row for row in g.rows("reliability") if row["omega_hierarchical"] is not None],
-        [
-            group_column(g),
-            figure("ω", "omega", apa.bounded),
-            figure(Markup("ω<sub>H</sub>"), "omega_hierarchical", apa.bounded),
-            figure("ECV", "ecv", apa.bounded),
-        ],
-        by_factor(g),
     )
 
 

@@ -1,6 +1,6 @@
 """A table as columns over records. Titles and notes are in the templates."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -78,6 +78,20 @@ def tabulate(
     order = {name: place for place, name in enumerate(dict.fromkeys(sections))}
     rows = [(name, [cells[place] for _, cells in kept]) for place, name in enumerate(sections)]
     return Table([column for column, _ in kept], sorted(rows, key=lambda row: order[row[0]]))
+
+
+def stacked(tables: Mapping[str | None, Table]) -> Table:
+    """One below the other, each under its name. A column that one of them lacks is empty there."""
+    columns: dict[tuple[str, str], Column] = {}
+    for table in sorted(tables.values(), key=lambda table: -len(table.columns)):
+        columns |= {(column.under, column.head): column for column in table.columns}
+    rows: list[tuple[str | None, list[str]]] = []
+    for name, table in tables.items():
+        own = [(column.under, column.head) for column in table.columns]
+        for section, cells in table.rows:
+            by_column = dict(zip(own, cells, strict=True))
+            rows.append((": ".join(filter(None, [name, section])), [by_column.get(key, "") for key in columns]))
+    return Table(list(columns.values()), rows)
 
 
 def words(head: str, field: str, style: Callable[[Any], str | None] = str, under: str = "") -> Column:
