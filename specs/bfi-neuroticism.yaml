@@ -20,6 +20,6 @@ scale:
     N4: Often feel blue
     N5: Panic easily
 
-# Items taken to be unbiased, here only for illustration: real anchors come from theory or earlier studies.
+# How to name the items that are taken to be unbiased. Real anchors come from theory or earlier studies; these do not.
 # Without this line they are chosen from the data, which for these five items cannot tell which are biased.
 anchors: [N2, N3]
