@@ -10,6 +10,7 @@ import numpy as np
 from mireport.battery.methods import METHODS, Method
 from mireport.battery.plan import Plan
 from mireport.battery.statistics import OfTest
+from mireport.models.clusters import Clusters
 from mireport.sample.responses import Responses
 
 _FLOAT = 8  # bytes
@@ -26,10 +27,12 @@ class Shape:
     paired: bool = False
     gaps: bool = False  # some answers are missing
     arms: int = 1
+    clusters: int = 0  # of a survey design; with strata alone, each person is one
+    linked: bool = False  # clusters or strata span the blocks
 
     @classmethod
     def of(cls, responses: Responses) -> "Shape":
-        scale = responses.scale
+        scale, clusters = responses.scale, Clusters(responses.people[:: responses.waves])
         return cls(
             factor_sizes=tuple(np.bincount(scale.factor_of).tolist()),
             categories=float(responses.categories.counts.mean()) if scale.ordinal else 0,
@@ -38,6 +41,8 @@ class Shape:
             paired=responses.paired,
             gaps=any(np.isnan(answers).any() for answers in responses.answers),
             arms=responses.arms,
+            clusters=clusters.count,
+            linked=clusters.linked,
         )
 
     @property
@@ -58,6 +63,29 @@ def battery_bytes(shape: Shape, plan: Plan) -> float:
     return people_bytes(shape, plan) + model_bytes(shape, plan) + passing_bytes(shape, plan)
 
 
+def _linked_meats(shape: Shape, plan: Plan) -> float:
+    """Elements: two Γ and a square over all blocks, or their roots; and the meats of the models that are kept."""
+    if not shape.linked:
+        return 0
+    statistics = shape.blocks * _statistics(shape) * any(METHODS[own].categorical for own in plan.methods)
+    total = (4 + 2 * len(shape.factor_sizes)) * statistics * min(statistics, 2 * shape.clusters)
+    for method in (METHODS[name] for name in plan.methods):
+        slots = shape.blocks * sum(_slots(shape, method, shape.items, len(shape.factor_sizes)))
+        total += 3 * (len(method.models) + 4) * slots * min(slots, 2 * shape.clusters)
+    return total
+
+
+def _passing_scores(shape: Shape, plan: Plan) -> float:
+    """Elements under a design: the clusters' totals, and in a likelihood each person's scores."""
+    if not plan.surveyed:
+        return 0
+    people, variables = shape.rows * shape.blocks / shape.groups, shape.per_block(shape.items)
+    totals = 3 * min(people, shape.clusters * shape.blocks) * _statistics(shape)
+    slots = [sum(_slots(shape, METHODS[name], shape.items, len(shape.factor_sizes))) for name in plan.methods]
+    saturated = any(METHODS[name].joint and METHODS[name].full_information for name in plan.methods)
+    return max(totals, 3 * people * max(*slots, saturated * variables * (variables + 3) / 2 / shape.blocks))
+
+
 def people_bytes(shape: Shape, plan: Plan) -> float:
     """A method that integrates over the trait keeps, for each person, an indicator of each category of each item."""
     methods = [METHODS[name] for name in plan.methods if not METHODS[name].joint]
@@ -69,12 +97,16 @@ def model_bytes(shape: Shape, plan: Plan) -> float:
     # Beside its ladder, one method has anchored, partial and mended models.
     most = plan.structural if plan.has_base else plan.linking
     kept = sum(_kept(shape, METHODS[own], len(METHODS[own].models) + 4 * (own == most)) for own in _fitted(plan))
-    return _FLOAT * kept + _element(plan) * _covariances(shape, plan) + _ladders_by_factor(shape, plan)
+    return (
+        _FLOAT * (kept + _linked_meats(shape, plan))
+        + _element(plan) * _covariances(shape, plan)
+        + _ladders_by_factor(shape, plan)
+    )
 
 
 def passing_bytes(shape: Shape, plan: Plan) -> float:
     """What is free again when the battery ends."""
-    return _FLOAT * max(_passing(shape, METHODS[name]) for name in _fitted(plan))
+    return _FLOAT * max(_passing_scores(shape, plan), *(_passing(shape, METHODS[name]) for name in _fitted(plan)))
 
 
 def _fitted(plan: Plan) -> list[str]:

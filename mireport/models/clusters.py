@@ -68,6 +68,11 @@ class Clusters:
             whole[other, :, block] = whole[block, :, other].T
         return WholeMeat(whole.reshape(blocks, size, -1))
 
+    @property
+    def count(self) -> int:
+        """0 without clusters."""
+        return len(self._involved) if self.clustered else 0
+
     @cached_property
     def linked(self) -> bool:
         """Whether a cluster or a stratum holds people of two blocks."""

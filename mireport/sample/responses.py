@@ -215,20 +215,6 @@ class Responses:
         return np.array([len(answers) for answers in self.answers]) - empty
 
     @property
-    def total_weights(self) -> np.ndarray:
-        """Per group, the summed weights of those people."""
-        return np.array([group.weights @ group.answering for group in self.people])
-
-    @property
-    def design_df(self) -> int:
-        """Independent units less strata: the df of a variance. Only those that hold any of these people count."""
-        everyone = People.together(self.people[:: self.waves])
-        if everyone.design is None or everyone.design.cluster is None:
-            return len(everyone) - 1
-        strata = everyone.design.stratum
-        return len(np.unique(everyone.design.cluster)) - (1 if strata is None else len(np.unique(strata)))
-
-    @property
     def fingerprint(self) -> str:
         """Changes with anything that a model could see."""
         digest = hashlib.sha256(repr((self.scale, self.groups, self.paired, self.crossing, self.partners)).encode())
