@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mireport.battery.anchors import JOINING_P, RIVAL, Anchors
+from mireport.battery.anchors import RIVAL, Anchors
 from mireport.models.estimators import Estimator, covariance_at
 from mireport.models.fitting import Solution
 from mireport.models.indices import chisq_p
 from mireport.models.inverse import invert_definite
 from mireport.sample.responses import Scale
 
+# Stricter than for simple structures: a side factor has few items, and each one lost to its link costs much power.
+_JOINING_P = 0.01
 _ABSORBED = 1e-7  # an eigenvalue of P under this belongs to a direction that the link takes up
 
 
@@ -68,7 +70,7 @@ def choose_joint_anchors(estimator: Estimator, configural: Solution, declared: t
 
 
 def _with_near_items(wald: _Wald, majority: np.ndarray) -> np.ndarray:
-    return majority | (chisq_p(*wald.against(majority)) > JOINING_P)
+    return majority | (chisq_p(*wald.against(majority)) > _JOINING_P)
 
 
 def _families(scale: Scale) -> np.ndarray:
