@@ -96,7 +96,10 @@ def _coverage(responses: Responses, alone: Sequence[Correlations]) -> Iterator[N
                 f"{names[a]} with {names[b]} ({own.pairs[a, b]:.0f})" for a, b in zip(*np.nonzero(few), strict=True)
             ]
             message = f"In {group}, few or no people answered both items of these pairs: {listing(pairs, 6)}."
-            yield Notice("few-pairs", f"{message} Their correlations are barely known.", group=group, prominent=True)
+            by_chance = bool(own.pairs[few].any())  # booklets keep items apart by design
+            yield Notice(
+                "few-pairs", f"{message} Their correlations are barely known.", group=group, prominent=by_chance
+            )
     present = [~np.isnan(answers).all(axis=1) for answers in responses.answers] if responses.paired else []
     for waves in responses.by_block(range(len(present))):
         for first, second in combinations(waves, 2):
