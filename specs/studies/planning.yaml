@@ -14,5 +14,5 @@ grid:
     direction: higher
     size: 0.25
 analysis:
-  methods: [ccfa, grm]                      # the two that decide
+  methods: [ccfa]                           # the one that decides
   baselines: anchored
