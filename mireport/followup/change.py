@@ -14,7 +14,7 @@ from mireport.battery.methods import FULL_INFORMATION, METHODS, usual_method
 from mireport.models.clusters import Clusters
 from mireport.models.trait_waves import fit_trait_waves
 from mireport.verdicts.codes import DifferenceFinding, NoConclusion
-from mireport.verdicts.conclusions import findings, items_to_overturn, within_margin
+from mireport.verdicts.conclusions import disagree, findings, items_to_overturn, within_margin
 from mireport.verdicts.rule import LOWEST_RELIABILITY
 
 
@@ -27,6 +27,8 @@ class Change(NamedTuple):
     items_to_overturn: int | None
     spread: float
     implied: dict[int, tuple[float, float, float]]  # by item: its estimate and limits
+    anchored: tuple[float, float, float] | None  # the same of the declared anchors together
+    anchors_disagree: bool | None
     source: Source
     full_information: bool  # some people missed a wave, and their other waves stood in for it
 
@@ -38,29 +40,39 @@ def changes(fits: Fits, factor: int, margin: float, method_declared: bool) -> li
     unsound, found = fits.unsound(factor), _implied(fits, factor, contrasts, method_declared)
     results: list[Change | NoConclusion] = []
     for arm, cells in enumerate(contrasts.cells):
-        if unsound[cells].any() or weak[cells].any() or found is None:
-            results.append(
-                "unsound-pattern" if unsound[cells].any() else "no-factor" if weak[cells].any() else "failed"
-            )
+        if unsound[cells].any():
+            results.append("unsound-pattern")
+        elif weak[cells].any():
+            results.append("no-factor")
         else:
-            results.append(_change(*found, arm, margin, _has_dropouts(fits)))
+            results.append(_change(fits, *found, arm, margin) if found else "failed")
     return results
 
 
-def _change(source: Source, implied: Implied, arm: int, margin: float, full_information: bool) -> Change:
+def _change(fits: Fits, source: Source, implied: Implied, arm: int, margin: float) -> Change:
     majorities = Majorities(implied)
     interval = Interval(*(values[arm] for values in majorities.interval))
     finding, values = findings(interval, margin).item(), implied.values[arm]
-    reach = np.broadcast_to(majorities.quantile, len(implied.values))[arm] * np.sqrt(implied.covariance[arm].diagonal())
+    quantile = np.broadcast_to(majorities.quantile, len(implied.values))[arm]
+
+    def with_limits(weights: np.ndarray) -> tuple[float, float, float]:
+        reach = quantile * np.sqrt(weights @ implied.covariance[arm] @ weights)
+        return weights @ values, weights @ values - reach, weights @ values + reach
+
+    of_anchors = majorities.equal_weights[arm] * np.isin(source.items, fits.plan.anchors or ())
+    anchored = with_limits(of_anchors / of_anchors.sum()) if of_anchors.any() else None
     return Change(
         interval=interval,
         finding=finding,
         within_margin=bool(within_margin(interval, margin)),
         items_to_overturn=items_to_overturn(majorities, margin)[arm],
         spread=majorities.spread[arm],
-        implied=dict(zip(source.items, zip(values, values - reach, values + reach, strict=True), strict=True)),
+        implied=dict(zip(source.items, map(with_limits, np.eye(len(values))), strict=True)),
+        anchored=anchored,
+        anchors_disagree=anchored
+        and disagree(anchored, (float(interval.estimate), float(interval.low), float(interval.high))),
         source=source,
-        full_information=full_information,
+        full_information=_has_dropouts(fits),
     )
 
 

@@ -300,6 +300,10 @@ class Change(Grouping):
         self.trial = self.many = False
         self.factors = [Factor(self, factor.name) for factor in trial.factors]
 
+    def called(self, group: str) -> str:
+        """As in the labels of the cells."""
+        return with_noun(group, "group")
+
     def rows(self, table: str, **where: Any) -> list[Row]:
         own = table in ("conclusions", "implied", "pairs", "ranks")
         return super().rows(table, **where) if own else self._trial.rows(table, **where)

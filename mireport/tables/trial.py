@@ -18,6 +18,7 @@ def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord]:
             if not isinstance(own, Change):
                 yield ConclusionRecord(factor=factor, group=arm, cause=own)
                 continue
+            anchored = own.anchored or (None, None, None)
             yield ConclusionRecord(
                 factor=factor,
                 group=arm,
@@ -25,6 +26,10 @@ def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord]:
                 within_margin=own.within_margin,
                 items_to_overturn=own.items_to_overturn,
                 spread=own.spread,
+                anchored_d=anchored[0],
+                anchored_low=anchored[1],
+                anchored_high=anchored[2],
+                anchors_disagree=own.anchors_disagree,
                 full_information=own.full_information,
                 **interval_fields(own.interval, own.source),
             )

@@ -95,7 +95,7 @@ def test_time_with_groups_is_one_grouping_of_arms_by_waves():
         prepared(*own, groups={}, time=time).groupings for *own, time in ((once, LONG), (wide(FRAME), WIDE))
     )
     assert long.name == "group × time"
-    assert long.responses.groups == ("arm A at wave 1", "arm A at wave 2", "arm B at wave 1", "arm B at wave 2")
+    assert long.responses.groups == ("group A at wave 1", "group A at wave 2", "group B at wave 1", "group B at wave 2")
     assert long.responses.sizes.tolist() == [59, 40, 59, 40]
     np.testing.assert_array_equal(long.responses.answers, broad.responses.answers)
 
@@ -107,7 +107,7 @@ def test_tie_for_the_reference_arm_goes_by_label():
 
 def test_an_arm_without_its_second_wave_is_refused_by_name():
     frame = FULL[(FULL["wave"] == 1) | (FULL["group"] == "A")]
-    assert "arm B at wave 2 has 0" in refusal(frame, time=LONG, groups={})
+    assert "group B at wave 2 has 0" in refusal(frame, time=LONG, groups={})
 
 
 def test_a_thin_wave_goes_from_all_arms_and_a_thin_arm_goes_whole():

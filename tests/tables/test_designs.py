@@ -116,6 +116,16 @@ def test_a_bias_is_traced_to_its_source(source, tmp_path):
     assert ("can pass for a treatment effect" in text) == (source == "both")
 
 
+def test_declared_anchors_give_their_own_change():
+    frame, biased = trial_frame(people=500, shift=0.5), flagged(trial(people=500, shift=0.5, goes_with="both"))
+    sound, unsound = (
+        the_row(mireport.run(spec_of(ARMS, WAVES, anchors=anchors), frame), "conclusions", grouping="change (arm)")
+        for anchors in ([item for item in ITEMS if item not in biased], biased)
+    )
+    assert sound["anchored_low"] < TRUTH < sound["anchored_high"]
+    assert (sound["anchors_disagree"], unsound["anchors_disagree"]) == (False, True)
+
+
 def test_dropout_is_tested_within_each_arm(tmp_path):
     results = trial(people=3000, items="symmetric", dropout="worst")
     assert [(row["group"], row["related"]) for row in results.tables["dropout"]] == [("Treated at Post", True)]

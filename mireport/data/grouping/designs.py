@@ -230,7 +230,7 @@ class Design:
 def _cell_label(time: Time, arm: str, wave: str) -> str:
     if time.key == "pairs":
         return CROSSED_BY.join([arm, wave])
-    return f"{with_noun(arm, 'arm')} at {with_noun(wave, 'wave')}"
+    return f"{with_noun(arm, 'group')} at {with_noun(wave, 'wave')}"
 
 
 def _rows_of(panel: Panel, people: np.ndarray | slice) -> np.ndarray:
