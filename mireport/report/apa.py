@@ -95,6 +95,11 @@ def statistics(sentence: str) -> Markup:
     return Markup(_SYMBOL.sub(r"<i>\1</i>", text))
 
 
+def with_code(sentence: Markup) -> Markup:
+    """What a notice has between backticks is to be typed."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+
+
 def count(amount: int, singular: str, plural: str = "") -> str:
     """Three items, 25 items, one item."""
     return f"{spelled(amount)} {singular if amount == 1 else plural or singular + 's'}"

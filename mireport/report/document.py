@@ -101,6 +101,7 @@ def environment(lab_templates: Path | None = None) -> SandboxedEnvironment:
         apa=apa, names=names, cite=cite, ref=ref, data_url=data_url, merged=once.merged, gathered=once.gathered
     )
     jinja.filters.update(series=apa.series, capital=apa.capital, statistics=apa.statistics, lower_first=apa.lower_first)
+    jinja.filters.update(with_code=apa.with_code)
     return jinja
 
 

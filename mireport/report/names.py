@@ -70,7 +70,7 @@ CRITERIA = {
 CORRECTIONS = {"bonferroni": "Bonferroni", "holm": "Holm", "bh": "Benjamini–Hochberg"}
 BASES = {
     "observed": "Observed total score",
-    "scalar": "Latent, all items equal",
+    "scalar": "Latent, scalar model",
     "strict": "Latent, strict model",
     "partial": "Latent, partial model",
     "full-information": "Latent, full information",

@@ -41,7 +41,8 @@ def criteria(g: Grouping) -> Table:
     exact = Column(P, lambda row: apa.p_value(row["p"], g.alpha), under="Model")
     fits = map(of_fit, [exact, figure("TLI", "tli", apa.index, under="Model")])
     columns = [RUNG, *fits, of_test(_RMSEA_D), *map(alone, ("chisq", "delta_rmsea", "delta_cfi"))]
-    return tabulate(g.ladder.rungs if g.has_indices else [], columns, rung_section(g))
+    judged = g.has_indices and g.analysis["base_fit"] != "failed"
+    return tabulate(g.ladder.rungs if judged else [], columns, rung_section(g))
 
 
 def of_fit(column: Column) -> Column:

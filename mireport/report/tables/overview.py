@@ -28,8 +28,14 @@ def verdicts(groupings: Sequence[Grouping]) -> Table:
 
 
 def exact_tests(groupings: Sequence[Grouping]) -> Table:
-    def false_alarms(factor: Factor) -> str | None:
-        return next((apa.percent(row["fpr"]) for row in factor.verdict_rates()), None)
+    def rate(head: str, field: str) -> Column:
+        """Of the whole rule; its power is the lower of that for loadings and that for locations."""
+
+        def cell(factor: Factor) -> str | None:
+            rates = [row[field] for row in factor.verdict_rates() if row[field] is not None]
+            return apa.percent(min(rates)) if rates else None
+
+        return Column(head, cell)
 
     return tabulate(
         [factor for g in groupings for factor in g.factors],
@@ -39,7 +45,8 @@ def exact_tests(groupings: Sequence[Grouping]) -> Table:
             _LEVEL,
             Column("Why", lambda f: apa.statistics(f.reason), text=True),
             _FLAGGED,
-            Column("False alarms", false_alarms),
+            rate("False alarms", "fpr"),
+            rate("Large bias found", "power_large"),
         ],
     )
 
