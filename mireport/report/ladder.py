@@ -29,6 +29,7 @@ class Reading(NamedTuple):
     estimator: str
     rows: list[Row]  # of `calibration`
     everywhere: bool  # at every step of every factor
+    decides: bool
 
 
 class Ladder:
@@ -83,4 +84,10 @@ class Ladder:
         for row in [row for row in rows if row["factor"]] or rows:
             by_criterion[row["criterion"], row["estimator"]].append(row)
         found = {key: [row for row in rows if row["reading"] == reading] for key, rows in by_criterion.items()}
-        return [Reading(*key, rows, rows == by_criterion[key]) for key, rows in found.items() if rows]
+        deciding = {("chisq", g.estimator), ("lrt", g.estimator)}
+        return [Reading(*key, rows, rows == by_criterion[key], key in deciding) for key, rows in found.items() if rows]
+
+    def search_rates(self, criterion: str) -> list[float]:
+        """The false-positive rates of the procedure with its partial search, over the factors."""
+        rows = self._g.rows("calibration", level="partial", criterion=criterion)
+        return [row["fpr"] for row in rows if row["fpr"] is not None]

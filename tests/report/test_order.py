@@ -112,6 +112,7 @@ def test_a_caution_about_several_items_stands_on_page_one_once(study, page):
         ("trustworthy", "In the simulation, the usual WLSMV test, ΔRMSEA, ΔCFI, the robust χ² test"),
         ("cries wolf", "A rejection says little if it comes from the usual WLSMV test, ΔRMSEA"),
         ("blind", "A pass says little if it comes from the usual WLSMV test, ΔRMSEA"),
+        ("blind", "The deciding test missed most large biases in the loadings and the thresholds"),
         ("unreliable", "too few usable samples to judge the usual WLSMV test, ΔRMSEA"),
     ],
 )
