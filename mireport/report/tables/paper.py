@@ -69,7 +69,7 @@ def _fit(g: Grouping) -> Table:
     def with_df(head: str, field: str) -> Column:
         return Column(
             Markup("{}&nbsp;(<i>df</i>)").format(head),
-            lambda row: None if row[field] is None else f"{apa.number(row[field])}{apa.NBSP}({apa.degrees(row['df'])})",
+            lambda row: None if row[field] is None else f"{apa.number(row[field])} ({apa.degrees(row['df'])})",
         )
 
     def model(rung: Rung) -> str | None:
