@@ -172,6 +172,12 @@ def test_ctrl_c_ends_quietly():
     assert not Path("reports").exists()
 
 
+def test_check_shows_the_loading_pattern(mireport):
+    pattern = "q5]\n    Wording: [q3, q4, q5]\n  orthogonal: [Wording]"
+    Path("spec.yaml").write_text(SPEC.replace("q5]", pattern))
+    assert "Also on Wording: q3, q4, q5\n  Uncorrelated: Wording" in mireport("check spec.yaml")
+
+
 def test_check_alone_shows_rare_group_values(mireport):
     study([("A", 130), ("B", 110), ("ward 7", 1)]).to_csv("data.csv", index=False)
     assert "ward 7" in mireport("check spec.yaml")

@@ -8,6 +8,7 @@ from mireport.data.prepare import Dataset, Grouping
 from mireport.data.reading.cells import as_text
 from mireport.errors import Notice
 from mireport.planning import Choice
+from mireport.sample.responses import Scale
 from mireport.spec.load import departures
 from mireport.spec.phrases import counted
 from mireport.spec.schema import Spec
@@ -56,6 +57,7 @@ def _grouping(grouping: Grouping, choice: Choice) -> Iterator[str]:
             for row in tables["items"]
         ),
     )
+    yield from (_wrapped(line, "  ") for line in _pattern(responses.scale))
     plain = {row["item"] for row in tables["items"] if not row["reversed"]}
     labels = {(row["value"], row["label"]) for row in tables["categories"] if row["label"] and row["item"] in plain}
     if labels:
@@ -64,6 +66,16 @@ def _grouping(grouping: Grouping, choice: Choice) -> Iterator[str]:
     yield f"  Methods: {', '.join(methods + ['alignment'] * choice.alignment)}"
     if notices := (*grouping.notices, *choice.notices):
         yield from ("", *_notices(notices))
+
+
+def _pattern(scale: Scale) -> Iterator[str]:
+    for factor, name in enumerate(scale.latents):
+        if further := [scale.items[item] for item, on in scale.cross_loadings if on == factor]:
+            yield f"Also on {name}: {', '.join(further)}"
+    for name, lower in scale.second_order:
+        yield f"Under {name}: {', '.join(scale.latents[factor] for factor in lower)}"
+    if scale.orthogonal:
+        yield f"Uncorrelated: {', '.join(scale.latents[factor] for factor in sorted(scale.orthogonal))}"
 
 
 def _settings(spec: Spec) -> Iterator[str]:
