@@ -16,8 +16,8 @@ import mireport
 from benchmarks import speed
 from benchmarks.speed.inputs import Shape, fresh_case, minimal_spec
 from benchmarks.speed.measure import REFERENCE, command, in_r, warm
-from mireport.battery.alone import fit_configural
 from mireport.battery.anchors import choose_anchors
+from mireport.battery.methods import METHODS
 from mireport.battery.partial import Release, partial_steps
 from mireport.battery.plan import Plan, Wanted
 from mireport.battery.run import run_battery
@@ -27,6 +27,7 @@ from mireport.calibration.replicate import Draw, replicate, thread_pools
 from mireport.data.prepare import prepare
 from mireport.followup.alignment import align_fits
 from mireport.followup.bias import measure_bias
+from mireport.models.fitting import fit_models
 from mireport.planning import choose_plan
 from mireport.sample.responses import Responses
 from mireport.spec.load import load_spec
@@ -51,11 +52,8 @@ def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
     if methods:
         plan = replace(plan, wanted=Plan.of(methods, methods[0], plan.item_methods).wanted)
         plan = replace(plan, primary=methods[0], misfit_alpha=0)
-    plan = (
-        plan
-        if mlr
-        else replace(plan, wanted={name: Wanted(*(own[:1] for own in tests)) for name, tests in plan.wanted.items()})
-    )
+    if not mlr:
+        plan = replace(plan, wanted={name: Wanted(*(by[:1] for by in tests)) for name, tests in plan.wanted.items()})
     return warm(lambda: run_battery(replace(responses), plan))
 
 
@@ -68,11 +66,14 @@ def partial_model(spec: Spec, responses: Responses, plan: Plan) -> None:
 def effect_sizes(spec: Spec, responses: Responses, plan: Plan) -> None:
     """With the ladder and the intervals, which R's side leaves out."""
     battery, rule = run_battery(replace(responses), plan), Rule(plan, responses.scale, spec.criteria, releases=())
-    measure_bias(battery, rule, judge(battery, rule), None)
+    measure_bias(battery, rule, judge(battery, rule), {})
 
 
 def alignment(responses: Responses, plan: Plan) -> None:
-    align_fits([fit_configural(replace(responses), plan)], responses.sizes, 0)
+    method = METHODS[plan.structural]
+    objective, start = method.problem(plan.summaries(replace(responses)), responses.scale)
+    (configural,) = fit_models(objective, [objective.layout.configural], start)
+    align_fits([(method.estimator(plan.fitting(plan.structural), objective), configural)], responses.sizes, 0)
 
 
 def beside(ours: float, theirs: float | None) -> str:
