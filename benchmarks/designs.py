@@ -5,9 +5,10 @@ Run from the repository's root: python -m benchmarks.designs [PART ...] [--sampl
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from zlib import crc32
 
 import numpy as np
@@ -19,6 +20,7 @@ from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import Key, p_values
 from mireport.calibration.design import own_rows
+from mireport.data.prepare import prepare
 from mireport.followup.change import Change, changes
 from mireport.followup.conclusions import Conclusion
 from mireport.planning import choose_plan
@@ -26,6 +28,9 @@ from mireport.sample.responses import Crossing, Responses, Scale
 from mireport.spec.load import load_spec
 from mireport.spec.schema import Spec
 
+Draw = Callable[[np.random.Generator], Responses]
+
+CASES = Path("tests/reference/cases")
 ITEMS = tuple(f"x{number}" for number in range(8))
 LOADINGS = np.array([0.7, 0.6, 0.8, 0.55, 0.75, 0.65, 0.8, 0.6])
 CUTS = {"symmetric": np.array([-1.6, -0.7, 0.2, 1.1]), "floor": np.array([-0.4, 0.4, 1.1]), "continuous": None}
@@ -59,12 +64,16 @@ class Trial:
             cells = list(cells * np.repeat(np.exp(self.style * rng.standard_normal((2, self.people, 1))), 2, axis=0))
         cuts = CUTS[self.items]
         cells = [own if cuts is None else np.digitize(own, cuts).astype(float) for own in cells]
-        totals = cells[2].sum(axis=1)
-        z = (totals - totals.mean()) / totals.std()
-        leave = {"none": 0, "random": 0.3, "likelier": expit(1.5 * z - 1.2), "worst": z > np.quantile(z, 0.7)}
-        cells[3][rng.random(self.people) < leave[self.dropout]] = np.nan
-        crossing = Crossing("arm", ("Control", "Treated"), ("Pre", "Post"))
-        return Responses(_scale(cuts is not None), ("C1", "C2", "T1", "T2"), tuple(cells), True, crossing=crossing)
+        return _as_trial(_scale(cuts is not None), cells, self.dropout, rng)
+
+
+def _as_trial(scale: Scale, cells: list[np.ndarray], dropout: str, rng: np.random.Generator) -> Responses:
+    totals = cells[2].sum(axis=1)
+    z = (totals - totals.mean()) / totals.std()
+    leave = {"none": 0, "random": 0.3, "likelier": expit(1.5 * z - 1.2), "worst": z > np.quantile(z, 0.7)}
+    cells[3][rng.random(len(z)) < leave[dropout]] = np.nan
+    crossing = Crossing("arm", ("Control", "Treated"), ("Pre", "Post"))
+    return Responses(scale, ("C1", "C2", "T1", "T2"), tuple(cells), True, crossing=crossing)
 
 
 def _twice(rng: np.random.Generator, shape: tuple[int, int], r: float) -> np.ndarray:
@@ -94,17 +103,39 @@ def change(samples: int) -> Iterator[str]:
     trials += [replace(plain, items="floor", dropout="likelier", primary="linear"), replace(plain, people=80)]
     yield "| people per arm | items | dropout | shift | primary | failed | bias (SE) | covered | width |"
     for trial in trials:
-        rng, spec, rows = _generator(trial), _spec(primary=trial.primary), []
-        for _ in range(samples):
-            plan = choose_plan(spec, responses := trial.draw(rng)).plan
-            (found,) = changes(Fits(plan.summaries(responses), plan, responses.scale), 0, 0.2, bool(trial.primary))
-            rows += [found.interval[:3]] if isinstance(found, Change) else []
-        d, low, high = np.transpose(rows)
-        yield (
-            f"| {trial.people} | {trial.items} | {trial.dropout} | {trial.shift} | {trial.primary or 'default'} | "
-            f"{samples - len(d)} | {d.mean() - truth:.3f} ({d.std() / np.sqrt(len(d)):.3f}) | "
-            f"{np.mean((low <= truth) & (truth <= high)):.3f} | {np.mean(high - low):.2f} |"
-        )
+        found = _recovery(trial.draw, _generator(trial), samples, truth, trial.primary)
+        yield f"| {trial.people} | {trial.items} | {trial.dropout} | {trial.shift} | {trial.primary} | {found} |"
+
+
+def real(samples: int) -> Iterator[str]:
+    """Two arms of 200, drawn at random from real people with two waves, do not differ in their change."""
+    yield "| answers | dropout | failed | bias (SE) | covered | width |"
+    for case in ("sai-two-waves", "msq-two-factors-waves"):
+        study = prepare(load_spec(CASES / case / "spec.yaml")).groupings[0].responses.of_factor(0)
+        whole = np.array(study.answers)[:, ~np.isnan(study.answers).any(axis=(0, 2))]
+
+        def draw(
+            rng: np.random.Generator, dropout: str, whole: np.ndarray = whole, scale: Scale = study.scale
+        ) -> Responses:
+            arms = rng.integers(whole.shape[1], size=(2, 200))
+            return _as_trial(scale, [wave[people] for people in arms for wave in whole], dropout, rng)
+
+        for dropout in ("none", "likelier", "worst"):
+            found = _recovery(partial(draw, dropout=dropout), _generator((case, dropout)), samples, truth=0)
+            yield f"| {case} | {dropout} | {found} |"
+
+
+def _recovery(draw: Draw, rng: np.random.Generator, samples: int, truth: float, primary: str | None = None) -> str:
+    spec, rows = _spec(primary=primary), []
+    for _ in range(samples):
+        plan = choose_plan(spec, responses := draw(rng)).plan
+        (found,) = changes(Fits(plan.summaries(responses), plan, responses.scale), 0, 0.2, bool(primary))
+        rows += [found.interval[:3]] if isinstance(found, Change) else []
+    d, low, high = np.transpose(rows)
+    return (
+        f"{samples - len(d)} | {d.mean() - truth:.3f} ({d.std() / np.sqrt(len(d)):.3f}) | "
+        f"{np.mean((low <= truth) & (truth <= high)):.3f} | {np.mean(high - low):.2f}"
+    )
 
 
 def _analysed(responses: Responses, method: str) -> Analysis:
@@ -176,6 +207,7 @@ def unasked(samples: int) -> Iterator[str]:
 
 PARTS = {
     "change": (change, 400),
+    "real": (real, 300),
     "sources": (sources, 100),
     "unasked": (unasked, 200),
     "calibration": (calibration, 200),
