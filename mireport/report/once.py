@@ -39,14 +39,14 @@ class Said:
         return Markup(" ").join(new)
 
 
-def gathered(messages: Iterable[str]) -> list[str]:
+def gathered(messages: Iterable[Markup]) -> list[Markup]:
     """Notices that differ only in their first sentence become one, with the rest said once."""
-    openings = defaultdict(list)
+    openings: dict[Markup, list[str]] = defaultdict(list)
     for message in messages:
         opening, stop, rest = message.partition(". ")
         ends_alike = rest[:1].isupper() and rest.count(" ") >= _FEWEST_SPACES
         openings[rest if ends_alike else message].append(opening + stop if ends_alike else "")
-    return ["".join(own) + rest for rest, own in openings.items()]
+    return [Markup().join(own) + rest for rest, own in openings.items()]
 
 
 def merged(titles: Sequence[str], texts: Sequence[str]) -> Markup:

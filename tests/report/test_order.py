@@ -82,6 +82,15 @@ def test_several_answers_fit_on_page_one(study, groupings, several, tmp_path):
     assert starts["Method"] == 1 and starts["Appendix"] <= 8
 
 
+def test_of_more_than_three_pairs_only_those_that_differ_get_a_sentence(simulate, page):
+    results = simulate(groups=list("ABCD"), n=200)
+    said = prose(
+        page(edited(edited(results, "conclusions", finding="higher"), "pairs", finding="imprecise")), "Results"
+    )
+    assert said.count("Mean Calm was higher") == 3
+    assert "For three pairs of groups, the data were too imprecise to tell." in said
+
+
 def test_a_sentence_that_is_not_true_of_all_groupings_names_its_own():
     texts = ["<p>Same.\nIn St. Ives.\nAlso same.</p><p></p>", "<p>Same.\nIn St. Louis.\nAlso same.\nLast.</p><p></p>"]
     assert merged(["sex", "<age>"], [Markup(text) for text in texts]) == (
@@ -92,7 +101,7 @@ def test_a_sentence_that_is_not_true_of_all_groupings_names_its_own():
 
 def test_notices_share_their_ending():
     ending = "Thin categories are kept as they are."
-    assert gathered([f"On a, two. {ending}", "Other.", f"On b, one. {ending}"]) == [
+    assert gathered(map(Markup, [f"On a, two. {ending}", "Other.", f"On b, one. {ending}"])) == [
         f"On a, two. On b, one. {ending}",
         "Other.",
     ]
