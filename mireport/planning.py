@@ -84,6 +84,13 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
             notices.append(_method_chosen(strain, responses, bearable))
         elif pairwise:
             notices.append(_method_kept(strain, responses, primary, bearable))
+    if isinstance(strain, Selective) and spec.scale.cutoff:
+        message = (
+            "The shares that screen positive, with and without the bias, are of the people who answered every item. "
+            "Answers are missing here because of other answers, so those people are not typical, and their share can "
+            "be far from everyone's."
+        )
+        notices.append(Notice("cutoff-selective", message, prominent=True))
     methods = list(dict.fromkeys([*methods, primary]))
     plan = Plan.of(
         methods,

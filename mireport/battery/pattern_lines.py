@@ -25,7 +25,8 @@ def pattern_lines(estimator: Estimator, solution: Solution, trait: int) -> ItemL
     items, cells = list(implying_items(layout.scale, trait)), Cells.of(layout, theta)
     response_sds = np.sqrt(cells.variances[:, items])
     # A cell can end at the mirror image of its trait.
-    signs = np.copysign(1, cells.effects[:, items, trait] / response_sds @ layout.scale.signs[items])[:, None]
+    keyed = cells.effects[:, items, trait] / response_sds @ layout.scale.signs_on(trait)[items]
+    signs = np.copysign(1, keyed)[:, None]
 
     centred, weights = [], np.zeros((len(layout.lagged), len(items)))  # of each column in each item's location
     for place, item in enumerate(items if "threshold" in layout.slots else ()):

@@ -1,6 +1,6 @@
 """The samples that calibrate a study: invariant ones, and ones with each of four violations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
@@ -96,14 +96,15 @@ def simulate_study(
     pool: Pool, plan: Plan, replications: int, seed: int, jobs: int | None, advance: Callable[[], None]
 ) -> Simulation:
     each, study = replications // POWER_SHARE, pool.invariant.study
-    biased = np.array([biased_items(study.scale, turn) for turn in range(each)], bool)
     focal_groups = len(study.groups) - 1
+    # The extra step after each round keeps a group from always meeting the same items.
+    groups = [1 + (turn + turn // focal_groups) % focal_groups for turn in range(each)]
+    unasked = [[own.item for own in pool.invariant.unasked if not own.groups[group]] for group in groups]
+    biased = np.array([biased_items(study.scale, turn, unasked[turn]) for turn in range(each)], bool)
     draws: dict[Violation | None, list[Draw]] = {
         None: [Draw(pool.invariant, (0, turn)) for turn in range(replications)]
     }
     for condition, violation in enumerate(VIOLATIONS if each else (), start=1):
-        # The extra step after each round keeps a group from always meeting the same items.
-        groups = (1 + (turn + turn // focal_groups) % focal_groups for turn in range(each))
         draws[violation] = [
             Draw(violation.planted(pool, group, items), (condition, turn))
             for turn, (group, items) in enumerate(zip(groups, biased, strict=True))
@@ -118,11 +119,11 @@ def simulate_study(
     return Simulation(plan, stacks[None], violated, biased, draws, seed)
 
 
-def biased_items(scale: Scale, turn: int) -> np.ndarray:
-    """A fifth of each factor's items, at least one, moving on by one item each turn."""
+def biased_items(scale: Scale, turn: int, unasked: Sequence[int] = ()) -> np.ndarray:
+    """A fifth of each factor's items, at least one, moving on by one item each turn among those that were asked."""
     biased = np.zeros(len(scale.items), bool)
     for factor in range(len(scale.factors)):
-        members = np.array(scale.members(factor))
-        count = max(1, round(BIASED_SHARE * len(members)))
+        members = np.setdiff1d(scale.members(factor), np.array(unasked, int))
+        count = max(1, round(BIASED_SHARE * len(scale.members(factor))))
         biased[members[(turn + np.arange(count) * len(members) // count) % len(members)]] = True
     return biased

@@ -1,7 +1,7 @@
 """From a spec and its data to the answers of each grouping, with a notice for all that was done or found."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -119,7 +119,9 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
         item for factor in range(len(scale.factors)) for item in pooled.turned(scale.members(factor), names)
     )
     labels = tuple(sample.label for sample in selection.samples)
-    responses = Responses.of_people(replace(scale, turned=turned), labels, groups, comparison.paired)
+    scale = replace(scale, turned=turned)
+    scale = replace(scale, turned_factors=frozenset(_turned_factors(scale, pooled)))
+    responses = Responses.of_people(scale, labels, groups, comparison.paired)
     responses = replace(responses, crossing=comparison.crossing(selection.samples), partners=comparison.partners)
     notices = (
         *comparison.notices,
@@ -134,6 +136,14 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
         tables=describe(comparison.name, responses, selection.samples, items),
         rows_read=comparison.rows_read,
     )
+
+
+def _turned_factors(scale: Scale, pooled: Correlations) -> Iterator[int]:
+    """A second-order factor runs as most of those under it do, and in a tie as the first that the spec lists."""
+    for _, lower in scale.second_order:
+        totals = pooled.of_sums(scale.signs[:, None] * np.equal.outer(scale.factor_of, range(len(scale.factors))))
+        turned = set(totals.turned(lower, scale.factors))
+        yield from set(lower) - turned if 2 * len(turned) == len(lower) and lower[0] in turned else turned
 
 
 def _check_identified(spec: Spec, scale: Scale, comparison: Comparison) -> None:

@@ -23,6 +23,7 @@ def screen(
     responses: Responses, items: Sequence[Item], pooled: Correlations, alone: Sequence[Correlations]
 ) -> Iterator[Notice]:
     yield from _directions(responses, items, pooled, alone)
+    yield from _turned_factors(responses)
     yield from _near_duplicates(responses, pooled)
     yield from _coverage(responses, alone)
     if responses.scale.ordinal:
@@ -68,6 +69,18 @@ def _directions(
                 yield Notice(
                     "item-unrelated", f"{message} It was kept. Check that it belongs here.", item=name, prominent=True
                 )
+
+
+def _turned_factors(responses: Responses) -> Iterator[Notice]:
+    scale = responses.scale
+    for name, lower in scale.second_order:
+        if against := [scale.factors[factor] for factor in lower if factor in scale.turned_factors]:
+            along = [scale.factors[factor] for factor in lower if factor not in scale.turned_factors]
+            message = (
+                f"A high {name} means a high {listing(along)} and a low {listing(against)}, whose items are turned "
+                f"for the total score of {name}, its reliability and its effects."
+            )
+            yield Notice("factor-turned", message, prominent=True)
 
 
 def _near_duplicates(responses: Responses, pooled: Correlations) -> Iterator[Notice]:

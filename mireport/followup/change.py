@@ -77,7 +77,9 @@ def _change(fits: Fits, source: Source, implied: Implied, arm: int, margin: floa
 
 
 def _has_dropouts(fits: Fits) -> bool:
-    return bool((fits.responses.sizes < [len(cell) for cell in fits.responses.answers]).any())
+    """To skip most of a factor's items at a wave is to miss that wave for the factor."""
+    factors = map(fits.scale.members, range(len(fits.scale.factors)))
+    return any((np.isnan(cell[:, own]).mean(axis=1) > 0.5).any() for own in factors for cell in fits.responses.answers)
 
 
 def _implied(fits: Fits, factor: int, contrasts: Contrasts, method_declared: bool) -> tuple[Source, Implied] | None:

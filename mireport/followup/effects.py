@@ -142,14 +142,15 @@ class FactorEffects:
     def total(self, others: Sequence["FactorEffects"] = ()) -> list[EffectIndices]:
         """The total score's indices, per focal group. With `others` of the same solution, the total of them all."""
         parts = [self, *others]
-        bias = np.sum([part._gaps @ WEIGHTS @ part._signs for part in parts], axis=0)
-        columns = np.sum([part._total_gradients for part in parts], axis=0)
+        signs = self.responses.scale.factor_signs[[part.factor for part in parts]] if others else np.ones(1)
+        bias = signs @ [part._gaps @ WEIGHTS @ part._signs for part in parts]
+        columns = np.tensordot(signs, [part._total_gradients for part in parts], 1)
         spread = self._estimates.estimator.covariance(self._estimates.solution, columns)
         reach = self._quantiles * np.sqrt((columns * spread).sum(axis=(0, 1)))
         found = self._by_group(-1, bias=bias, bias_low=bias - reach, bias_high=bias + reach)
         if not others:
             return found
-        signed = np.sum([part._meade[:, 0, -1] for part in parts], axis=0)  # the unsigned indices need one trait
+        signed = signs @ [part._meade[:, 0, -1] for part in parts]  # the unsigned indices need one trait
         return [own._replace(sids=sids, uids=np.nan, essd=np.nan) for own, sids in zip(found, signed, strict=True)]
 
     @property

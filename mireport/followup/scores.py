@@ -61,10 +61,18 @@ def category_points(responses: Responses) -> np.ndarray:
 
 
 def total_of(responses: Responses, factor: int, scores: np.ndarray) -> np.ndarray:
-    """Sums the factor's items along the last axis. A turned item counts from its highest answer down."""
+    """Sums the factor's items along the last axis. A turned item counts from the highest answer down.
+
+    An ordinal one has its factor's range, as under scale.reverse, since nobody may have chosen one of its own ends.
+    """
     scale, members = responses.scale, list(responses.scale.members(factor))
-    turned = [np.concatenate([group[:, item] for group in responses.answers]) for item in scale.turned & {*members}]
-    return scores @ scale.signs[members] + sum(np.nanmin(answers) + np.nanmax(answers) for answers in turned)
+    signs = scale.signs_on(factor)
+    total = scores @ signs[members]
+    for item in (item for item in members if signs[item] < 0):
+        alike = scale.members(scale.factor_of[item]) if scale.ordinal else (item,)
+        answers = np.concatenate([group[:, alike] for group in responses.answers])
+        total = total + np.nanmin(answers) + np.nanmax(answers)
+    return total
 
 
 def observed_differences(responses: Responses, factor: int) -> list[Difference]:

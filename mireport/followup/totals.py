@@ -22,7 +22,7 @@ def observed_totals(responses: Responses, factor: int) -> list[Total]:
     members = list(responses.scale.members(factor))
     totals = []
     for people, asked in zip(coded.people, coded.asked[:, members], strict=True):
-        answers, signs = people.answers[:, members], coded.scale.signs[members]
+        answers, signs = people.answers[:, members], coded.scale.signs_on(factor)[members]
         complete = ~np.isnan(answers[:, asked]).any(axis=1)
         alpha = _alpha((answers * signs)[complete][:, asked], people.weights[complete])
         scores = WeightedScores.of(total_of(coded, factor, answers), people)

@@ -147,6 +147,7 @@ class Solution(Generic[S]):
         keyed = keyed @ on[layout.loading_factor]
         if layout.scale.second_order:
             paths = theta[:, layout.slots[SECOND_ORDER_KIND]] * np.copysign(1, keyed[:, layout.path_lower])
+            paths *= np.tile(layout.scale.factor_signs, layout.waves)[layout.path_lower]
             keyed += np.tanh(paths) @ on[layout.path_higher]
         return np.copysign(1, keyed)
 

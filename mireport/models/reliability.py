@@ -18,15 +18,16 @@ def omega(solution: Solution, factor: int, points: np.ndarray | None = None, *, 
     structure = Structure(layout, solution.theta[0])
     members = [item for item in layout.scale.members(factor) if layout.asked[0, item]]
     matrices = _due_to(structure, factor) if hierarchical else structure.common_covariances, structure.covariances
+    directions = layout.scale.signs_on(factor)
     if points is None:
-        signs = layout.scale.signs[members]
+        signs = directions[members]
         common, total = (signs @ matrix[np.ix_(members, members)] @ signs for matrix in matrices)
         return float(common / total)
 
     columns = layout.columns("threshold", members)
     item, sd = layout.owner[columns], np.sqrt(structure.variances)
     cuts = (layout.by_group(solution.theta, "threshold", members)[0] - structure.means[item]) / sd[item]
-    steps = np.diff(points)[item, np.arange(len(item)) - np.searchsorted(item, item)] * layout.scale.signs[item]
+    steps = np.diff(points)[item, np.arange(len(item)) - np.searchsorted(item, item)] * directions[item]
     explained, implied = (
         _step_covariances(cuts, (matrix / np.outer(sd, sd))[np.ix_(item, item)]) for matrix in matrices
     )

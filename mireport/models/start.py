@@ -48,7 +48,8 @@ class Start:
         for higher in range(len(scale.factors), len(scale.traits)):
             lower, most = list(scale.lower(higher)), np.sqrt(_MOST_EXPLAINED)
             among = pooled[np.ix_(lower, lower)]
-            paths[lower] = np.clip(_principal_axis(among, _first_component(among, np.ones(len(lower)))), -most, most)
+            signs = _first_component(among, scale.factor_signs[lower])
+            paths[lower] = np.clip(_principal_axis(among, signs), -most, most)
             weights[higher], weights[lower] = 0, 0
             weights[higher, lower] = paths[lower] / np.square(paths[lower]).sum()
             means[:, higher], means[:, lower] = means @ weights[higher], 0

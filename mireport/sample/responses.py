@@ -32,6 +32,7 @@ class Scale:
     second_order: tuple[tuple[str, tuple[int, ...]], ...] = ()  # each one's name, and the factors under it
     side_factors: tuple[str, ...] = ()  # wording and specific factors, under which no item is reported
     orthogonal: frozenset[int] = frozenset()  # uncorrelated with every other factor
+    turned_factors: frozenset[int] = frozenset()  # those that run against the second-order factor over them
 
     @property
     def traits(self) -> tuple[str, ...]:
@@ -62,6 +63,7 @@ class Scale:
         return replace(
             self,
             second_order=(),
+            turned_factors=frozenset(),
             cross_loadings=tuple((item, moved(factor)) for item, factor in self.cross_loadings),
             orthogonal=frozenset(moved(factor) for factor in self.orthogonal if factor not in self.higher),
         )
@@ -112,7 +114,7 @@ class Scale:
             covariances=tuple((place[i], place[j]) for i, j in self.covariances if i in place and j in place),
             ordinal=self.ordinal,
             codes=self.codes,
-            turned=frozenset(place[item] for item in self.turned if item in place),
+            turned=frozenset(place[item] for item in place if self.signs_on(factor)[item] < 0),
         )
 
     def in_codes(self, answers: np.ndarray) -> np.ndarray:
@@ -124,6 +126,15 @@ class Scale:
     @property
     def signs(self) -> np.ndarray:
         return np.array([-1.0 if item in self.turned else 1.0 for item in range(len(self.items))])
+
+    @property
+    def factor_signs(self) -> np.ndarray:
+        """(latents,): each one's direction on the second-order factor over it."""
+        return np.array([-1.0 if factor in self.turned_factors else 1.0 for factor in range(len(self.latents))])
+
+    def signs_on(self, trait: int) -> np.ndarray:
+        """(items,): each one's direction in this trait's total."""
+        return self.signs * self.factor_signs[list(self.factor_of)] if trait in self.higher else self.signs
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,12 @@ class Correlations:
         people = (pairs * together).sum(axis=1) / np.maximum(together.sum(axis=1), 1)
         return rest, rest * np.sqrt(people)
 
+    def of_sums(self, weights: np.ndarray) -> "Correlations":
+        """Of sums of the standardised items. `weights` is (items, sums)."""
+        products, counted = weights.T @ self.r @ weights, np.abs(weights) / np.abs(weights).sum(axis=0)
+        squares = np.tile(np.maximum(products.diagonal(), 0)[:, None], len(products))
+        return Correlations(products, squares, counted.T @ self.pairs @ counted)
+
     def turned(self, members: Sequence[int], names: Sequence[str]) -> list[int]:
         """The members that clearly run against most of the others. A tie goes to the side that hangs together more."""
         members = sorted(members, key=names.__getitem__)  # so that even an exact tie is settled whatever the order
