@@ -10,7 +10,7 @@ import pandas as pd
 
 from mireport.data.coding.answers import Answers, code_answers
 from mireport.data.coding.columns import find_columns, requests
-from mireport.data.coding.cutoffs import cutoff_problems
+from mireport.data.coding.cutoffs import cutoff_problems, turned_problems
 from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
 from mireport.data.disclosure import quoting_cells
@@ -121,6 +121,7 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
     labels = tuple(sample.label for sample in selection.samples)
     scale = replace(scale, turned=turned)
     scale = replace(scale, turned_factors=frozenset(_turned_factors(scale, pooled)))
+    refuse(turned_problems(spec, scale))
     responses = Responses.of_people(scale, labels, groups, comparison.paired)
     responses = replace(responses, crossing=comparison.crossing(selection.samples), partners=comparison.partners)
     notices = (

@@ -6,6 +6,7 @@ import pytest
 
 import mireport
 from mireport.calibration.design import biased_items
+from mireport.errors import InputError
 from mireport.sample.responses import Scale
 
 
@@ -102,3 +103,14 @@ def test_skipping_a_factor_at_a_wave_is_dropout_for_the_difference_in_change():
     worse_off = (waves[0][factors["A"]].sum(axis=1) > 10) & (arm == 1) & (rng.random(people) < 0.8)
     waves[1].loc[worse_off, factors["A"]] = np.nan
     assert change() == pytest.approx(complete, abs=0.1)
+
+
+def test_a_cutoff_on_uneven_codes_needs_the_reverse_key():
+    data, factors = study([6])
+    scale = {"factors": factors, "cutoff": {"A": 22}, "categories": [1, 2, 3, 4, 8]}
+    stored = mirrored(data, ["a0"]).replace({5: 8})
+    with pytest.raises(InputError, match=r"Correct scale\.reverse for a0"):
+        run(stored, **scale)
+    positive = data[factors["A"]].replace({5: 8}).sum(axis=1) >= 22
+    shares = run(stored, reverse=["a0"], **scale).cutoffs.share
+    assert shares.tolist() == pytest.approx(positive.groupby(data.g).mean().tolist())

@@ -6,8 +6,9 @@ import numpy as np
 
 from mireport.data.coding.answers import Answers, Item
 from mireport.data.reading.cells import as_text, code_and_words, numbers
+from mireport.sample.responses import Scale
 from mireport.spec.load import locate
-from mireport.spec.phrases import quoted
+from mireport.spec.phrases import listing, quoted
 from mireport.spec.schema import Spec
 
 
@@ -29,6 +30,18 @@ def cutoff_problems(spec: Spec, answers: Answers) -> Iterator[str]:
                     f"{where}: in the file's codes the total of {factor} runs from {as_text(lowest)} to "
                     f"{as_text(highest)}, so a cutoff of {as_text(cutoff)} parts nobody. Give it for that sum."
                 )
+
+
+def turned_problems(spec: Spec, scale: Scale) -> Iterator[str]:
+    """Codes such as 0, 1, 2 and 5 have no mirror image, so a turned item would get scores that the scale lacks."""
+    gaps = np.diff(scale.codes)
+    for factor in () if np.allclose(gaps, gaps[::-1]) else spec.scale.cutoff:
+        trait = scale.traits.index(factor)
+        if turned := [scale.items[item] for item in scale.members(trait) if scale.signs_on(trait)[item] < 0]:
+            yield (
+                f"{locate(spec, 'scale', 'cutoff', factor)}: the answers' codes are unevenly spaced, so the total of "
+                f"{factor} needs every item keyed one way. Correct scale.reverse for {listing(turned)}."
+            )
 
 
 def _uncoded(answers: Answers, place: int) -> Iterator[str]:
