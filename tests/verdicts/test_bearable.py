@@ -36,7 +36,8 @@ def test_under_skip_logic_all_that_decides_is_of_full_information(tmp_path):
 
     results.write(tmp_path, ["html"])
     page = " ".join((tmp_path / "report.html").read_text("utf-8").split())
-    assert page.count("(grm) decided, by robust full-information") >= 2  # on page one and in the Method paragraph
+    assert page.count("(grm) decided, by robust full-information") == 1  # in the Method paragraph
+    assert "The data did not suit the usual method" in page
 
 
 @pytest.mark.parametrize("named", [{"methods": ["ccfa", "grm"], "primary": "ccfa"}, {"methods": ["ccfa"]}])

@@ -53,6 +53,8 @@ def _draw(lines: Sequence[_Line], title: str, margin: float, look: Look) -> Shee
 
     def span(low: float, high: float, y: float, pen: Pen) -> None:
         sheet.line([(x(min(max(end, x.low), x.high)), y) for end in (low, high)], pen)
+        for edge, inward in [(x.low, 3)] * (low < x.low) + [(x.high, -3)] * (high > x.high):
+            sheet.line([(x(edge) + inward, y - 2), (x(edge), y), (x(edge) + inward, y + 2)], pen)
 
     def inside(rows: Sequence[Row], y: float) -> list[tuple[float, float]]:
         return [(x(row["d"]), y) for row in rows if x.low <= row["d"] <= x.high]

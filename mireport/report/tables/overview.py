@@ -45,8 +45,8 @@ def exact_tests(groupings: Sequence[Grouping]) -> Table:
             _LEVEL,
             Column("Why", lambda f: apa.statistics(f.reason), text=True),
             _FLAGGED,
-            rate("False alarms", "fpr"),
-            rate("Large bias found", "power_large"),
+            rate("False-alarm rate", "fpr"),
+            rate("Power for a large bias", "power_large"),
         ],
     )
 
