@@ -33,8 +33,8 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def with_noun(label: str, noun: str) -> str:
-    """A label such as 3 or B cannot stand alone in a sentence."""
-    return f"{noun} {label}" if label[:1].isdigit() or len(label) == 1 else label
+    """A label such as 3 or B cannot stand alone in a sentence, as "60 or over" can."""
+    return f"{noun} {label}" if (label[:1].isdigit() and " " not in label) or len(label) == 1 else label
 
 
 def nearest(name: str, names: Iterable[str]) -> str | None:
