@@ -97,7 +97,7 @@ def statistics(sentence: str) -> Markup:
 
 def with_code(sentence: Markup) -> Markup:
     """What a notice has between backticks is to be typed."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+    return Markup(re.sub(r"(?<= )`([^`]+)`(?![^ ,.])", r"<code>\1</code>", str(escape(sentence))))
 
 
 def count(amount: int, singular: str, plural: str = "") -> str:

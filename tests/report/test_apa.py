@@ -83,3 +83,8 @@ def test_advice_does_not_round_a_rate_to_always_or_never():
         "99.8%",
         "100%",
     ]
+
+
+def test_a_line_to_type_is_set_as_code_and_escaped_once():
+    sentence = apa.statistics('Add `a: ["<b>"]`, for O`Neil and D`Arcy.')
+    assert apa.with_code(sentence) == "Add <code>a: [&#34;&lt;b&gt;&#34;]</code>, for O`Neil and D`Arcy."

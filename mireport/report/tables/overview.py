@@ -29,11 +29,11 @@ def verdicts(groupings: Sequence[Grouping]) -> Table:
 
 def exact_tests(groupings: Sequence[Grouping]) -> Table:
     def rate(head: str, field: str) -> Column:
-        """Of the whole rule; its power is the lower of that for loadings and that for locations."""
+        """Of the whole rule, where enough samples give it. Power is the lower of that for loadings and locations."""
 
         def cell(factor: Factor) -> str | None:
-            rates = [row[field] for row in factor.verdict_rates() if row[field] is not None]
-            return apa.percent(min(rates)) if rates else None
+            rates = [row[field] for row in factor.verdict_rates() if row["reliable"] and row[field] is not None]
+            return apa.percent(min(rates)) if rates and factor.grouping.analysis["calibration_decides"] else None
 
         return Column(head, cell)
 
