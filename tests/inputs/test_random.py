@@ -27,7 +27,8 @@ def test_what_is_prepared_can_be_modelled_and_no_row_goes_uncounted(tmp_path, fi
         for grouping in dataset.groupings:
             responses = grouping.responses
             assert len(responses.groups) > 1, seed
-            assert all((np.nanstd(answers, axis=0) > 0).all() for answers in responses.answers), seed
+            asked = (answers[:, ~np.isnan(answers).all(axis=0)] for answers in responses.answers)
+            assert all(answers.size and (np.nanstd(answers, axis=0) > 0).all() for answers in asked), seed
             assert not responses.scale.ordinal or responses.categories.counts.min() > 1, seed
             if not responses.paired and responses.sizes.sum() < dataset.source["rows"]:
                 assert any(notice.message.startswith("Left out") for notice in grouping.notices), seed
