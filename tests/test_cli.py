@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pyreadstat
@@ -160,7 +161,8 @@ def test_cluster_gives_the_same_calibration(mireport):
 @pytest.mark.skipif(os.name != "posix", reason="signals a process group, as a terminal does")
 def test_ctrl_c_ends_quietly():
     command = [sys.executable, "-m", "mireport", "run", "spec.yaml", "--replications", "50000", "--jobs", "2"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as child:
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0, preexec_fn=hear) as child:
         try:
             assert "To shorten it" in child.stderr.readline()
             os.killpg(child.pid, signal.SIGINT)
