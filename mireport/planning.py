@@ -137,8 +137,7 @@ def strain_clause(strain: Strain, responses: Responses) -> str:
 def _method_chosen(strain: Strain, responses: Responses, method: str) -> Notice:
     model = "graded response model" if METHODS[method].categorical else "linear factor model"
     message = (
-        f"The {model} ({method}) decided, by robust full-information maximum likelihood, as "
-        f"{strain_clause(strain, responses)}."
+        f"The {model} decided, by robust full-information maximum likelihood, as {strain_clause(strain, responses)}."
     )
     if isinstance(strain, TooFew):
         message += " With so few people its uncalibrated tests reject too often"

@@ -7,7 +7,7 @@ import numpy as np
 from mireport.battery.methods import METHODS
 from mireport.battery.partial import PartialSteps
 from mireport.battery.run import Battery
-from mireport.battery.statistics import OfFit, OfTest, Statistics
+from mireport.battery.statistics import OfFit, OfTest, Statistics, p_values
 from mireport.verdicts.codes import BaseFit, Cause
 from mireport.verdicts.partial import find_partial, judge_partial, partial_level
 from mireport.verdicts.records import (
@@ -124,7 +124,8 @@ def _walk(statistics: Statistics, rule: Rule, decision: Decision, factor: int) -
         significant = p < rule.criteria.alpha
         lifted = decision.lifts(factor, place) and decision.scale[factor] == Finding.VIOLATED
         ranked = rule.ranks(calibrated[place])
-        walked.append(StepVerdict(step.hypothesis, step.model, p, ranked, significant, rejected, lifted))
+        only_nominal = not significant and bool(p_values(tests[place]) < rule.criteria.alpha)
+        walked.append(StepVerdict(step.hypothesis, step.model, p, ranked, significant, rejected, lifted, only_nominal))
         if rejected is not False and not lifted:
             break
     return tuple(walked)

@@ -30,6 +30,7 @@ class StepVerdict(NamedTuple):
     significant: bool  # under the combined rule a step can be significant and hold
     rejected: bool | None  # None if a model has no usable solution, or an improper one
     lifted: bool  # it is rejected, but not once a few residual covariances are free, and so does not count
+    only_nominal: bool  # significant by its nominal p value, and not by the calibrated one
 
 
 class ParameterVerdict(NamedTuple):

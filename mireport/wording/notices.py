@@ -122,7 +122,6 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
     responses, plan = analysis.responses, analysis.choice.plan
     labels = responses.crossing.arms if responses.crossing else responses.groups
     labels = (f"the {responses.unit}s together",) if responses.paired and not responses.crossing else labels
-    relied_on = plan.polychorics and METHODS[plan.primary].categorical
     if plan.has_base and responses.scale.ordinal and responses.categories.counts.min() > 1:
         statistics = analysis.fits.summaries.polychorics
         for block, label in enumerate(labels):
@@ -140,11 +139,10 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
             elif (lowest := np.linalg.eigvalsh(matrix)[0]) < 0:
                 message = (
                     f"The polychoric correlations of {label} are not positive definite (smallest eigenvalue "
-                    f"−{-lowest:.3f}), so no one population has them all. They were used as they are, which WLSMV "
-                    "allows; read its results with care. Few people, thin categories or many missing answers "
-                    "cause this."
+                    f"−{-lowest:.3f}), so no one population has them all. They were used as they are: least "
+                    "squares allows that, and an improper solution would be named."
                 )
-                yield Notice("not-positive-definite", message, group=group, prominent=relied_on)
+                yield Notice("not-positive-definite", message, group=group)
     ladder = analysis.fits.ladder("linear") if "linear" in plan.methods else None
     if ladder and ladder.configural.converged:
         fit = analysis.battery.statistics.fits[Key("linear", plan.estimators("linear")[0])][0]

@@ -149,7 +149,8 @@ def _ladder(steps: Sequence[StepVerdict] | None, alpha: float, improper: bool) -
         elif step.rejected:
             ending.append(f"Equal {parameters} were rejected ({evidence}).")
         else:
-            (tolerated if step.significant else held).append(f"{parameters} ({evidence})")
+            chance = "; the nominal test rejected, but samples without bias gave such values too" * step.only_nominal
+            (tolerated if step.significant else held).append(f"{parameters} ({evidence}{chance})")
     return [
         *[f"There was no evidence against equal {listing(held, last='or')}."] * bool(held),
         *[f"The {listing(tolerated)} differed, but the fit indices stayed within their cutoffs."] * bool(tolerated),

@@ -167,3 +167,12 @@ def test_rates_are_lower_bounds_where_misfit_meets_a_difference_in_the_trait(apa
     results = report_on(sample, calibration={"replications": 4}, analysis={"methods": ["ccfa"], "baselines": []})
     assert results.analyses.rates_are_lower_bounds[0] == bounded
     assert ("lower-bound" in set(results.recommendations.topic)) == bounded
+    assert ("a lower bound" in " ".join(repr(results).split())) == bounded
+
+
+def test_a_nominal_rejection_that_calibration_lifts_is_said():
+    sample = styled([1500] * 2, [0, 1], np.random.default_rng(1))
+    results = report_on(sample, calibration={"replications": 99}, analysis={"methods": ["ccfa"], "baselines": []})
+    step = results.tests.query("deciding and hypothesis == 'thresholds'").iloc[0]
+    assert step.p < 0.05 < step.p_calibrated
+    assert "the nominal test rejected" in results.verdicts.query("item.isna()").reason.item()

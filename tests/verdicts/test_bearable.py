@@ -36,7 +36,7 @@ def test_under_skip_logic_all_that_decides_is_of_full_information(tmp_path):
 
     results.write(tmp_path, ["html"])
     page = " ".join((tmp_path / "report.html").read_text("utf-8").split())
-    assert page.count("(grm) decided, by robust full-information") == 1  # in the Method paragraph
+    assert page.count("graded response model decided, by robust full-information") == 1  # in the Method paragraph
     assert "The data did not suit the usual method" in page
 
 
