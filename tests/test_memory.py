@@ -10,7 +10,10 @@ import psutil
 import pytest
 
 import mireport
+from benchmarks.populations import correlated_factors
 from mireport.battery.memory import Shape, battery_bytes
+from mireport.battery.methods import METHODS
+from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
 from mireport.calibration import workers
 from mireport.cli.app import main
@@ -104,3 +107,17 @@ def test_too_many_cells_are_refused_while_reading(tmp_path, monkeypatch, kind):
     monkeypatch.setattr("mireport.spec.limits.CELLS", 7 * 200 - 1)
     with pytest.raises(InputError, match="cells in the 7 columns"):
         prepare(load_spec(spec | {"data": {"path": str(tmp_path / f"data.{kind}")}}))
+
+
+def test_what_a_fit_keeps_grows_in_step_with_the_people():
+    def kept(people):
+        sample = correlated_factors([0.6] * 10, [people] * 2, [0, 0]).draw(np.random.default_rng(1))
+        plan = Plan.of(["grm"], "grm", baselines=(), misfit_alpha=0)
+        tracemalloc.start()
+        objective, _ = METHODS["grm"].problem(plan.summaries(sample), sample.scale)
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        assert len(objective.people[0]) == people
+        return held
+
+    assert kept(60_000) < 11 * kept(6_000)

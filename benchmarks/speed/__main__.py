@@ -50,7 +50,8 @@ def battery_seconds(spec: Path, *methods: str, mlr: bool = True) -> float:
     """The spec's battery, or some of its methods. `replace` drops what the answers have cached."""
     responses, plan = load(spec)
     if methods:
-        plan = replace(plan, wanted=Plan.of(methods, methods[0], plan.item_methods).wanted)
+        usual = Plan.of(methods, methods[0]).wanted
+        plan = replace(plan, wanted={name: plan.wanted.get(name) or usual[name] for name in methods})
         plan = replace(plan, primary=methods[0], misfit_alpha=0)
     if not mlr:
         plan = replace(plan, wanted={name: Wanted(*(by[:1] for by in tests)) for name, tests in plan.wanted.items()})

@@ -51,7 +51,7 @@ def run_battery(responses: Responses, plan: Plan) -> Battery:
         if any(METHODS[method].joint for method in plan.methods):
             for factor, fits in enumerate(battery.fits.alone):
                 _take_over(battery, factor, _run_tests(fits).statistics)
-        if plan.primary in plan.wanted:
+        if plan.primary in plan.wanted and plan.estimators(plan.primary):
             battery.statistics.intervals = reference_intervals(battery.fits)
         with suppress(np.linalg.LinAlgError):
             _mend(battery)

@@ -218,13 +218,14 @@ class Marginal(Objective[LikelihoodSandwich]):
         # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
         edges = np.append(firsts, len(order))
+        repeats = np.diff(edges)  # the people who gave each pattern
         count = int(np.ceil(len(kept) / min(max(smallest, 200), 1500)))
         for rows in (slice(len(kept) * at // count, len(kept) * (at + 1) // count) for at in range(count)):
             used = np.flatnonzero(posterior[:, rows] @ weights[rows] > self.precision.leak / 4)
             low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
             base = -features[rows, -1].astype(float) @ weights[rows]
             own = people[order[edges[rows.start] : edges[rows.stop]]]
-            panels.append(_Panel(block, features[rows], weights[rows], base, low, high, own, np.diff(edges)[rows]))
+            panels.append(_Panel(block, features[rows], weights[rows], base, low, high, own, repeats[rows]))
         return panels
 
     def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
