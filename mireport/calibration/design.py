@@ -49,6 +49,11 @@ class Simulation:
     draws: dict[Violation | None, list[Draw]]  # None for the invariant samples
     seed: int
 
+    @property
+    def stacks(self) -> dict[Violation | None, Statistics]:
+        """By condition, as `draws` are."""
+        return {None: self.null} | self.violated
+
 
 def replications_in_all(replications: int) -> int:
     return replications + len(VIOLATIONS) * (replications // POWER_SHARE)

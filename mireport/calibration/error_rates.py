@@ -13,7 +13,7 @@ from mireport.calibration.search_rates import Searches, search_samples
 from mireport.verdicts.codes import Reading
 from mireport.verdicts.criteria import Flags, Label, all_flags, any_of, larger_is_worse
 from mireport.verdicts.readings import is_reliable, read_criterion, read_whole_rule
-from mireport.verdicts.rule import Finding, Rule, flags_of, is_unfitted
+from mireport.verdicts.rule import Decision, Finding, Rule, flags_of, is_unfitted
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,11 @@ class ErrorRate:
 
 def error_rates(simulation: Simulation, rule: Rule, jobs: int | None) -> list[ErrorRate]:
     alpha, found = rule.criteria.alpha, []
-    violated = {violation: dict(_flags(rule, runs)) for violation, runs in simulation.violated.items()}
-    for label, flags in _flags(rule, simulation.null):
+    decisions = {condition: rule.decide(runs) for condition, runs in simulation.stacks.items()}
+    violated = {
+        violation: dict(_flags(rule, runs, decisions[violation])) for violation, runs in simulation.violated.items()
+    }
+    for label, flags in _flags(rule, simulation.null, decisions[None]):
         if not flags.tested.any():
             continue
         null = rate_of(flags.flagged, flags.tested)
@@ -49,7 +52,7 @@ def error_rates(simulation: Simulation, rule: Rule, jobs: int | None) -> list[Er
                 fpr=null.rate, fpr_low=null.low, power_large=large, usable=null.usable, failed=null.failed, alpha=alpha
             )
         found.append(ErrorRate(label, null, cutoff, small, large, is_reliable(null.usable, null.failed), reading))
-    if searches := search_samples(simulation, rule, jobs):
+    if searches := search_samples(simulation, rule, decisions, jobs):
         found += [
             row for factor in range(len(rule.scale.factors)) for row in _of_search(simulation, rule, searches, factor)
         ]
@@ -87,12 +90,11 @@ def _of_search(
         yield ErrorRate(label, null, np.nan, small, large, reliable, reading)
 
 
-def _flags(rule: Rule, runs: Statistics) -> Iterator[tuple[Label, Flags]]:
+def _flags(rule: Rule, runs: Statistics, decision: Decision) -> Iterator[tuple[Label, Flags]]:
     """Every criterion on nominal values, and then the whole rule as it decides for the user's data."""
     scale, criteria = rule.scale, rule.criteria
     yield from all_flags(runs, scale, criteria, criteria.correction)
-    decision, method = rule.decide(runs), rule.method
-    criterion = criteria.rule if method.fit_indices else "lrt"
+    criterion = criteria.rule if rule.method.fit_indices else "lrt"
     for factor in rule.traits:
         findings = {None: decision.scale[:, [factor]], "anchored": decision.items[:, scale.members(factor)]}
         left_out = any(key not in runs.items for key, _ in rule.deciding_family(factor))  # by calibration.methods

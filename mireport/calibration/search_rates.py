@@ -1,6 +1,5 @@
 """The partial search in the simulated samples. It follows the calibrated rule, so it needs a second pass over them."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -24,15 +23,17 @@ class Searches(NamedTuple):
     findings: np.ndarray  # (samples, factors): the rule's
 
 
-def search_samples(simulation: Simulation, rule: Rule, jobs: int | None) -> dict[Violation | None, Searches]:
+def search_samples(
+    simulation: Simulation, rule: Rule, decisions: dict[Violation | None, Decision], jobs: int | None
+) -> dict[Violation | None, Searches]:
     """Empty if the partial model is not searched for, or the simulation left out the tests that guide the search."""
     keys = {key for factor in range(len(rule.scale.factors)) for key, _ in rule.deciding_family(factor)}
     if rule.releases is not None or not keys or not keys <= simulation.null.items.keys():
         return {}
     nominal = Rule(simulation.plan, rule.scale, rule.criteria)  # partial steps are not calibrated
     found, places, work = {}, [], []
-    for condition, runs in ({None: simulation.null} | simulation.violated).items():
-        decision = rule.decide(runs)
+    for condition, runs in simulation.stacks.items():
+        decision = decisions[condition]
         found[condition] = Searches(
             np.zeros(decision.items.shape, bool), decision.scale == Finding.HOLDS, decision.scale
         )
@@ -55,11 +56,8 @@ class _Ending(NamedTuple):
 
 def _search(rule: Rule, tests: Statistics, decision: Decision, responses: Responses) -> list[_Ending]:
     battery = Battery(Fits(rule.plan.summaries(responses), rule.plan, responses.scale), tests)
-    return list(_endings(battery, rule, decision))
-
-
-def _endings(battery: Battery, rule: Rule, decision: Decision) -> Iterator[_Ending]:
+    endings = []
     for factor, steps in find_partial(battery, rule, decision).items():
-        verdict = judge_partial(steps, rule, decision, factor)
-        holds = partial_level(verdict, None) == "partial scalar"
-        yield _Ending(factor, [release.item for release in steps.releases], holds)
+        holds = partial_level(judge_partial(steps, rule, decision, factor), None) == "partial scalar"
+        endings.append(_Ending(factor, [release.item for release in steps.releases], holds))
+    return endings

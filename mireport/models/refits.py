@@ -68,12 +68,16 @@ class ItemChanges:
 
     def weights(self, null: np.ndarray, free: np.ndarray, meat: Meat) -> np.ndarray:
         """(items, comparisons, n, n): matrices with the eigenvalues of (V_free - V_null) B between pairs of states."""
-        return (self._c[:, free] - self._c[:, null]) @ (self._z.mT @ self._times(meat, self._z))[:, None]
+        return self._between(null, free) @ (self._z.mT @ self._times(meat, self._z))[:, None]
 
     def gains(self, null: np.ndarray, free: np.ndarray, gradients: np.ndarray) -> np.ndarray:
         """(items, comparisons): g'(V_free - V_null) g, for gradients (items, comparisons, positions)."""
         along = gradients @ self._z
-        return np.vecdot(along, ((self._c[:, free] - self._c[:, null]) @ along[..., None])[..., 0])
+        return np.vecdot(along, (self._between(null, free) @ along[..., None])[..., 0])
+
+    def _between(self, null: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """(items, comparisons, n, n): V_free - V_null is Z times this times Z'."""
+        return self._c[:, free] - self._c[:, null]
 
     def _times(self, matrix: np.ndarray | Inverse | Meat, columns: np.ndarray) -> np.ndarray:
         product = matrix @ columns.swapaxes(0, 1).reshape(*self._base.theta.shape, -1)
@@ -117,7 +121,7 @@ class Refits(ItemChanges):
 
     def frozen_weights(self, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """`weights` with the base model's meat."""
-        return (self._c[:, free] - self._c[:, null]) @ self._meat[:, None]
+        return self._between(null, free) @ self._meat[:, None]
 
     @cached_property
     def _meat_times_z(self) -> np.ndarray:
