@@ -13,15 +13,15 @@ from mireport.battery.statistics import OfFit, OfTest, blank
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution, fit_models
 from mireport.models.inverse import Inverse
-from mireport.models.parameters import marked
-from mireport.models.refits import Refits, State
+from mireport.models.item_changes import State, item_models
+from mireport.models.refits import Refits
 
 # The (null, freer) states of the tests of loadings, locations and both.
 COMPARISONS = {
     "constrained": ((State.EQUAL, State.L), (State.EQUAL, State.T), (State.EQUAL, State.LT)),
     "anchored": ((State.T, State.LT), (State.EQUAL, State.T), (State.EQUAL, State.LT)),
 }
-_ELEMENTS = 4_000_000  # of the low-rank columns of the items refitted together
+_ELEMENTS = 1_000_000  # of the matrices between the directions of the items that are refitted together
 _NUMBERS = slice(OfTest.IMPROPER)  # of a test
 
 
@@ -82,14 +82,14 @@ class ItemTester:
         inverse = Inverse(base.model, curvature) if borrowed else base.inverse
         # A test scaled by its own sandwich depends on the estimates, which settle more slowly than the minimum.
         tolerance = precision.tolerance if robust and not frozen else precision.refit_tolerance
-        wanted = marked(chain(*comparisons), len(State))
-        per_item = base.theta.size * (layout.groups - 1) * layout.item_columns.shape[1]
+        wanted = tuple(sorted({*chain(*comparisons)}))
+        per_item = ((layout.groups - 1) * layout.item_columns.shape[1]) ** 2 + base.theta.size * len(State)
         for items in np.array_split(tested, min(len(tested), 1 + len(tested) * per_item // _ELEMENTS)):
             request = items.tolist(), tolerance, borrowed, base is self._scalar
             if self._constrained and self._constrained[0] == request:
                 refits = self._constrained[1]
             else:
-                refits = Refits(base, curvature, inverse, items, wanted, tolerance)
+                refits = Refits(base, curvature, inverse, item_models(base.model, tuple(request[0]), wanted), tolerance)
                 self._constrained = (request, refits) if baseline == "constrained" else None
             for estimator in estimators:
                 tests, notes = results[estimator.name]
@@ -97,7 +97,7 @@ class ItemTester:
                     tests[items, :, _NUMBERS] = _with_base_sandwich(estimator, base, refits, comparisons)[..., _NUMBERS]
                     continue
                 for place, item in enumerate(items.tolist()):
-                    solutions = [refits.solution(place, state if wanted[state] else State.EQUAL) for state in State]
+                    solutions = [refits.solution(place, state) for state in State]
                     fits = fit_statistics(estimator, solutions)
                     compared, remarks = compare(estimator, solutions, fits, comparisons)
                     tests[item, :, _NUMBERS] = compared[:, _NUMBERS]
@@ -109,10 +109,10 @@ def _with_base_sandwich(
     estimator: Estimator, base: Solution, refits: Refits, comparisons: Sequence[tuple[State, State]]
 ) -> np.ndarray:
     null, free = np.transpose(comparisons)
-    tests = blank(len(refits.items), len(comparisons), len(OfTest))
-    tests[..., OfTest.DF] = refits.n_parameters[:, free] - refits.n_parameters[:, null]
+    tests = blank(len(refits.values), len(comparisons), len(OfTest))
+    tests[..., OfTest.DF] = refits.models.df(null, free)
     tests[..., OfTest.STATISTIC] = estimator.item_statistics(base, refits, null, free)
     if estimator.own_fit:
-        fits = estimator.fit(refits.values, refits.n_parameters, estimator.frozen_traces(base, refits))
+        fits = estimator.fit(refits.values, refits.models.n_parameters, estimator.frozen_traces(base, refits))
         tests[..., OfTest.DELTA_RMSEA : OfTest.DELTA_R2] = (fits[:, null] - fits[:, free])[..., OfFit.RMSEA :]
     return tests

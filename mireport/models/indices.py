@@ -1,10 +1,20 @@
 """Tail probabilities and fit indices, by lavaan's conventions. All but the interval take arrays."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, chdtri, chndtr, chndtrinc, fdtrc
 
 _SMALLEST_P = 1e-250
+
+
+class PowerSums(NamedTuple):
+    """Of the weights of a sum of χ²(1) variables."""
+
+    first: ArrayLike
+    second: ArrayLike
+    third: ArrayLike | None = None
 
 
 def chisq_p(statistic: ArrayLike, df: ArrayLike) -> np.ndarray:
@@ -48,20 +58,14 @@ def scale_and_shift(statistic: ArrayLike, df: ArrayLike, trace: ArrayLike, trace
     return np.where(np.greater(df, 0), np.maximum(adjusted, 0), 0 * np.asarray(statistic))
 
 
-def match_moments(
-    statistic: ArrayLike,
-    df: ArrayLike,
-    first: ArrayLike,
-    second: ArrayLike,
-    third: ArrayLike | None = None,
-    design_df: float = np.inf,
-) -> np.ndarray:
+def match_moments(statistic: ArrayLike, df: ArrayLike, sums: PowerSums, design_df: float = np.inf) -> np.ndarray:
     """The χ²(df) value with the p value of a weighted sum of χ²(1) variables, given its weights' power sums.
 
     That p is of the chi-square with the sum's mean, variance and skewness (Hall, 1983; Buckley & Eagleson, 1988). Two
     moments would reject twice too often in the far tail, where corrected p values are decided. Weights that were
     estimated on `design_df` turn that chi-square into an F (Rao & Scott, 1984; Thomas & Rao, 1987).
     """
+    first, second, third = sums
     if np.isfinite(design_df):
         second, third = _without_noise(df, np.asarray(first), np.asarray(second), third, design_df)
     third = np.divide(np.square(second), first) if third is None else third
@@ -73,13 +77,6 @@ def match_moments(
     # Where p underflows, the statistic goes on rising in step.
     beyond = np.maximum(matched - chdtri(skew_df, _SMALLEST_P), 0)
     return chisq_with_p(chdtrc(skew_df, matched), df) + beyond
-
-
-def match_eigenvalues(statistic: ArrayLike, df: ArrayLike, weights: np.ndarray, design_df: float) -> np.ndarray:
-    """`match_moments`, where the weights are the eigenvalues of (..., n, n)."""
-    square = weights @ weights
-    sums = np.einsum("...ii", weights), np.einsum("...ii", square), np.einsum("...ij,...ji->...", square, weights)
-    return match_moments(statistic, df, *sums, design_df)
 
 
 def _without_noise(

@@ -6,7 +6,7 @@ import numpy as np
 
 from mireport.models.dwls import Dwls, DwlsSandwich
 from mireport.models.fitting import Solution
-from mireport.models.indices import allow_for_design, match_moments
+from mireport.models.indices import PowerSums, allow_for_design, match_moments
 from mireport.models.linear import Linear
 from mireport.models.parameters import Layout
 from mireport.models.sampling import Sampling
@@ -41,7 +41,7 @@ class ScoreTests:
             white = np.linalg.solve(np.linalg.cholesky(variance[:, open_]), self.root.reshape(*shape, -1)[:, open_])
             white = white.swapaxes(0, 1).reshape(white.shape[1], -1, white.shape[-1])
             squares = np.square(white @ white.mT).sum(axis=(1, 2))
-            statistic[open_] = match_moments(statistic[open_], white.shape[1], white.shape[1], squares)
+            statistic[open_] = match_moments(statistic[open_], white.shape[1], PowerSums(white.shape[1], squares))
         statistic[np.isnan(statistic)], open_ = 0, open_ & ~np.isnan(statistic)
         return statistic, open_ * shape[0] * shape[2]
 

@@ -29,6 +29,13 @@ def marked(places: Iterable[int], size: int) -> np.ndarray:
     return mask
 
 
+def unit_columns(shape: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
+    """(blocks, slots, positions): a 1 at each of these positions of the flattened vector."""
+    columns = np.zeros((shape[0] * shape[1], len(positions)))
+    columns[positions, np.arange(len(positions))] = 1
+    return columns.reshape(*shape, -1)
+
+
 class Role(IntEnum):
     FREE = 0  # each group has its own
     EQUAL = 1
@@ -247,6 +254,14 @@ class Model:
     def ties(self) -> np.ndarray:
         """(waves, shared parameters): the slots, the same in each block, that hold a shared parameter."""
         return self.layout.wave_slots[:, self.roles == Role.EQUAL]
+
+    def sum_ties(self, array: np.ndarray, axis: int) -> np.ndarray:
+        """From an axis of slots to one of shared parameters."""
+        ties = self.ties
+        total = array.take(ties[0], axis)
+        for wave in range(1, len(ties)):
+            total += array.take(ties[wave], axis)
+        return total
 
     @cached_property
     def untied(self) -> np.ndarray:

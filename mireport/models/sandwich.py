@@ -11,7 +11,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from mireport.models.inverse import Inverse, trace_of_product
+from mireport.models.indices import PowerSums
+from mireport.models.inverse import BlocksAndLowRank, Inverse, inner, trace_of_product
 
 Transform = Callable[[np.ndarray], np.ndarray]  # L times columns (blocks, slots, n), block by block
 
@@ -45,7 +46,7 @@ class Meat(Protocol):
     def after(self, inverse: Inverse) -> Product:
         """VB."""
 
-    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
+    def moments(self, change: BlocksAndLowRank) -> PowerSums:
         """tr M and tr M² for M = (V_free - V_null) B: the mean and half the variance of a difference test."""
 
 
@@ -61,10 +62,15 @@ class BlockMeat:
     def after(self, inverse: Inverse) -> Product:
         return inverse.reduce(self.blocks)
 
-    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
-        wide, narrow = self.after(free), self.after(null)
-        square = wide.trace_of_square - 2 * null.trace_between(self.blocks, free) + narrow.trace_of_square
-        return wide.trace - narrow.trace, square
+    def moments(self, change: BlocksAndLowRank) -> PowerSums:
+        through = self.blocks @ change.basis
+        shared = change.core @ inner(change.basis, through)
+        first, second = shared.trace(), trace_of_product(shared, shared)
+        if change.blocks is None:
+            return PowerSums(first, second)
+        local = change.blocks @ self.blocks
+        cross = np.vdot(change.core, inner(through, change.blocks @ through))
+        return PowerSums(first + np.einsum("bii->", local), second + 2 * cross + np.einsum("bij,bji->", local, local))
 
 
 @dataclass(frozen=True)
@@ -83,9 +89,9 @@ class ClusterMeat:
     def after(self, inverse: Inverse) -> Product:
         return _RootProduct(inverse @ self.root, self.root)
 
-    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
-        product = _RootProduct(free @ self.root - null @ self.root, self.root)
-        return product.trace, product.trace_of_square
+    def moments(self, change: BlocksAndLowRank) -> PowerSums:
+        product = _RootProduct(change @ self.root, self.root)
+        return PowerSums(product.trace, product.trace_of_square)
 
     def transformed(self, linear: Transform) -> "ClusterMeat":
         """LBL'."""
@@ -121,9 +127,9 @@ class WholeMeat:
     def after(self, inverse: Inverse) -> Product:
         return _DenseProduct(_square(inverse @ self.matrix))
 
-    def moments(self, free: Inverse, null: Inverse) -> tuple[float, float]:
-        product = _DenseProduct(_square(free @ self.matrix - null @ self.matrix))
-        return product.trace, product.trace_of_square
+    def moments(self, change: BlocksAndLowRank) -> PowerSums:
+        product = _DenseProduct(_square(change @ self.matrix))
+        return PowerSums(product.trace, product.trace_of_square)
 
     def transformed(self, linear: Transform) -> "WholeMeat":
         """LBL'."""

@@ -11,7 +11,7 @@ from mireport.battery.restrictions import hold
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import Key, Statistics, p_values
 from mireport.models.estimators import covariance_at
-from mireport.models.indices import match_moments
+from mireport.models.indices import PowerSums, match_moments
 from mireport.models.inverse import Inverse
 from mireport.models.polychoric import Polychorics
 from mireport.models.precision import REPORTED
@@ -68,7 +68,7 @@ def test_the_moments_of_a_step_are_those_of_dense_algebra(design):
     free, null = (Inverse(ladder.solution(model).model, sandwich.hessian) for model in ("metric", "scalar"))
     meat, wide, narrow = ((matrix @ unit).reshape(np.prod(shape), -1) for matrix in (sandwich.meat, free, null))
     product = (wide - narrow) @ meat
-    assert sandwich.meat.moments(free, null) == pytest.approx((np.trace(product), np.trace(product @ product)))
+    assert sandwich.meat.moments(free - null)[:2] == pytest.approx((np.trace(product), np.trace(product @ product)))
 
 
 def test_an_item_s_test_is_that_of_its_two_models_even_where_other_items_are_biased():
@@ -96,9 +96,9 @@ def test_a_statistic_has_the_tail_of_its_weighted_sum():
     sums = rng.chisquare(1, (400_000, 4)) @ weights
     moments = [np.sum(weights**power) for power in (1, 2, 3)]
     for share in (0.05, 0.0025):
-        p = stats.chi2.sf(match_moments(np.quantile(sums, 1 - share), 4, *moments), 4)
+        p = stats.chi2.sf(match_moments(np.quantile(sums, 1 - share), 4, PowerSums(*moments)), 4)
         assert p == pytest.approx(share, rel=0.12)
-    assert (np.diff(match_moments(np.geomspace(10, 1e6, 40), 4, *moments)) > 0).all()
+    assert (np.diff(match_moments(np.geomspace(10, 1e6, 40), 4, PowerSums(*moments))) > 0).all()
 
 
 def test_groups_that_answered_fewer_items_get_less_weight():

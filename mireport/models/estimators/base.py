@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from mireport.models import indices
 from mireport.models.clusters import Clusters
 from mireport.models.fitting import Objective, Solution
+from mireport.models.indices import PowerSums
 from mireport.models.modification import ScoreTests
+from mireport.models.parameters import unit_columns
 from mireport.models.refits import Refits
 from mireport.models.sandwich import Traces
 from mireport.sample.people import leverage_factor, variance_df
@@ -41,6 +43,7 @@ class Estimator(ABC):
     name: ClassVar[str]
     robust: ClassVar[bool]  # its statistics are scaled by the sandwich
     own_fit: ClassVar[bool] = True  # else its models' fit is another estimator's, and its item tests have no indices
+    moments: ClassVar[int] = 2  # the most power sums that `scaled` uses
     for_designs: ClassVar[bool] = False  # it is run under a survey design only
 
     def __init__(self, objective: Objective) -> None:
@@ -61,8 +64,8 @@ class Estimator(ABC):
         """The test of a model against a freer one."""
 
     @abstractmethod
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        """`raw` (...) is a sum of χ²(1) variables times the eigenvalues of `weights` (..., n, n)."""
+    def scaled(self, raw: np.ndarray, df: ArrayLike, sums: PowerSums) -> np.ndarray:
+        """`raw` is a weighted sum of χ²(1) variables."""
 
     @abstractmethod
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
@@ -74,8 +77,10 @@ class Estimator(ABC):
     def item_statistics(self, base: Solution, refits: Refits, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """(items, comparisons) between pairs of states, with one sandwich for all the item models."""
         raw = raw_difference(refits.values[:, null], refits.values[:, free])
-        df = refits.n_parameters[:, free] - refits.n_parameters[:, null]
-        return self.scaled(raw, df, refits.frozen_weights(null, free)) if self.robust else raw
+        if not self.robust:
+            return raw
+        sums = refits.changes.power_sums(null, free, refits.frozen_weights, self.moments)
+        return self.scaled(raw, refits.models.df(null, free), sums)
 
     def traces(self, solution: Solution) -> Traces:
         return Traces()
@@ -126,13 +131,6 @@ def sandwich_times(solution: Solution, columns: np.ndarray, within_blocks: bool)
     """VBV times columns (blocks, slots, n)."""
     meat = solution.sandwich.meat
     return solution.inverse @ ((meat.blocks if within_blocks else meat) @ (solution.inverse @ columns))
-
-
-def unit_columns(shape: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
-    """(blocks, slots, positions): a 1 at each of these positions of the flattened vector."""
-    columns = np.zeros((shape[0] * shape[1], len(positions)))
-    columns[positions, np.arange(len(positions))] = 1
-    return columns.reshape(*shape, -1)
 
 
 def covariance_at(estimator: Estimator, solution: Solution, positions: np.ndarray) -> np.ndarray:

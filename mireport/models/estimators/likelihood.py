@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from mireport.models import indices
 from mireport.models.estimators.base import Difference, Estimator, raw_difference, sandwich_times
 from mireport.models.fitting import Solution
+from mireport.models.indices import PowerSums
 from mireport.models.inverse import Inverse
 from mireport.models.refits import Refits
 from mireport.models.sandwich import Traces
@@ -22,7 +23,7 @@ class Ml(Estimator):
     def difference(self, null: Solution, free: Solution) -> Difference:
         return Difference(float(raw_difference(null.value, free.value)))
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
+    def scaled(self, raw: np.ndarray, df: ArrayLike, sums: PowerSums) -> np.ndarray:
         return raw
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
@@ -47,8 +48,8 @@ class Mlr(Estimator):
             trace, note = wide - narrow, POSITIVE_FORM
         return Difference(float(indices.scale(raw, df, trace)), note=note)
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        return indices.scale(raw, df, np.einsum("...ii", weights))
+    def scaled(self, raw: np.ndarray, df: ArrayLike, sums: PowerSums) -> np.ndarray:
+        return indices.scale(raw, df, sums.first)
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
         return sandwich_times(solution, columns, within_blocks)
@@ -68,19 +69,18 @@ class Mlrs(Mlr):
 
     name = "MLRS"
     own_fit = False
+    moments = 3
     for_designs = True
 
     def difference(self, null: Solution, free: Solution) -> Difference:
         raw, df = raw_difference(null.value, free.value), free.model.n_parameters - null.model.n_parameters
         if np.isnan(raw):
             return Difference(np.nan)
-        first, second = free.sandwich.meat.moments(free.inverse, Inverse(null.model, free.sandwich.hessian))
-        return Difference(
-            float(indices.match_moments(raw / self.leverage, df, first, second, design_df=self.design_df))
-        )
+        sums = free.sandwich.meat.moments(free.inverse - Inverse(null.model, free.sandwich.hessian))
+        return Difference(float(self.scaled(raw, df, sums)))
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        return indices.match_eigenvalues(raw / self.leverage, df, weights, self.design_df)
+    def scaled(self, raw: np.ndarray, df: ArrayLike, sums: PowerSums) -> np.ndarray:
+        return indices.match_moments(raw / self.leverage, df, sums, self.design_df)
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
         return sandwich_times(solution, columns, within_blocks) * self.leverage

@@ -1,29 +1,19 @@
 """WLSMV: the DWLS minimum, scaled and shifted to the mean and variance of a chi-square, as in lavaan."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dpotrf, dpstrf, dsygst
 
 from mireport.models import indices
 from mireport.models.dwls import Dwls, DwlsSandwich
-from mireport.models.estimators.base import (
-    Baseline,
-    Difference,
-    Estimator,
-    raw_difference,
-    sandwich_times,
-    unit_columns,
-)
+from mireport.models.estimators.base import Baseline, Difference, Estimator, raw_difference, sandwich_times
 from mireport.models.fitting import Solution
-from mireport.models.inverse import Inverse, trace_of_product
+from mireport.models.indices import PowerSums
 from mireport.models.modification import ScoreTests, dwls_score_tests
+from mireport.models.projection import projected_change
 from mireport.models.refits import Refits
 from mireport.models.sandwich import Traces
-
-_STRIP = 96
 
 
 class Wlsmv(Estimator):
@@ -32,38 +22,18 @@ class Wlsmv(Estimator):
     objective: Dwls
 
     def difference(self, null: Solution[DwlsSandwich], free: Solution[DwlsSandwich]) -> Difference:
-        """Satorra's (2000) test, with the null model's Jacobian projected onto the freer model's, as in lavaan.
-
-        With constraints A, the weights are the eigenvalues of (AVA')⁻¹ AVBVA'.
-        """
+        """Satorra's (2000) test, with the null model's Jacobian projected onto the freer model's, as in lavaan."""
         raw, df = raw_difference(null.value, free.value), free.model.n_parameters - null.model.n_parameters
         if np.isnan(raw):
             return Difference(np.nan)
         at_null, at_free = null.sandwich.jacobian, free.sandwich.jacobian
         if self.objective.layout.unasked:  # their statistics do not exist
             at_null, at_free = (side.weighted(self.objective.weights > 0) for side in (at_null, at_free))
-        across, within = at_null.gram(at_free), at_free.gram(at_free)  # (blocks, slots, slots)
-        projection, freed = Inverse(null.model, across, symmetric=False), free.model.freed_from(null.model)
-        constraints, away = np.empty((2, *null.theta.shape, len(freed)))  # A' and VA'
-        for strip in _strips(len(freed)):
-            # Moves of the freer model that are orthogonal to all of the null model's, and the constraints they set.
-            units = unit_columns(null.theta.shape, freed[strip])
-            constraints[..., strip] = part = within @ (units - projection @ (across @ units))
-            away[..., strip] = free.inverse @ part
-        gram = _inner(constraints, away)  # AVA'
-        if len(gram) > df:  # where the null model frees a latent scale, some of the moves are redundant
-            kept = np.sort(dpstrf(gram.T, lower=True)[1][:df] - 1)
-            gram, away = gram.take(kept, 0).take(kept, 1), away.take(kept, -1)
-        root, singular = dpotrf(gram.T, lower=True)
-        if singular:
-            return Difference(np.nan)
-        half = np.tril(dsygst(_inner(away, free.sandwich.meat @ away).T, root, lower=True)[0])
-        weights = half + half.T
-        np.fill_diagonal(weights, half.diagonal())
-        return Difference(float(self.scaled(raw, df, weights)))
+        change = projected_change(null.model, free, within=at_free.gram(at_free), across=at_free.gram(at_null))
+        return Difference(float(self.scaled(raw, df, free.sandwich.meat.moments(change))))
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        return indices.scale_and_shift(raw, df, np.einsum("...ii", weights), trace_of_product(weights, weights))
+    def scaled(self, raw: np.ndarray, df: ArrayLike, sums: PowerSums) -> np.ndarray:
+        return indices.scale_and_shift(raw, df, sums.first, sums.second)
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
         return sandwich_times(solution, columns, within_blocks) * (1 + 1 / self.people_per_group)
@@ -82,7 +52,7 @@ class Wlsmv(Estimator):
         return Traces(
             first=at_base.first + refits.change_in_trace(),
             second=at_base.second + refits.change_in_trace_of_square(),
-            of_gamma_squared=at_base.of_gamma_squared + refits.change_in_trace_with(base.sandwich.second_meat),
+            of_gamma_squared=at_base.of_gamma_squared + refits.change_in_trace(base.sandwich.second_meat),
         )
 
     def degrees(self, n_parameters: ArrayLike) -> np.ndarray:
@@ -117,17 +87,3 @@ class Wlsmv(Estimator):
         df = int(np.count_nonzero(objective.weights[:, objective.cuts :]))
         trace, square = objective.sampling.trace(pairs_only=True), objective.sampling.trace_of_square(pairs_only=True)
         return Baseline(float(indices.scale_and_shift(2 * objective.independence_value, df, trace, square)), df)
-
-
-def _strips(columns: int) -> Iterator[slice]:
-    """Many groups bring thousands of columns, and these few stay in the processor's cache."""
-    return (slice(first, first + _STRIP) for first in range(0, columns, _STRIP))
-
-
-def _inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Of two sets of columns (blocks, slots, n), whose product is symmetric: only its upper triangle is complete."""
-    left, right = left.reshape(-1, left.shape[-1]), right.reshape(-1, right.shape[-1])
-    product = np.zeros((left.shape[1],) * 2)
-    for strip in _strips(len(product)):
-        product[strip, strip.start :] = left[:, strip].T @ right[:, strip.start :]
-    return product

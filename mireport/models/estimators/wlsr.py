@@ -24,10 +24,12 @@ from mireport.models.dwls import DwlsSandwich, Jacobian
 from mireport.models.estimators.base import Difference, raw_difference
 from mireport.models.estimators.wlsmv import Wlsmv
 from mireport.models.fitting import Solution
+from mireport.models.indices import PowerSums
 from mireport.models.inverse import Inverse
+from mireport.models.item_changes import ItemChanges
 from mireport.models.modification import ScoreTests, dwls_score_tests
 from mireport.models.parameters import Role
-from mireport.models.refits import ItemChanges, Refits
+from mireport.models.refits import Refits
 from mireport.models.sampling import Sampling
 from mireport.models.sandwich import Meat
 
@@ -42,6 +44,7 @@ class _Robust(NamedTuple):
 class Wlsr(Wlsmv):
     name = "WLSR"
     own_fit = False
+    moments = 3
 
     def difference(self, null: Solution[DwlsSandwich], free: Solution[DwlsSandwich]) -> Difference:
         """By two moments of the sum (Satterthwaite, 1941), whose cost is linear in the groups."""
@@ -49,29 +52,25 @@ class Wlsr(Wlsmv):
             return Difference(np.nan)
         jacobian = null.sandwich.jacobian.weighted(self.common_weights)
         hessian, score = jacobian.gram(jacobian), self._scores(jacobian, null.theta[None])
-        wide, narrow = (Inverse(side.model, hessian) for side in (free, null))
-        raw = max(float(np.vdot(score, wide @ score - narrow @ score)), 0)
-        first, second = self._meat(jacobian, self.common_weights).moments(wide, narrow)
-        df = free.model.n_parameters - null.model.n_parameters
-        return Difference(
-            float(indices.match_moments(raw / self.leverage, df, first, second, design_df=self.design_df))
-        )
+        change = Inverse(free.model, hessian) - Inverse(null.model, hessian)
+        raw, df = np.maximum(np.vdot(score, change @ score), 0), free.model.n_parameters - null.model.n_parameters
+        return Difference(float(self.scaled(raw, df, self._meat(jacobian, self.common_weights).moments(change))))
 
-    def scaled(self, raw: np.ndarray, df: ArrayLike, weights: np.ndarray) -> np.ndarray:
-        return indices.match_eigenvalues(raw / self.leverage, df, weights, self.design_df)
+    def scaled(self, raw: np.ndarray, df: ArrayLike, sums: PowerSums) -> np.ndarray:
+        return indices.match_moments(raw / self.leverage, df, sums, self.design_df)
 
     def item_statistics(self, base: Solution, refits: Refits, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """Each item's own null residuals, and one Jacobian for all, at which every item is the same in all groups."""
         jacobian = self.objective.sandwich(_with_items_equal(base)).jacobian.weighted(self.common_weights)
         hessian = jacobian.gram(jacobian)
-        changes = ItemChanges(base, hessian, Inverse(base.model, hessian), refits.items, refits.wanted)
+        changes = ItemChanges(refits.models, hessian, Inverse(base.model, hessian), self.objective.precision)
         states, of_comparison = np.unique(null, return_inverse=True)
         scores = self._scores(jacobian, refits.points[:, states].reshape(-1, *base.theta.shape))
-        scores = scores.reshape(base.theta.size, len(refits.items), len(states)).transpose(1, 2, 0)[:, of_comparison]
+        scores = scores.reshape(base.theta.size, -1, len(states)).transpose(1, 2, 0)[:, of_comparison]
         raw = np.maximum(changes.gains(null, free, scores), 0)
         raw[np.isnan(refits.values[:, null])] = np.nan
-        df = refits.n_parameters[:, free] - refits.n_parameters[:, null]
-        return self.scaled(raw, df, changes.weights(null, free, self._meat(jacobian, self.common_weights)))
+        sums = changes.power_sums(null, free, changes.weights(self._meat(jacobian, self.common_weights)), self.moments)
+        return self.scaled(raw, refits.models.df(null, free), sums)
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
         if solution not in self._robust:
