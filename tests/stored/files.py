@@ -1,13 +1,19 @@
+"""The files that released versions wrote. README.md lists them."""
+
 import json
 import lzma
 from pathlib import Path
 
-FOLDER = Path(__file__).parent / "format-1"
-NAMES = sorted(path.name.removesuffix(".json.xz") for path in FOLDER.iterdir())
+HOME = Path(__file__).parent
+FILES = sorted(
+    (path.name.removesuffix(".json.xz"), int(path.parent.name.removeprefix("format-")))
+    for path in HOME.glob("format-*/*.json.xz")
+)
+NAMES = [name for name, version in FILES if version == 1]
 
 
-def content(name):
-    return json.loads(lzma.decompress((FOLDER / f"{name}.json.xz").read_bytes()))
+def content(name, version=1):
+    return json.loads(lzma.decompress((HOME / f"format-{version}" / f"{name}.json.xz").read_bytes()))
 
 
 def saved(stored, folder):

@@ -9,7 +9,7 @@ import pytest
 
 from mireport import InputError, Results
 from mireport.cli.app import main
-from tests.stored.files import content, saved
+from tests.stored.files import FILES, content, saved
 
 GONE = ...
 CODE = '\\relax{Z}</style><script>Z</script>"); Z("\nZ()\n{{ Z }}'
@@ -54,8 +54,8 @@ def change(stored, keys, value):
     ids=ascii,
 )
 @pytest.mark.parametrize("version", [1, 2])
-def test_the_message_names_the_fault(version, keys, value, said, format_2, tmp_path):
-    stored = content("calibrated") if version == 1 else format_2("calibrated")
+def test_the_message_names_the_fault(version, keys, value, said, tmp_path):
+    stored = content("calibrated", version)
     with pytest.raises(InputError) as raised:
         Results.read(saved(change(stored, keys, value), tmp_path))
     assert said in str(raised.value)
@@ -68,8 +68,8 @@ def test_another_kind_of_file_is_refused(text, tmp_path):
         Results.read(tmp_path / "results.json")
 
 
-def test_no_text_of_the_file_becomes_code(format_2, tmp_path):
-    stored = format_2("calibrated")
+def test_no_text_of_the_file_becomes_code(tmp_path):
+    stored = content("calibrated", 2)
     stored["spec"]["title"] = stored["spec"]["report"]["lab"] = stored["versions"]["mireport"] = CODE
     stored["data"]["file"] = CODE.replace("/", "").replace("\\", "")
     for table in ("notices", "verdicts", "recommendations", "items"):
@@ -100,10 +100,9 @@ def mutate(stored, rng):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_a_changed_file_renders_or_is_refused_and_nothing_is_written(seed, format_2, tmp_path, capsys):
+def test_a_changed_file_renders_or_is_refused_and_nothing_is_written(seed, tmp_path, capsys):
     rng = random.Random(seed)
-    name = rng.choice(["calibrated", "repeated-measures", "branded"])
-    stored = content(name) if seed % 2 else format_2(name)
+    stored = content(*FILES[seed % len(FILES)])
     mutation = mutate(stored, rng)
     status = main(["render", str(saved(stored, tmp_path)), "--out", str(tmp_path / "out"), "--format", "html"])
     assert status in (0, 2), mutation

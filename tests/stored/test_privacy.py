@@ -67,10 +67,18 @@ def test_anonymous_results_name_no_person_and_no_file(project, tmp_path):
     assert LAB_WORDS in page(tmp_path / "out").text_content()
 
 
-def test_format_1_loses_its_paths_and_blinded_names_when_stored_again(format_2):
-    assert "/home/lab" in json.dumps(content("branded")) and "/home/lab" not in json.dumps(format_2("branded"))
-    for name in ("First Author", "Measurement Lab", "logo.png", "holzinger.csv", "lab.yaml"):
-        assert name in json.dumps(content("anonymous")) and name not in json.dumps(format_2("anonymous"))
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("branded", ["/home/lab"]),
+        ("anonymous", ["First Author", "Measurement Lab", "logo.png", "holzinger.csv", "lab.yaml"]),
+    ],
+)
+def test_format_1_loses_its_paths_and_blinded_names_when_stored_again(name, texts, tmp_path):
+    stored = content(name)
+    again = Results.read(saved(stored, tmp_path)).to_json()
+    for text in texts:
+        assert text in json.dumps(stored) and text not in again
 
 
 def test_the_logo_travels_with_the_results_and_templates_do_not(project, tmp_path, caplog):
@@ -84,8 +92,8 @@ def test_the_logo_travels_with_the_results_and_templates_do_not(project, tmp_pat
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_no_path_in_a_stored_file_is_followed(version, project, format_2, tmp_path, caplog):
-    stored = content("branded") if version == 1 else format_2("branded")
+def test_no_path_in_a_stored_file_is_followed(version, project, tmp_path, caplog):
+    stored = content("branded", version) | {"logo": None}
     stored["spec"]["report"] |= {
         "logo": str(project / "secret-crest.png"),
         "templates": str(project / "secret-templates"),
@@ -109,8 +117,9 @@ def test_an_svg_logo_keeps_only_its_picture(tmp_path):
 
 
 @pytest.mark.parametrize("media_type", ["image/png", "image/svg+xml", "text/html"])
-def test_a_stored_logo_that_is_no_image_is_refused(media_type, format_2, tmp_path):
-    stored = format_2("branded") | {"logo": {"media_type": media_type, "base64": base64.b64encode(b"<p/>").decode()}}
+def test_a_stored_logo_that_is_no_image_is_refused(media_type, tmp_path):
+    stored = content("branded", 2)
+    stored["logo"] = {"media_type": media_type, "base64": base64.b64encode(b"<p/>").decode()}
     with pytest.raises(InputError, match="damaged: logo"):
         Results.read(saved(stored, tmp_path))
 

@@ -1,10 +1,10 @@
-"""What mireport 0.1.0 stored opens whole, and renders."""
+"""What any released version stored opens whole, and renders."""
 
 import lxml.html
 import pytest
 
 from mireport import Results
-from tests.stored.files import NAMES, content, saved
+from tests.stored.files import FILES, content, saved
 
 
 def assert_within(old, new, place=()):
@@ -19,17 +19,18 @@ def assert_within(old, new, place=()):
         assert (new, type(new)) == (old, type(old)), place
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_every_stored_value_is_still_there(name, tmp_path):
-    stored = content(name)
+@pytest.mark.parametrize(("name", "version"), FILES)
+def test_every_stored_value_is_still_there(name, version, tmp_path):
+    stored = content(name, version)
     results = Results.read(saved(stored, tmp_path))
-    assert stored.pop("schema") == 1
+    assert stored.pop("schema") == version
+    assert bool(stored.pop("logo", None)) == bool(results.logo)
     assert_within(stored, {"spec": results.spec, "versions": results.versions, "data": results.data} | results.tables)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_it_renders_and_can_be_stored_again(name, tmp_path):
-    stored = content(name)
+@pytest.mark.parametrize(("name", "version"), FILES)
+def test_it_renders_and_can_be_stored_again(name, version, tmp_path):
+    stored = content(name, version)
     results = Results.read(saved(stored, tmp_path))
     results.write(tmp_path / "out", ["html"])
     text = lxml.html.fromstring((tmp_path / "out/report.html").read_text(encoding="utf-8")).text_content()
@@ -39,7 +40,7 @@ def test_it_renders_and_can_be_stored_again(name, tmp_path):
     assert Results.read(tmp_path / "out/results.json") == results.shareable()
 
 
-def test_it_renders_in_every_format(tmp_path):
+def test_format_1_renders_as_every_kind_of_document(tmp_path):
     results = Results.read(saved(content("calibrated"), tmp_path))
     results.write(tmp_path / "out", ["pdf", "docx", "tex"])
     starts = {"report.pdf": b"%PDF", "report.docx": b"PK", "report.tex": b"%", "lavaan.R": b"#"}
