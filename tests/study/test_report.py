@@ -1,5 +1,6 @@
 import math
 
+import lxml.html
 import pytest
 from pypdf import PdfReader
 from scipy.special import ndtr, ndtri
@@ -66,3 +67,16 @@ def test_every_format_is_written_and_names_stay_text(write_study, simulate, tmp_
     assert "A <i>plan</i>" in first_page
     assert "loadings <b>$x$" in first_page
     assert "with 80% power" in first_page
+
+
+def test_no_two_columns_of_rates_have_the_same_head(write_study, simulate, tmp_path):
+    simulate(write_study({"items": [3, 5]}, replications=1), formats="html")  # three items have no configural fit
+    tables = []
+    for head in lxml.html.parse(tmp_path / "out" / "report.html").xpath("//*[@id='appendix']//thead"):
+        methods, criteria = (
+            [cell.text_content().strip() for cell in row for _ in range(int(cell.get("colspan", 1)))] for row in head
+        )
+        tables.append(list(zip(methods, criteria, strict=True))[2:])
+    assert all(len(set(columns)) == len(columns) for columns in tables)
+    assert {("CCFA WLSMV", "Δχ²"), ("CCFA WLSR", "Δχ²")} <= set(tables[0])
+    assert tables[-1] == [("CCFA WLSMV", model) for model in ("Configural", "Metric", "Scalar")]

@@ -75,7 +75,7 @@ def methods_in_prose(methods: Iterable[str]) -> list[str]:
 
 
 def method(check: Check) -> str:
-    estimator = f" {check.estimator}" if check.method not in ("ccfa", "ccfa-wu", "lor") else ""
+    estimator = f" {check.estimator}" if check.method != "lor" else ""
     return names.SHORT_METHODS[check.method or ""] + estimator + (f", {check.baseline}" if check.baseline else "")
 
 

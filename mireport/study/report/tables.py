@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from mireport.battery.methods import METHODS
 from mireport.calibration.rates import Rate
 from mireport.report import apa
 from mireport.report.tables.table import Column, Table, tabulate
@@ -112,10 +113,16 @@ def details(results: StudyResults, level: str) -> Iterator[tuple[str, Table]]:
 
 
 def by_question(results: StudyResults, level: str) -> dict[str, list[Check]]:
-    questions = defaultdict(list)
-    for check in dict.fromkeys(check for rates in results.rates.values() for check, _ in rates):
-        if check.level == level and check.criterion:
-            questions[labels.question(check)].append(check)
+    """Each method's checks stand together, in its ladder's order, though the first conditions may lack some."""
+    found = dict.fromkeys(check for rates in results.rates.values() for check, _ in rates)
+    checks = [check for check in found if check.level == level and check.criterion]
+    methods = list(dict.fromkeys(map(labels.method, checks)))
+    if level == "fit":
+        checks = [check for check in checks if METHODS[check.method or ""].has_own_fit(check.estimator or "")]
+        checks.sort(key=lambda check: METHODS[check.method or ""].models.index(check.hypothesis or ""))
+    questions: dict[str, list[Check]] = {labels.question(check): [] for check in checks}
+    for check in sorted(checks, key=lambda check: methods.index(labels.method(check))):
+        questions[labels.question(check)].append(check)
     return questions
 
 
