@@ -40,7 +40,7 @@ def koziol_cells(rates: pd.DataFrame) -> pd.DataFrame:
     return cells.assign(difference=difference, allowed=allowed, within=difference.abs() <= allowed)
 
 
-def koziol_bovaird(rates: pd.DataFrame) -> bool:
+def koziol_bovaird(rates: pd.DataFrame) -> None:
     cells = koziol_cells(rates)
     print(f"{cells.within.sum()} of {len(cells)} rates are within three standard errors plus .01.")
     print(f"Usable replications: {cells.replications.min():.0f} to {cells.replications.max():.0f}.")
@@ -53,30 +53,28 @@ def koziol_bovaird(rates: pd.DataFrame) -> bool:
     )
     show("By test", summary.reset_index())
     show("Misses", cells[~cells.within].drop(columns=["within", "failed", "outcome"]))
-    return cells.within.mean() >= LEAST_REPRODUCED
+    if cells.within.mean() < LEAST_REPRODUCED:
+        sys.exit(1)
 
 
-def durso_study_1(rates: pd.DataFrame) -> bool:
+def durso_study_1(rates: pd.DataFrame) -> None:
     false = of_durso(rates).query("outcome == 'false_positive'")
     design = ["items", "categories", "group_sizes"]
     for hypothesis in ("loadings", "thresholds"):
-        # They test a scale with MG-CCFA's steps, and with the other methods by any item after Bonferroni's correction.
         own = false[false.hypothesis == hypothesis]
-        scale = own[own.level == np.where(own.method == "ccfa", "scale", "any_item")]
-        for level, rows in (("scale", scale), ("item", own[own.level == "item"])):
+        for level, rows in (("scale", of_the_scale(own)), ("item", own[own.level == "item"])):
             show(f"False positives, {level} level, {hypothesis}", by_test(rows, design))
     omnibus = false.query("method == 'lor' and hypothesis == 'both' and level == 'any_item'")
     show("False positives, scale level, the regression's 2-df test", by_test(omnibus, design))
-    show_convergence(rates)
-    return True
+    show_convergence(of_durso(rates))
 
 
-def durso_study_2(rates: pd.DataFrame) -> bool:
+def durso_study_2(rates: pd.DataFrame) -> None:
     ours = of_durso(rates)
     ours = ours.assign(bias=np.where(ours.loading_dif_size < 0.15, "small", "large"))
     for hypothesis in ("loadings", "thresholds"):
         own = ours[ours.hypothesis == hypothesis]
-        scale, item = own[own.level == np.where(own.method == "ccfa", "scale", "any_item")], own[own.level == "item"]
+        scale, item = of_the_scale(own), own[own.level == "item"]
         for title, rows, outcome in (
             ("True positives, scale level", scale, "true_positive"),
             ("True positives, item level", item, "true_positive"),
@@ -96,12 +94,18 @@ def durso_study_2(rates: pd.DataFrame) -> bool:
     cells = published.merge(clean.groupby(keys, as_index=False).rate.mean(), on=keys, validate="one_to_one")
     means = cells.groupby(["method", "criterion", "direction"], as_index=False)[["published", "rate"]].mean()
     show(f"Table 19, false positives of the item tests of thresholds (means over {len(cells)} cells)", means)
-    show_convergence(rates)
-    return True
+    show_convergence(of_durso(rates))
 
 
 def of_durso(rates: pd.DataFrame) -> pd.DataFrame:
-    return rates.assign(test=rates.method + " " + rates.criterion)
+    """The tests that they ran. WLSR's have the same criteria as WLSMV's, and would be averaged with them."""
+    theirs = rates[rates.estimator.isin(["WLSMV", "ML"])]
+    return theirs.assign(test=theirs.method + " " + theirs.criterion)
+
+
+def of_the_scale(rates: pd.DataFrame) -> pd.DataFrame:
+    """They test a scale with MG-CCFA's steps, and with the other methods by any item after Bonferroni's correction."""
+    return rates[rates.level == np.where(rates.method == "ccfa", "scale", "any_item")]
 
 
 def by_test(rows: pd.DataFrame, design: list[str]) -> pd.DataFrame:
@@ -125,14 +129,14 @@ def show(title: str, table: pd.DataFrame) -> None:
     print(f"\n### {title}\n\n" + ("\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else "None."))
 
 
-def main() -> int:
+def main() -> None:
     papers = {"koziol-bovaird": koziol_bovaird, "durso-study-1": durso_study_1, "durso-study-2": durso_study_2}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=papers)
     parser.add_argument("rates", type=Path)
     arguments = parser.parse_args()
-    return 0 if papers[arguments.study](pd.read_csv(arguments.rates)) else 1
+    papers[arguments.study](pd.read_csv(arguments.rates))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
