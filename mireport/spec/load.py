@@ -75,10 +75,10 @@ def departures(spec: Spec) -> list[dict[str, str]]:
         for key in lab:
             if (name == "criteria" or key in stated) and key != "seed":
                 rows += _differences(f"{name}.{key}", lab[key], study[key])
-    for key in ("anchors", "partial"):
-        if isinstance(inherited.get(key), str):
-            study = spec.model_dump()[key]
-            rows += _differences(key, inherited[key].lower(), study if isinstance(study, str) else "declared")
+    for key, policies in (("anchors", ("auto",)), ("partial", ("auto", "none"))):
+        if (policy := str(inherited.get(key, "")).strip().lower()) in policies:
+            own = getattr(spec, key)
+            rows += _differences(key, policy, own if isinstance(own, str) else "declared")
     return rows
 
 

@@ -217,6 +217,20 @@ def test_departures():
     assert departures(load_spec(MAPPING | {"criteria": {"alpha": 0.1}})) == []
 
 
+@pytest.mark.parametrize(
+    ("lab", "own", "expected"),
+    [
+        ("anchors: w1", "", []),
+        ("partial: {loadings: w1}", "partial: none", []),
+        ("anchors: Auto", "anchors: w1", [("anchors", "auto", "declared")]),
+        ("partial: none", "partial: auto", [("partial", "none", "auto")]),
+    ],
+)
+def test_a_policy_can_be_departed_from_and_named_items_cannot(lab, own, expected):
+    saved(lab, "lab.yaml")
+    assert [tuple(row.values()) for row in departures(load_spec(saved(f"{YAML}extends: lab.yaml\n{own}")))] == expected
+
+
 def test_mistake_in_the_labs_file_is_placed_there():
     saved("\ncriteria: {alpha: 5}\n", "lab.yaml")
     (message,) = problems(saved(YAML + "extends: lab.yaml\ncriteria: {alpha: 0.05}\n"))
