@@ -16,8 +16,6 @@ from mireport.files import replace_file
 from mireport.study.conditions import Condition
 from mireport.versions import versions
 
-_PLAIN = ("base_fit", "disputed", "reliability")  # the statistics that are not tables
-
 
 class Store:
     """One condition's statistics, in files named by their first replication.
@@ -51,19 +49,24 @@ class Store:
 
 
 def _arrays(stack: Statistics) -> Iterator[tuple[tuple, np.ndarray]]:
-    yield from (((name,), getattr(stack, name)) for name in _PLAIN)
-    for table in ("fits", "steps", "items"):
-        yield from (((table, *key), array) for key, array in getattr(stack, table).items())
-    if stack.mended:
-        yield from ((("mended", *path), array) for path, array in _arrays(stack.mended))
+    """Each after its path: the field's name, and any key within it."""
+    for name, value in vars(stack).items():
+        if isinstance(value, Statistics):
+            yield from (((name, *path), array) for path, array in _arrays(value))
+        elif isinstance(value, dict):
+            yield from (((name, *key), array) for key, array in value.items())
+        elif value is not None:
+            yield (name,), value
 
 
 def _runs(arrays: dict[tuple, np.ndarray]) -> list[Statistics]:
-    runs = [Statistics(**{name: arrays[name,][run] for name in _PLAIN}) for run in range(len(arrays["base_fit",]))]
-    for (table, *key), array in arrays.items():
-        if table in ("fits", "steps", "items"):
-            for run, own in zip(runs, array, strict=True):
-                getattr(run, table)[Key(*key)] = own
+    runs = [Statistics() for _ in arrays["base_fit",]]
+    for (name, *key), array in arrays.items():
+        for run, own in zip(runs, array, strict=True):
+            if not key:
+                setattr(run, name, own)
+            elif name != "mended":
+                getattr(run, name)[Key(*key)] = own
     if mended := {path[1:]: array for path, array in arrays.items() if path[0] == "mended"}:
         for run, own_mended in zip(runs, _runs(mended), strict=True):
             run.mended = own_mended

@@ -1,10 +1,12 @@
+from dataclasses import asdict, replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import chi2
 
 from mireport.battery.run import run_battery
-from mireport.battery.statistics import Key
+from mireport.battery.statistics import Key, Statistics
 from mireport.study import store
 from mireport.study.conditions import conditions_of
 from mireport.study.load import load_study
@@ -78,6 +80,20 @@ def test_only_replications_of_the_same_spec_and_version_are_reused(write_study, 
     assert stored(analysis={"methods": "ccfa", "baselines": "anchored", "anchors": [1, 2]}) == [0]
     monkeypatch.setattr(store, "versions", lambda: {"mireport": "99"})
     assert stored() == [0]
+
+
+def test_stored_replications_come_back_whole(write_study, tmp_path):
+    study = load_study(write_study())
+    (condition,), plan, rng = conditions_of(study), plan_of(study), np.random.default_rng(0)
+    correlations = condition.population.residual_correlations.copy()
+    correlations[:, 0, 1] = correlations[:, 1, 0] = 0.7
+    populations = [condition.population] * 5 + [replace(condition.population, residual_correlations=correlations)]
+    runs = [run_battery(population.draw(rng), plan).statistics for population in populations]
+    assert {run.mended is None for run in runs} == {True, False}
+    kept = store.Store(tmp_path, condition, plan, study.seed)
+    kept.save(0, runs[:4])
+    kept.save(4, runs[4:])
+    np.testing.assert_equal(*(asdict(Statistics.stack(own)) for own in (kept.load(6), runs)))
 
 
 def test_a_damaged_file_is_drawn_again(write_study, simulate, tmp_path):
