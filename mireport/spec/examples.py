@@ -42,15 +42,9 @@ def _home() -> Path:
 
 def _parts(source: Path) -> Iterator[Path]:
     spec = load_spec(source)
-    link: Path | None = source
-    while link:
-        yield link
-        parent = read_document(link)[0].child("extends")
-        link = link.parent / parent.value if parent and parent.value else None
+    yield source
+    if spec.extends:
+        yield spec.extends
     if spec.data.path:
         yield spec.data.path
         yield from spec.data.path.parent.glob(_CREDITS)
-    if spec.report.logo:
-        yield spec.report.logo
-    if spec.report.templates:
-        yield from (path for path in sorted(spec.report.templates.rglob("*")) if path.is_file())

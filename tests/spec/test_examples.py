@@ -11,7 +11,8 @@ from mireport.spec.load import load_spec
 @pytest.mark.parametrize("name", examples())
 def test_copy_is_complete(tmp_path, name):
     spec = load_spec(copy_example(name, tmp_path)[0])
-    assert all(path.is_relative_to(tmp_path) for path in (spec.data.path, spec.extends) if path)
+    for path in filter(None, (spec.data.path, spec.extends, spec.report.logo, spec.report.templates)):
+        assert path.is_relative_to(tmp_path) and path.exists()
     assert spec.data.path.name in (spec.data.path.parent / "README.md").read_text("utf-8"), "the data lack a credit"
     assert prepare(spec).groupings
 
