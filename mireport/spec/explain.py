@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from mireport.spec.document import Key
-from mireport.spec.fields import Mistake, Mistakes, sections_in
+from mireport.spec.fields import Many, Mistake, Mistakes, One, sections_in
 from mireport.spec.phrases import listing, nearest, quoted, suggestion
 
 _NOT_MODELLED = {
@@ -52,7 +52,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> Iterator[Mistake]
         if detail["type"] == "extra_forbidden"
     }
     for detail in details:
-        keys = [key for key in detail["loc"] if key not in ("<one>", "<many>", "[key]")]
+        keys = [key for key in detail["loc"] if key not in (One.tag, Many.tag, "[key]")]
         cause = detail.get("ctx", {}).get("error")
         if isinstance(cause, Mistakes):
             yield from (([*keys, *inner], message) for inner, message in cause.mistakes)

@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, PrivateAttr, Tag
 
 from mireport.spec.document import Key, Node
 
@@ -57,10 +57,16 @@ def _no_repeats(values: list[Any]) -> list[Any]:
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
 Code = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+Share = Annotated[float, Field(ge=0, le=1)]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 AnyCase = BeforeValidator(_lower_case)
 OneOrMore = BeforeValidator(as_list)
 Distinct = AfterValidator(_no_repeats)
+
+# A union is chosen by the value's form, so that a mistake is reported once and not once for each alternative.
+One, Many = Tag("<one>"), Tag("<many>")
+ByForm = Discriminator(lambda value: (Many if isinstance(value, list | tuple | dict | Section) else One).tag)
+ByNaming = Discriminator(lambda value: (Many if isinstance(value, dict) else One).tag)  # a list counts as one
 
 
 def types_in(annotation: Any) -> Iterator[Any]:

@@ -2,22 +2,12 @@
 
 # ruff: noqa: RUF012 (pydantic copies mutable defaults)
 
-import codecs
 import json
-import re
 from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Discriminator,
-    Field,
-    Tag,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 from pydantic.json_schema import GenerateJsonSchema
 
 from mireport.spec import limits
@@ -25,19 +15,25 @@ from mireport.spec.consistency import contradictions
 from mireport.spec.fields import (
     AbsolutePath,
     AnyCase,
+    ByForm,
+    ByNaming,
     Code,
     Distinct,
     Document,
+    Many,
     Mistakes,
+    One,
     OneOrMore,
     Section,
+    Share,
     Text,
     Texts,
     as_list,
 )
-from mireport.spec.phrases import quoted
+from mireport.spec.values import Breaks, CfiChange, Colour, ColumnOrNone, Delimiter, Encoding
 
-Method = Literal["ccfa", "ccfa-wu", "grm", "grm-logit", "lor", "linear", "tobit", "alignment"]
+BatteryMethod = Literal["ccfa", "ccfa-wu", "grm", "grm-logit", "lor", "linear", "tobit"]
+Method = Literal[BatteryMethod, "alignment"]
 Ladder = Literal["ccfa", "ccfa-wu", "grm", "grm-logit", "linear", "tobit"]
 Hypothesis = Literal["loadings", "thresholds", "intercepts", "residuals"]
 Format = Literal["html", "pdf", "docx", "tex", "json"]
@@ -46,39 +42,11 @@ Methods = Annotated[list[Annotated[Method, AnyCase]], Field(min_length=1), OneOr
 CROSSED_BY = " × "
 DELTA_RMSEA = 0.01
 DELTA_CFI = -0.01
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
-
-def _delimiter(text: str) -> str:
-    character = _DELIMITER_NAMES.get(text.lower(), text)
-    if len(character) != 1 or character in '"\r\n':
-        raise ValueError(f'{quoted(text)} is not a delimiter. Give one character in quotes, such as ";", or tab.')
-    return character
-
-
-def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError):
-        raise ValueError(f"{quoted(name)} is not an encoding. Give one such as utf-8, cp1252 or gbk.") from None
-    return codecs.lookup(name).name.replace("-", "_")
-
-
-def _column_or_none(name: str) -> str:
-    return "none" if name.strip().lower() == "none" else name
-
-
-def _colour(text: str) -> str:
-    if not re.fullmatch(r"#?([0-9a-fA-F]{3}){1,2}", text):
-        raise ValueError(f'{quoted(text)} is not a hex colour. Write it in quotes, such as "#1f4e79".')
-    digits = text.removeprefix("#").lower()
-    return "#" + (digits if len(digits) == 6 else "".join(digit * 2 for digit in digits))
-
-
-def _drop_in_cfi(change: float) -> float:
-    if not -1 <= change <= 0:
-        raise ValueError("This is the change in CFI, so a drop is negative: give a value such as -0.01.")
-    return change
+# A study spec has these keys too.
+Baselines = Annotated[list[Annotated[Literal["anchored", "constrained"], AnyCase]], OneOrMore, Distinct]
+LorScore = Annotated[Literal["latent", "sum"], AnyCase]
+Censoring = Annotated[Literal["both", "floor", "ceiling"], AnyCase]
 
 
 def _for_every_hypothesis(default: float) -> Callable[[Any], Any]:
@@ -89,25 +57,11 @@ def _one_or_list(value: Any) -> Any:
     return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
-def _rising(breaks: list[float]) -> list[float]:
-    if breaks != sorted(set(breaks)):
-        raise ValueError(f"The breaks must rise, each once: [{', '.join(f'{at:g}' for at in sorted(set(breaks)))}].")
-    return breaks
-
-
 def _word_or_list(value: Any) -> Any:
     return "auto" if isinstance(value, str) and value.lower() == "auto" else as_list(value)
 
 
-# A union is chosen by the value's form, so that a mistake is reported once and not once for each alternative.
-_ByForm = Discriminator(lambda value: "<many>" if isinstance(value, list | tuple | dict | Section) else "<one>")
-_One, _Many = Tag("<one>"), Tag("<many>")
-_ByColumn = Discriminator(lambda value: "<many>" if isinstance(value, dict) else "<one>")
-_Breaks = Annotated[list[float], Field(min_length=1, max_length=limits.GROUPS - 1), OneOrMore, AfterValidator(_rising)]
-_Columns = dict[Text, Annotated[Annotated[Text, _One] | Annotated[list[Text], _Many], _ByForm]]
-_Share = Annotated[float, Field(ge=0, le=1)]
-_CfiChange = Annotated[float, AfterValidator(_drop_in_cfi)]
-_Colour = Annotated[Text, AfterValidator(_colour)]
+_Columns = dict[Text, Annotated[Annotated[Text, One] | Annotated[list[Text], Many], ByForm]]
 
 
 class Data(Section):
@@ -119,9 +73,9 @@ class Data(Section):
     """Numbers or text that mean no answer. They apply to the group column too."""
     sheet: Text | None = None
     """The sheet of a workbook, by name or by number from 1. Default: the one sheet that has the spec's columns."""
-    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    delimiter: Delimiter | None = None
     """The character between the cells of a text file, or `tab`. Default: found from the file."""
-    encoding: Annotated[Text, AfterValidator(_encoding)] | None = None
+    encoding: Encoding | None = None
     """The file's encoding, such as cp1250, cp1251 or gbk. Default: the one it declares, else UTF-8, else cp1252."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of numbers stored as text. Needed only where the file is ambiguous, as 1,234 is."""
@@ -131,7 +85,7 @@ class Data(Section):
     """The column, or columns, that identify a person. Of the rows that agree in them, only the first is used."""
     independent: bool = False
     """Says that every row is a different, unrelated person, where recurring ids or answers suggest otherwise."""
-    weights: Annotated[Text, AfterValidator(_column_or_none)] | None = None
+    weights: ColumnOrNone | None = None
     """The column of sampling weights; or `none`, which declines the weight that an SPSS file has switched on."""
     cluster: Text | None = None
     """The column of the units that were sampled first, such as schools. They may hold people of several groups."""
@@ -149,16 +103,16 @@ class Groups(Section):
     """One way to divide people into groups."""
 
     column: Annotated[
-        Annotated[Text, _One] | Annotated[list[Text], Field(min_length=1), _Many],
-        _ByForm,
+        Annotated[Text, One] | Annotated[list[Text], Field(min_length=1), Many],
+        ByForm,
         BeforeValidator(_one_or_list),
     ]
     """The column that says which group each row is in; or a list of columns, whose combinations are the groups."""
     name: Text | None = None
     """What sentences call the grouping, such as "age group". Default: the file's variable label, else the column."""
-    breaks: Annotated[Annotated[_Breaks, _One] | Annotated[dict[Text, _Breaks], _Many], _ByColumn] | None = None
+    breaks: Annotated[Annotated[Breaks, One] | Annotated[dict[Text, Breaks], Many], ByNaming] | None = None
     """Where a number's bands begin: [40, 60] gives under 40, 40 to under 60, and 60 or over. By column if crossed."""
-    labels: dict[Code, Annotated[Annotated[Text, _One] | Annotated[dict[Code, Text], _Many], _ByColumn]] = {}
+    labels: dict[Code, Annotated[Annotated[Text, One] | Annotated[dict[Code, Text], Many], ByNaming]] = {}
     """A name for each value; those with the same name are one group. By column if crossed. Default: the file's."""
     reference: Text | None = None
     """The group that the others are compared with, as a label or a raw value. Default: the largest, ties by label."""
@@ -283,16 +237,13 @@ class AnalysisSettings(Section):
     """The methods to run. Default: all that suit the data."""
     primary: Annotated[Ladder, AnyCase] | None = None
     """The ladder that decides. Default: ccfa; linear for continuous items; else the first method listed."""
-    baselines: Annotated[list[Annotated[Literal["anchored", "constrained"], AnyCase]], OneOrMore, Distinct] = [
-        "anchored",
-        "constrained",
-    ]
+    baselines: Baselines = ["anchored", "constrained"]
     """What an item test holds equal: the anchors, or all other items. [] skips item tests."""
     missing: Annotated[Literal["available", "listwise"], AnyCase] = "available"
     """`available` uses every answer; `listwise` drops rows that lack an answer on any factor."""
-    lor_score: Annotated[Literal["latent", "sum"], AnyCase] = "latent"
+    lor_score: LorScore = "latent"
     """The score that ordinal logistic regression matches people on."""
-    censoring: Annotated[Literal["both", "floor", "ceiling"], AnyCase] = "both"
+    censoring: Censoring = "both"
     """The ends of the answer scale that `tobit` treats as censored."""
 
 
@@ -307,23 +258,23 @@ class Criteria(Section):
     """`chisq` decides by the difference test; `combined` asks for a change in fit indices as well."""
     correction: Annotated[Literal["bonferroni", "holm", "bh", "none"], AnyCase] = "bonferroni"
     """The correction for testing several items; `bh` is Benjamini and Hochberg's."""
-    rmsea: _Share = 0.08
+    rmsea: Share = 0.08
     """The highest RMSEA at which the configural model fits."""
-    cfi: _Share = 0.95
+    cfi: Share = 0.95
     """The lowest CFI at which the configural model fits."""
     delta_rmsea: Annotated[
-        Annotated[_Share, _One] | Annotated[dict[Hypothesis, _Share], _Many],
-        _ByForm,
+        Annotated[Share, One] | Annotated[dict[Hypothesis, Share], Many],
+        ByForm,
         AfterValidator(_for_every_hypothesis(DELTA_RMSEA)),
     ] = DELTA_RMSEA
     """The rise in RMSEA that counts against a step: one value, or one per hypothesis."""
     delta_cfi: Annotated[
-        Annotated[_CfiChange, _One] | Annotated[dict[Hypothesis, _CfiChange], _Many],
-        _ByForm,
+        Annotated[CfiChange, One] | Annotated[dict[Hypothesis, CfiChange], Many],
+        ByForm,
         AfterValidator(_for_every_hypothesis(DELTA_CFI)),
     ] = DELTA_CFI
     """The change in CFI, negative, that counts against a step: one value, or one per hypothesis."""
-    delta_r2: _Share = 0.02
+    delta_r2: Share = 0.02
     """The gain in McFadden's R² that flags an item in ordinal logistic regression."""
 
 
@@ -341,9 +292,9 @@ class Calibration(Section):
 class Colors(Section):
     """The report's colours."""
 
-    primary: _Colour | None = None
+    primary: Colour | None = None
     """The main colour, such as "#1f4e79" (in quotes)."""
-    accent: _Colour | None = None
+    accent: Colour | None = None
     """The colour of highlights, such as "#b45309" (in quotes)."""
 
 
@@ -390,10 +341,10 @@ class Spec(Document):
     scale: ScaleSettings
     """The factors and their items."""
     anchors: Annotated[
-        Annotated[Literal["auto"], _One] | Annotated[Texts, Distinct, _Many], _ByForm, BeforeValidator(_word_or_list)
+        Annotated[Literal["auto"], One] | Annotated[Texts, Distinct, Many], ByForm, BeforeValidator(_word_or_list)
     ] = "auto"
     """Items taken to be invariant, which link the groups in item tests; `auto` chooses them from the data."""
-    partial: Annotated[Annotated[Literal["auto", "none"], AnyCase, _One] | Annotated[Partial, _Many], _ByForm] = "auto"
+    partial: Annotated[Annotated[Literal["auto", "none"], AnyCase, One] | Annotated[Partial, Many], ByForm] = "auto"
     """What to free when full invariance fails: `auto`, `none`, or lists of items under loadings and thresholds."""
     analysis: AnalysisSettings = AnalysisSettings()
     """The methods, the item tests and the treatment of missing answers."""

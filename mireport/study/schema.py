@@ -5,17 +5,28 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from mireport.spec import limits
-from mireport.spec.fields import AbsolutePath, AnyCase, Distinct, Document, OneOrMore, Section, Text
-from mireport.spec.schema import Criteria, Ladder, Report
+from mireport.spec.fields import (
+    AbsolutePath,
+    AnyCase,
+    ByNaming,
+    Distinct,
+    Document,
+    Many,
+    One,
+    OneOrMore,
+    Section,
+    Share,
+    Text,
+)
+from mireport.spec.schema import Baselines, BatteryMethod, Censoring, Criteria, Ladder, LorScore, Report
 
 LARGEST_GROUP = 100_000
 HIGHEST_LOADING = 0.99
 
 Value = TypeVar("Value")
-Method = Literal["ccfa", "ccfa-wu", "grm", "grm-logit", "lor", "linear", "tobit"]
 Direction = Literal["lower", "higher", "mixed"]
 
 
@@ -32,8 +43,6 @@ def _as_sets(value: Any) -> Any:
 
 
 Some = Annotated[list[Value], Field(min_length=1), OneOrMore]
-_ByNaming = Discriminator(lambda value: "<many>" if isinstance(value, dict) else "<one>")
-_Unnamed, _Named = Tag("<one>"), Tag("<many>")
 _Loadings = Some[Annotated[float, Field(gt=0, le=HIGHEST_LOADING)]]
 _Score = Annotated[float, Field(ge=-4, le=4)]
 _Thresholds = Annotated[Some[_Score], AfterValidator(_rising)]
@@ -42,7 +51,7 @@ _Thresholds = Annotated[Some[_Score], AfterValidator(_rising)]
 class Dif(Section):
     """Differential item functioning in the last group. The levels of its keys are crossed."""
 
-    share: Some[Annotated[float, Field(ge=0, le=1)]] = [0.2]
+    share: Some[Share] = [0.2]
     """The share of the items that differ, counted from the last item. 0 gives a condition without this DIF."""
     direction: Some[Annotated[Direction, AnyCase]] = ["lower"]
     """Whether the last group's parameters are lower or higher; `mixed` alternates, the last item being lower."""
@@ -58,16 +67,16 @@ class Grid(Section):
     group_sizes: Some[Some[Annotated[int, Field(ge=20, le=LARGEST_GROUP)]]]
     """People per group. One number means two groups of that size; an inner list starts with the reference group."""
     loadings: Annotated[
-        Annotated[Some[_Loadings], _Unnamed] | Annotated[dict[Text, _Loadings], Field(min_length=1), _Named], _ByNaming
+        Annotated[Some[_Loadings], One] | Annotated[dict[Text, _Loadings], Field(min_length=1), Many], ByNaming
     ]
     """Standardised loadings: one for all items, or an inner list that repeats along the scale. Levels may be named."""
     categories: Some[Annotated[int, Field(ge=2, le=limits.CATEGORIES)]] | None = None
     """The number of answer categories, equally likely in the reference group. Default: 5, or as `thresholds` say."""
     thresholds: (
         Annotated[
-            Annotated[Some[_Thresholds], BeforeValidator(_as_sets), _Unnamed]
-            | Annotated[dict[Text, _Thresholds], Field(min_length=1), _Named],
-            _ByNaming,
+            Annotated[Some[_Thresholds], BeforeValidator(_as_sets), One]
+            | Annotated[dict[Text, _Thresholds], Field(min_length=1), Many],
+            ByNaming,
         ]
         | None
     ) = None
@@ -87,22 +96,19 @@ class Grid(Section):
 class StudyAnalysis(Section):
     """What is run on each sample."""
 
-    methods: Annotated[Some[Annotated[Method, AnyCase]], Distinct] = ["ccfa", "grm", "lor"]
+    methods: Annotated[Some[Annotated[BatteryMethod, AnyCase]], Distinct] = ["ccfa", "grm", "lor"]
     """The methods to run; fewer is faster."""
     primary: Annotated[Ladder, AnyCase] | None = None
     """The ladder that decides. Default: ccfa if it is run, else the first method listed that has a ladder."""
-    baselines: Annotated[list[Annotated[Literal["anchored", "constrained"], AnyCase]], OneOrMore, Distinct] = [
-        "anchored",
-        "constrained",
-    ]
+    baselines: Baselines = ["anchored", "constrained"]
     """What an item test holds equal: the anchors, or all other items. [] skips item tests."""
     anchors: Annotated[Some[Annotated[int, Field(ge=1)]], Distinct] | None = None
     """The anchor items, by number from 1. Default: chosen from each sample."""
     graded_mlr: bool = False
     """Whether grm and grm-logit also get MLR's scaled tests, which take longer."""
-    lor_score: Annotated[Literal["latent", "sum"], AnyCase] = "latent"
+    lor_score: LorScore = "latent"
     """The score that ordinal logistic regression matches people on."""
-    censoring: Annotated[Literal["both", "floor", "ceiling"], AnyCase] = "both"
+    censoring: Censoring = "both"
     """The ends of the answer scale that `tobit` treats as censored."""
 
 
