@@ -14,7 +14,7 @@ from mireport.calibration.population import Population
 from mireport.sample.responses import Scale
 from mireport.study.schema import Dif, Grid, Study
 
-DEFAULT_CATEGORIES = 5
+_DEFAULT_CATEGORIES = 5
 
 
 class Bias(NamedTuple):
@@ -103,27 +103,34 @@ def conditions_of(study: Study) -> list[Condition]:
 def cross(grid: Grid) -> Iterator[Condition]:
     """Group sizes change fastest, so that the rows of one design stand together."""
     for items, loadings, thresholds, means, sds, loading_dif, threshold_dif, sizes in itertools.product(*levels(grid)):
-        sizes = tuple(sizes * 2 if len(sizes) == 1 else sizes)
         means, sds = (tuple(map(float, np.resize(values, len(sizes) - 1))) for values in (means, sds))
         offsets = tuple(grid.item_offsets)
         yield Condition(items, loadings, thresholds, offsets, means, sds, loading_dif, threshold_dif, sizes)
 
 
 def levels(grid: Grid) -> list[list]:
-    even = [
-        Pattern(tuple(ndtri(np.arange(1, count) / count).tolist()), "even")
-        for count in grid.categories or [DEFAULT_CATEGORIES]
-    ]
     return [
         grid.items,
         patterns(grid.loadings),
-        patterns(grid.thresholds) if grid.thresholds else even,
+        threshold_sets(grid),
         grid.latent_mean,
         grid.latent_sd,
         biases(grid.loading_dif),
         biases(grid.threshold_dif),
-        grid.group_sizes,
+        group_sizes(grid),
     ]
+
+
+def threshold_sets(grid: Grid) -> list[Pattern]:
+    if grid.thresholds:
+        return patterns(grid.thresholds)
+    counts = grid.categories or [_DEFAULT_CATEGORIES]
+    return [Pattern(tuple(ndtri(np.arange(1, count) / count).tolist()), "even") for count in counts]
+
+
+def group_sizes(grid: Grid) -> list[tuple[int, ...]]:
+    """A single number stands for two groups."""
+    return [tuple(sizes * 2 if len(sizes) == 1 else sizes) for sizes in grid.group_sizes]
 
 
 def patterns(given: Sequence[Sequence[float]] | dict[str, list[float]]) -> list[Pattern]:

@@ -13,7 +13,7 @@ from mireport.spec import limits
 from mireport.spec.fields import Mistake
 from mireport.spec.load import load_file, locate
 from mireport.spec.phrases import counted
-from mireport.study.conditions import DEFAULT_CATEGORIES, biases, levels, patterns
+from mireport.study.conditions import biases, group_sizes, levels, patterns, threshold_sets
 from mireport.study.schema import HIGHEST_LOADING, Grid, Study
 from mireport.study.simulate import plan_of
 
@@ -59,8 +59,8 @@ def _mistakes(study: Study) -> Iterator[Mistake]:
 
 
 def _too_large(study: Study, grid: Grid) -> str | None:
-    plan, categories = plan_of(study), max(_categories(grid) or {DEFAULT_CATEGORIES})
-    for sizes in (own * 2 if len(own) == 1 else own for own in grid.group_sizes):
+    plan, categories = plan_of(study), max(_categories(grid))
+    for sizes in group_sizes(grid):
         shape = Shape((max(grid.items),), categories, groups=len(sizes), rows=sum(sizes))
         if (need := simulation_bytes(shape, plan, study.replications)) > limits.MEMORY:
             return too_large(shape, need)
@@ -79,9 +79,7 @@ def _of_names(study: Study) -> Iterator[Mistake]:
 
 
 def _categories(grid: Grid) -> set[int]:
-    return (
-        {len(cuts.values) + 1 for cuts in patterns(grid.thresholds)} if grid.thresholds else {*(grid.categories or ())}
-    )
+    return {len(cuts.values) + 1 for cuts in threshold_sets(grid)}
 
 
 def _of_shapes(grid: Grid) -> Iterator[Mistake]:
@@ -92,9 +90,9 @@ def _of_shapes(grid: Grid) -> Iterator[Mistake]:
     for key, values in [*per_item, ("item_offsets", tuple(grid.item_offsets))]:
         if len(values) > longest:
             yield [key], f"There are {len(values)} values for {longest} items. Give at most one per item."
-    for sizes in grid.group_sizes:
-        groups = max(len(sizes), 2)
-        if sum(sizes) * groups // len(sizes) * longest > MOST_ANSWERS:
+    for sizes in group_sizes(grid):
+        groups = len(sizes)
+        if sum(sizes) * longest > MOST_ANSWERS:
             yield ["group_sizes"], f"A sample would hold over {MOST_ANSWERS:,} answers. Use fewer people or items."
         for key in ("latent_mean", "latent_sd"):
             for values in getattr(grid, key):
