@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 from mireport.analysis import Analysis
 from mireport.battery.conclusion import Source
-from mireport.battery.majorities import Interval
+from mireport.followup.change import Change
 from mireport.followup.conclusions import Conclusion
-from mireport.followup.scores import Difference
 from mireport.results.records.conclusions import (
     ConclusionRateRecord,
     ConclusionRecord,
@@ -28,29 +27,44 @@ def conclusions(analysis: Analysis) -> Iterator[ConclusionRecord]:
                 yield ConclusionRecord(factor=factor, group=groups[group], cause=own)
                 continue
             assert found.source
-            anchored = own.anchored or Difference()
-            yield ConclusionRecord(
-                factor=factor,
-                group=groups[group],
-                finding=own.finding,
-                within_margin=own.within_margin,
-                items_to_overturn=own.items_to_overturn,
-                spread=own.spread,
+            anchored = own.anchored and (own.anchored.d, own.anchored.d_low, own.anchored.d_high)
+            yield replace(
+                conclusion_record(factor, groups[group], own, found.source, anchored),
                 bias_limit=own.bias_limit,
                 bias_trivial=own.bias_trivial,
                 slope_limit=own.slope_limit,
                 correlation_limit=own.correlation_limit,
-                anchored_d=anchored.d,
-                anchored_low=anchored.d_low,
-                anchored_high=anchored.d_high,
-                anchors_disagree=own.anchors_disagree,
-                **interval_fields(own.interval, found.source),
             )
 
 
-def interval_fields(interval: Interval, source: Source) -> dict[str, Any]:
-    limits = {"d" if name == "estimate" else name: float(value) for name, value in interval._asdict().items()}
-    return limits | {"method": source.method, "estimator": source.estimator.name, "model": source.model}
+def conclusion_record(
+    factor: str, group: str, found: Conclusion | Change, source: Source, anchored: tuple[float, float, float] | None
+) -> ConclusionRecord:
+    """With what a difference between groups and a difference in change both have. `anchored` is d and its limits."""
+    interval = found.interval
+    anchored_d, anchored_low, anchored_high = anchored or (None, None, None)
+    return ConclusionRecord(
+        factor=factor,
+        group=group,
+        d=float(interval.estimate),
+        low=float(interval.low),
+        high=float(interval.high),
+        finding=found.finding,
+        within_margin=found.within_margin,
+        items_to_overturn=found.items_to_overturn,
+        lowest_majority=float(interval.lowest_majority),
+        highest_majority=float(interval.highest_majority),
+        equal_low=float(interval.equal_low),
+        equal_high=float(interval.equal_high),
+        spread=found.spread,
+        anchored_d=anchored_d,
+        anchored_low=anchored_low,
+        anchored_high=anchored_high,
+        anchors_disagree=found.anchors_disagree,
+        method=source.method,
+        estimator=source.estimator.name,
+        model=source.model,
+    )
 
 
 def implied(analysis: Analysis) -> Iterator[ImpliedRecord]:

@@ -1,12 +1,13 @@
 """Arms by waves: the rows of `conclusions` and `implied` for the difference in change, and `bias_sources`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mireport.analysis import Analysis
 from mireport.followup.change import Change
 from mireport.results.records.conclusions import ConclusionRecord, ImpliedRecord
 from mireport.results.records.designs import BiasSourceRecord
-from mireport.tables.conclusions import interval_fields
+from mireport.tables.conclusions import conclusion_record
 
 
 def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord]:
@@ -18,21 +19,8 @@ def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord]:
             if not isinstance(own, Change):
                 yield ConclusionRecord(factor=factor, group=arm, cause=own)
                 continue
-            anchored = own.anchored or (None, None, None)
-            yield ConclusionRecord(
-                factor=factor,
-                group=arm,
-                finding=own.finding,
-                within_margin=own.within_margin,
-                items_to_overturn=own.items_to_overturn,
-                spread=own.spread,
-                anchored_d=anchored[0],
-                anchored_low=anchored[1],
-                anchored_high=anchored[2],
-                anchors_disagree=own.anchors_disagree,
-                full_information=own.full_information,
-                **interval_fields(own.interval, own.source),
-            )
+            record = conclusion_record(factor, arm, own, own.source, own.anchored)
+            yield replace(record, full_information=own.full_information)
             for item, (d, low, high) in own.implied.items():
                 yield ImpliedRecord(factor=factor, group=arm, item=scale.items[item], d=d, low=low, high=high)
 
