@@ -1,5 +1,6 @@
 """The tables `latent` and `estimates`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from mireport.models.fitting import Solution
 from mireport.models.parameters import LATENT_KINDS, SECOND_ORDER_KIND, Role
 from mireport.models.standardised import standardised_values
 from mireport.results.records.ladders import EstimateRecord, LatentRecord
+
+_AT_ONCE = 500  # parameters whose covariances are held together, which bounds the memory
 
 
 class _Fitted(NamedTuple):
@@ -41,8 +44,7 @@ def latent(analysis: Analysis) -> Iterator[LatentRecord]:
         ]
         for factor in factors:
             values, covariance = latent_moments(estimator, solution, factor)
-            variances = np.einsum("gii->gi", covariance)
-            errors = np.sqrt(np.where(variances > 0, variances, np.nan))
+            errors = _standard_errors(np.einsum("gii->gi", covariance))
             for group, label in enumerate(analysis.responses.groups):
                 yield LatentRecord(
                     factor=layout.scale.latents[factor],
@@ -67,9 +69,10 @@ def estimates(analysis: Analysis) -> Iterator[EstimateRecord]:
         groups = analysis.responses.groups
         parameters = [*_item_parameters(solution, groups), *_covariances(solution, groups)]
         positions = np.array([parameter.position for parameter in parameters])
-        values, errors = solution.theta.reshape(-1)[positions], standard_errors(estimator, solution, positions)
-        standardised = standardised_values(solution, METHODS[method].link_variance).reshape(-1)
-        for parameter, value, error in zip(parameters, values.tolist(), errors.tolist(), strict=True):
+        values = solution.theta.flat[positions].tolist()
+        errors = _standard_errors(_variances(estimator, solution, positions)).tolist()
+        standardised = standardised_values(solution, METHODS[method].link_variance).flat[positions].tolist()
+        for parameter, value, error, standard in zip(parameters, values, errors, standardised, strict=True):
             yield EstimateRecord(
                 factor=parameter.factor,
                 method=method,
@@ -82,18 +85,20 @@ def estimates(analysis: Analysis) -> Iterator[EstimateRecord]:
                 index=parameter.threshold,
                 estimate=value,
                 se=error,
-                standardised=standardised[parameter.position].item(),
+                standardised=standard,
             )
 
 
-def standard_errors(estimator: Estimator, solution: Solution, positions: np.ndarray) -> np.ndarray:
+def _variances(estimator: Estimator, solution: Solution, positions: np.ndarray) -> np.ndarray:
+    if not solution.model.ties.size:
+        return np.einsum("bii->bi", block_covariances(estimator, solution)).flat[positions]
+    parts = np.array_split(positions, 1 + len(positions) // _AT_ONCE)
+    return np.concatenate([np.diagonal(covariance_at(estimator, solution, part)) for part in parts])
+
+
+def _standard_errors(variances: np.ndarray) -> np.ndarray:
     """NaN for what is fixed."""
-    if solution.model.ties.size:
-        parts = np.array_split(positions.ravel(), 1 + positions.size // 500)
-        variances = np.concatenate([np.diagonal(covariance_at(estimator, solution, part)) for part in parts])
-    else:
-        variances = np.einsum("bii->bi", block_covariances(estimator, solution)).reshape(-1)[positions.ravel()]
-    return np.sqrt(np.where(variances > 0, variances, np.nan)).reshape(positions.shape)
+    return np.sqrt(np.where(variances > 0, variances, np.nan))
 
 
 def _fitted_models(analysis: Analysis, configural: bool) -> Iterator[_Fitted]:
@@ -119,30 +124,29 @@ def _oriented(solution: Solution) -> Solution:
 
 def _item_parameters(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Parameter]:
     """Those that are estimated."""
-    layout, roles = solution.model.layout, solution.model.roles
-    scale = layout.scale
+    layout, roles = solution.model.layout, solution.model.roles.tolist()
+    scale, latents = layout.scale, layout.scale.latents
     factor_of = {column: factor for column, (_, factor) in zip(layout.columns("loading"), scale.loadings, strict=True)}
-    for column, (kind, item) in enumerate(zip(layout.kind.tolist(), layout.owner.tolist(), strict=True)):
+    thresholds = Counter[int]()  # so far, by item
+    for column, (kind, owner) in enumerate(zip(layout.kind.tolist(), layout.owner.tolist(), strict=True)):
+        thresholds[owner] += kind == "threshold"
         if kind in LATENT_KINDS or roles[column] == Role.FIXED:
             continue
         if kind == SECOND_ORDER_KIND:
-            factor, name, other = dict(scale.paths)[item], None, scale.latents[item]
+            factor, item, other = dict(scale.paths)[owner], None, latents[owner]
         else:
-            factor, name, other = factor_of.get(column, scale.factor_of[item]), scale.items[item], None
-        threshold = column - int(layout.columns(kind, [item])[0]) + 1 if kind == "threshold" else None
-        for group, label in enumerate((None,) if roles[column] == Role.EQUAL else groups):
-            if label is not None and not layout.exists[group, column]:
-                continue
-            # A shared parameter is standardised in the first group that was asked its item.
-            place = layout.exists[:, column].argmax() if label is None else group
+            factor, item, other = factor_of.get(column, scale.factor_of[owner]), scale.items[owner], None
+        shared, asked = roles[column] == Role.EQUAL, layout.exists[:, column]
+        # A shared parameter is standardised in the first group that was asked its item.
+        for group in [asked.argmax()] if shared else np.flatnonzero(asked):
             yield _Parameter(
-                position=layout.positions[place, column],
+                position=layout.positions[group, column],
                 kind="residual_variance" if kind == "residual" else kind,
-                factor=scale.latents[factor],
-                group=label,
-                item=name,
+                factor=latents[factor],
+                group=None if shared else groups[group],
+                item=item,
                 other=other,
-                threshold=threshold,
+                threshold=thresholds[owner] if kind == "threshold" else None,
             )
 
 
@@ -156,9 +160,9 @@ def _covariances(solution: Solution, groups: tuple[str, ...]) -> Iterator[_Param
     ):
         of_items = kind == "residual_covariance"
         for block in range(layout.blocks):
+            cells = groups[block * layout.waves : (block + 1) * layout.waves]
             for slot, pair in enumerate(zip(*pairs, strict=True), start=layout.slots[kind].start):
                 (wave, first), (other_wave, second) = (divmod(member, len(names)) for member in pair)
-                cells = groups[block * layout.waves :]
                 if of_items and not layout.asked[block, [first, second]].all():
                     continue
                 yield _Parameter(
