@@ -93,14 +93,14 @@ def rows_by_table(records: Iterable[TableRecord], grouping: str | None = None) -
         table = _TABLE_OF[type(record)]
         row: Row = dict.fromkeys(COLUMNS[table])
         for name, get in _GETTERS[type(record)].items():
-            row[name] = plain(get(record))
+            row[name] = _plain(get(record))
         if grouping is not None and "grouping" in row:
             row["grouping"] = grouping
         tables[table].append(row)
     return tables
 
 
-def plain(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     """NumPy's scalars as Python's, and NaN and the infinities as None."""
     value = value.item() if hasattr(value, "item") else value
     return None if isinstance(value, float) and not math.isfinite(value) else value

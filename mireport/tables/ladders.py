@@ -6,6 +6,7 @@ import numpy as np
 
 from mireport.analysis import Analysis
 from mireport.battery.methods import METHODS, SECOND_ORDER_STEPS
+from mireport.battery.partial import PartialSteps
 from mireport.battery.statistics import Key, OfTest
 from mireport.results.records.consequences import PartialFitRecord, PartialTestRecord
 from mireport.results.records.ladders import FitRecord, MethodVerdictRecord, TestRecord
@@ -72,28 +73,36 @@ def partial_fits(analysis: Analysis) -> Iterator[PartialFitRecord]:
 
 
 def partial_tests(analysis: Analysis) -> Iterator[PartialTestRecord]:
-    plan, name = analysis.choice.plan, analysis.choice.plan.linking
-    by_estimator = {plan.fitting(name): analysis.followup.customary_partial_steps}
-    by_estimator[plan.deciding(name)] = analysis.verdicts.partial_steps
-    for estimator, factor, steps in ((by, *pair) for by, found in by_estimator.items() for pair in found.items()):
-        metric = "partial metric" if steps.frees_loadings else "metric"
-        against, models, hypotheses = ("configural", metric), (metric, "partial"), METHODS[name].item_hypotheses[:2]
-        if higher := factor in analysis.responses.scale.higher:
-            against, (models, hypotheses) = (metric, "partial"), zip(*SECOND_ORDER_STEPS, strict=True)
-        for place in (0, 1) if steps.frees_loadings or higher else (1,):
-            yield PartialTestRecord(
-                factor=analysis.responses.scale.traits[factor],
-                method=name,
-                estimator=estimator,
-                model=models[place],
-                against=against[place],
-                hypothesis=hypotheses[place],
-                test=difference_fields(steps.tests[place], _people_per_group(analysis)),
-                flagged=truth(steps.rejected[place]),
-                deciding=estimator == plan.deciding(name),
-                equal_items=steps.equal_items[place],
-                enough_equal=enough_equal(steps.equal_items[place]),
-            )
+    plan = analysis.choice.plan
+    by_estimator = {plan.fitting(plan.linking): analysis.followup.customary_partial_steps}
+    by_estimator[plan.deciding(plan.linking)] = analysis.verdicts.partial_steps  # in their place, if it is the same
+    for estimator, by_factor in by_estimator.items():
+        for factor, steps in by_factor.items():
+            yield from _partial_tests(analysis, estimator, factor, steps)
+
+
+def _partial_tests(analysis: Analysis, estimator: str, factor: int, steps: PartialSteps) -> Iterator[PartialTestRecord]:
+    plan, scale = analysis.choice.plan, analysis.responses.scale
+    metric = "partial metric" if steps.frees_loadings else "metric"
+    if factor in scale.higher:
+        against, (models, hypotheses) = (metric, "partial"), zip(*SECOND_ORDER_STEPS, strict=True)
+    else:
+        against, models = ("configural", metric), (metric, "partial")
+        hypotheses = METHODS[plan.linking].item_hypotheses[:2]
+    for place in (0, 1) if steps.frees_loadings or factor in scale.higher else (1,):
+        yield PartialTestRecord(
+            factor=scale.traits[factor],
+            method=plan.linking,
+            estimator=estimator,
+            model=models[place],
+            against=against[place],
+            hypothesis=hypotheses[place],
+            test=difference_fields(steps.tests[place], _people_per_group(analysis)),
+            flagged=truth(steps.rejected[place]),
+            deciding=estimator == plan.deciding(plan.linking),
+            equal_items=steps.equal_items[place],
+            enough_equal=enough_equal(steps.equal_items[place]),
+        )
 
 
 def _step_tests(analysis: Analysis, key: Key) -> Iterator[TestRecord]:
