@@ -22,4 +22,4 @@ scale:
 
 calibration:
   replications: 200                   # 25 items are slow to simulate; raise it for a final report
-  methods: [ccfa, grm]                # the two that verdicts rest on
+  methods: [ccfa, grm]                # the one that decides, and one to compare it with

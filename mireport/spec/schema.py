@@ -68,7 +68,7 @@ class Data(Section):
     """The data file and how to read it."""
 
     path: AbsolutePath | None = None
-    """The data file: CSV, TSV, xlsx, xls, ods, sav, zsav, dta, sas7bdat, xpt, rds or Parquet. Relative to the spec."""
+    """The file, relative to the spec: CSV, TSV, xlsx, xls, ods, sav, zsav, dta, sas7bdat, xpt, rds, RData, Parquet."""
     missing_codes: Annotated[list[Code], OneOrMore] = []
     """Numbers or text that mean no answer. They apply to the group column too."""
     sheet: Text | None = None
