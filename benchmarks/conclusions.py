@@ -111,6 +111,8 @@ def cells(part: str) -> Iterator[Cell]:
         yield from (Cell(10, people, styled=True, mean=mean) for people, mean in product(SIZES, (0, 0.5, 1)))
     elif part == "methods":
         yield from (Cell(5, 250, *bias, method=method) for method, bias in product(("grm", "linear"), hardest))
+    else:
+        raise SystemExit(f"There is no part {part}.")
 
 
 def measure(cell: Cell, samples: int, seed: int) -> str:

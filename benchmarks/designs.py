@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from zlib import crc32
 
 import numpy as np
 from scipy.special import expit
 
+from benchmarks.real_answers import CASES
 from mireport.analysis import Analysis, analyse
 from mireport.battery.fits import Fits
 from mireport.battery.plan import Plan
@@ -30,7 +30,6 @@ from mireport.spec.schema import Spec
 
 Draw = Callable[[np.random.Generator], Responses]
 
-CASES = Path("tests/reference/cases")
 ITEMS = tuple(f"x{number}" for number in range(8))
 LOADINGS = np.array([0.7, 0.6, 0.8, 0.55, 0.75, 0.65, 0.8, 0.6])
 CUTS = {"symmetric": np.array([-1.6, -0.7, 0.2, 1.1]), "floor": np.array([-0.4, 0.4, 1.1]), "continuous": None}

@@ -83,7 +83,7 @@ class Benchmark:
         }
         self._cells = 0
 
-    def scales_(self) -> None:
+    def each_scale(self) -> None:
         """Each scale at 2 x 300."""
         rates = []
         for name, (scale, answers) in self.scales.items():
@@ -202,7 +202,13 @@ def show(label: str, rates: Rates, between: str = " | ") -> None:
 
 
 if __name__ == "__main__":
-    sections = {name.strip("_"): name for name in ("scales_", "designs", "styled", "power", "full")}
+    sections = {
+        "scales": Benchmark.each_scale,
+        "designs": Benchmark.designs,
+        "styled": Benchmark.styled,
+        "power": Benchmark.power,
+        "full": Benchmark.full,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     parser.add_argument("--scales", type=Path, help="a folder with scales.json and its files; default: the bfi data")
@@ -212,4 +218,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     benchmark = Benchmark(arguments.scales, arguments.seed, arguments.share, arguments.jobs)
     for section in arguments.sections or sections:
-        getattr(benchmark, sections[section])()
+        sections[section](benchmark)

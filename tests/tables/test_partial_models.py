@@ -1,14 +1,21 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
 from tests.tables.stored import assert_agrees, run_like, stored, the_row
 
 
-@pytest.fixture(scope="module", params=["partial-ccfa", "partial-linear"])
-def pair(request):
-    expected = stored(request.param)
+@cache
+def ours_and_lavaans(name):
+    expected = stored(name)
     partial = {"loadings": expected["free_loadings"], "thresholds": expected["free_locations"]}
     return run_like(expected, partial=partial), expected
+
+
+@pytest.fixture(params=["partial-ccfa", "partial-linear"])
+def pair(request):
+    return ours_and_lavaans(request.param)
 
 
 def test_fits_agree_with_lavaan(pair):
@@ -19,10 +26,7 @@ def test_fits_agree_with_lavaan(pair):
 
 def test_steps_agree_with_lavaan():
     """Of one factor: with several, mireport tests each with the others left free."""
-    expected = stored("partial-ccfa")
-    results = run_like(
-        expected, partial={"loadings": expected["free_loadings"], "thresholds": expected["free_locations"]}
-    )
+    results, expected = ours_and_lavaans("partial-ccfa")
     for test in expected["tests"]:
         found = the_row(results, "partial_tests", estimator="WLSMV", model=test["model"], against=test["against"])
         assert_agrees(found, test, ["model", "against"])
