@@ -1,15 +1,19 @@
 """The Jinja environments of HTML, LaTeX and R, and where their templates come from."""
 
+import hashlib
+import pickle
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 from pydantic import BaseModel
 
@@ -50,6 +54,26 @@ def _is_ours(module: str) -> bool:
     return module.startswith("mireport.")
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """In the user's temporary folder. It only saves time, so a full disk or a damaged file is passed over."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates(syntax: dict[str, Any]) -> jinja2.BytecodeCache | None:
+    """Jinja notices a change of the template or of Python, but not of itself or of its options."""
+    mark = hashlib.sha256(repr((jinja2.__version__, version("mireport"), syntax)).encode()).hexdigest()[:12]
+    with suppress(OSError, RuntimeError):  # there is no folder that is the user's alone
+        return _CompiledTemplates(pattern=f"mireport-{mark}-%s.cache")
+    return None
+
+
 def sandbox(lab_templates: Path | None, **syntax: Any) -> SandboxedEnvironment:
     """A lab's folder comes first, and can extend our file of the same name as `mireport/NAME`."""
     ours = jinja2.FileSystemLoader(TEMPLATES)
@@ -58,6 +82,7 @@ def sandbox(lab_templates: Path | None, **syntax: Any) -> SandboxedEnvironment:
         loader=jinja2.ChoiceLoader([*labs, ours, jinja2.PrefixLoader({"mireport": ours})]),
         undefined=jinja2.StrictUndefined,
         optimized=False,  # folding constants costs more than it saves in one rendering
+        bytecode_cache=None if lab_templates else _compiled_templates(syntax),  # no copy of a lab's text is left
         **syntax,
     )
 

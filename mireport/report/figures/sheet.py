@@ -1,6 +1,6 @@
-"""A drawing in points from the top left, saved by matplotlib.
+"""A drawing in points from the top left: lines and labels, which are SVG's own elements.
 
-An `Axes` with its ticks costs more than a whole figure drawn this way, and a report has dozens of panels.
+matplotlib makes the PDF and PNG. Importing it takes longer than drawing all the figures, so HTML does without.
 """
 
 import io
@@ -11,7 +11,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import cos, pi, sin
-from typing import Any
+from typing import Any, NamedTuple
+
+from lxml import etree
+from lxml.builder import ElementMaker
 
 from mireport.report.figures.fonts import FACE, fonts_for
 from mireport.report.grid import TEXT_WIDTH, ems
@@ -23,6 +26,9 @@ INK, GREY, FAINT, WHITE = "#1a1a1a", "#6b6b6b", "#d9d9d9", "#ffffff"
 TYPE_SIZE = 7.5
 TALLEST = 560.0  # leaves room on a page for the title and the note
 _JOINED_SCRIPTS = re.compile("[\u0590-\u109f\u1780-\u17ff]")  # Hebrew, Arabic and those of South and Southeast Asia
+_FACES = (FACE, "Verdana")
+_SVG = ElementMaker(namespace="http://www.w3.org/2000/svg", nsmap={None: "http://www.w3.org/2000/svg"})
+_ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 _NO_DATE = {"svg": {"Date": None, "Creator": None, "Format": None, "Type": None}, "pdf": {"CreationDate": None}}
 
 
@@ -51,11 +57,25 @@ class Pen:
     fill: str | None = None
 
 
+class _Label(NamedTuple):
+    x: float
+    y: float  # of the baseline
+    text: str
+    align: str
+    size: float
+    turned: bool
+
+    @property
+    def outlined(self) -> bool:
+        """WeasyPrint sets an SVG's letters one by one, which parts those that should join."""
+        return bool(_JOINED_SCRIPTS.search(self.text))
+
+
 class Sheet:
     def __init__(self, height: float) -> None:
         self.width, self.height = TEXT_WIDTH, height
         self._paths: dict[Pen, list[Sequence[Point]]] = defaultdict(list)  # drawn in the order of the pens' first use
-        self._texts: list[tuple[float, float, str, dict[str, Any]]] = []
+        self._labels: list[_Label] = []
 
     def line(self, points: Sequence[Point], pen: Pen) -> None:
         if points:
@@ -76,11 +96,21 @@ class Sheet:
     ) -> None:
         """`y` is the middle of the line; for text turned to read upwards, `x` is."""
         x, y = (x + 0.35 * size, y) if turned else (x, y + 0.35 * size)
-        self._texts.append((x, y, printable(text), {"ha": align, "size": size, "rotation": 90 * turned}))
+        self._labels.append(_Label(x, y, printable(text), align, size, turned))
 
     @cached_property
     def svg(self) -> bytes:
-        return self._save("svg")
+        if any(label.outlined for label in self._labels):
+            return self._save("svg")
+        width, height = f"{self.width:g}", f"{self.height:g}"
+        font = {"font-family": ", ".join([*map(repr, _FACES), "sans-serif"]), "fill": INK}
+        drawing = _SVG.svg(
+            {"width": f"{width}pt", "height": f"{height}pt", "viewBox": f"0 0 {width} {height}"},
+            _SVG.rect(width=width, height=height, fill=WHITE),
+            _SVG.g({"stroke-linejoin": "round"}, *(_svg_path(pen, lines) for pen, lines in self._paths.items())),
+            _SVG.g(font, *(_svg_text(label) for label in self._labels if label.text)),
+        )
+        return etree.tostring(drawing, encoding="utf-8", pretty_print=True)
 
     def export(self, kind: str) -> bytes:
         """As `svg`, `pdf` or `png`, the last at 300 dpi."""
@@ -90,11 +120,11 @@ class Sheet:
         import matplotlib
 
         # An SVG's viewer sets its text in the viewer's own fonts, but for the labels that are drawn as outlines.
-        drawn = [text for _, _, text, _ in self._texts if kind != "svg" or _JOINED_SCRIPTS.search(text)]
+        drawn = [label.text for label in self._labels if kind != "svg" or label.outlined]
         fallbacks = fonts_for(frozenset("".join(drawn)))
         settings: Any = {
             "font.family": ["sans-serif", *fallbacks],
-            "font.sans-serif": [FACE, "Verdana"],
+            "font.sans-serif": list(_FACES),
             "text.parse_math": False,
             "text.usetex": False,
             "savefig.bbox": None,
@@ -129,11 +159,31 @@ class Sheet:
             patch = PathPatch(Path(vertices, codes), transform=points, snap=False, joinstyle="round")
             patch.set(ec=pen.colour, fc=pen.fill or "none", lw=pen.width, ls=(0, pen.dashes) if pen.dashes else "-")
             figure.add_artist(patch)
-        for x, y, text, style in self._texts:
-            label = figure.text(x, y, text, transform=points, color=INK, rotation_mode="anchor", **style)
-            if _JOINED_SCRIPTS.search(text):  # as outlines, since WeasyPrint sets an SVG's letters one by one
-                label.set_path_effects([Normal()])
+        for label in self._labels:
+            text = figure.text(label.x, label.y, label.text, transform=points, color=INK, rotation_mode="anchor")
+            text.set(ha=label.align, size=label.size, rotation=90 * label.turned)
+            if label.outlined:
+                text.set_path_effects([Normal()])
         return figure
+
+
+def _svg_path(pen: Pen, lines: Iterable[Sequence[Point]]) -> Any:
+    ending = "z" if pen.fill else ""
+    outline = "".join("M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line) + ending for line in lines)
+    style = {"fill": pen.fill or "none"}
+    if pen.width:
+        style |= {"stroke": pen.colour, "stroke-width": f"{pen.width:g}"}
+    if pen.dashes:
+        style["stroke-dasharray"] = ",".join(f"{pen.width * length:g}" for length in pen.dashes)
+    return _SVG.path(style, d=outline)
+
+
+def _svg_text(label: _Label) -> Any:
+    x, y = f"{label.x:g}", f"{label.y:g}"
+    style = {"font-size": f"{label.size:g}", "text-anchor": _ANCHORS[label.align]}
+    if label.turned:
+        style["transform"] = f"rotate(-90 {x} {y})"
+    return _SVG.text(label.text, style, x=x, y=y)
 
 
 def text_width(text: str, size: float = TYPE_SIZE) -> float:
