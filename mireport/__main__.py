@@ -6,7 +6,9 @@ import sys
 
 
 def program() -> int:
-    # Imports and the report make many lasting objects and few cycles. Searching them takes a quarter of a short run.
+    # Imports and the report make many lasting objects, and searching them for garbage takes a quarter of a short run.
+    # So only the analysis and simulations collect it, and seldom.
+    gc.disable()
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as on Ctrl-C: stop the workers and tidy up
     from mireport.cli.app import main

@@ -113,7 +113,7 @@ def test_one_bad_spec_does_not_stop_the_others(mireport):
 
 def test_without_pango_the_rest_is_written(mireport, monkeypatch):
     monkeypatch.setattr(pdf, "pango_problem", lambda: "Pango is missing.")
-    output = mireport("run spec.yaml --out out --format pdf,html", 1)
+    output = mireport("run spec.yaml --out out --format pdf,html --replications 2 --jobs 1", 1)
     assert "Warning: Pango" in output and "mireport render" in output
     assert Path("out/report.html").exists() and not Path("out/report.pdf").exists()
 

@@ -1,7 +1,9 @@
 """What `run`, `check` and `render` do, from files to files and an exit status."""
 
+import gc
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -14,6 +16,7 @@ from mireport.errors import InputError
 from mireport.folder.identity import Identity, Origin
 from mireport.folder.names import RESULTS
 from mireport.folder.output import Changes, open_output, refuse_mixing
+from mireport.report.garbage import collection_resumed
 from mireport.shell import command_line
 from mireport.spec import limits
 from mireport.spec.fields import Document
@@ -71,6 +74,7 @@ def run_specs(paths: Sequence[Path], out: Path | None, options: Options) -> int:
                 outcome = for_files(error) if isinstance(error, InputError) else outcome
             entries.append((name, outcome))
             statuses.append(status)
+            gc.collect()  # or each report's layout would stay in memory
             say()
     except KeyboardInterrupt:
         for name in (name for name, outcome in entries if not isinstance(outcome, str)):
@@ -88,7 +92,7 @@ def check_spec(path: Path) -> None:
     from mireport.planning import choose_plan
 
     spec = _load(path)
-    _check_branding(spec, spec.report, spec.report.formats)
+    check_branding(spec, spec.report, spec.report.formats)
     dataset = prepare(spec)
     say(overview(spec, dataset, [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]))
     say(f"\nReady for: {command_line('run', path)}")
@@ -126,13 +130,23 @@ def say_next_steps(written: Sequence[Path]) -> None:
     say(f"Wrote {listing(written)}. Read the spec, then:\n  {check}\n  {run}")
 
 
-def check_output(spec: Document, report: Report, formats: Sequence[str]) -> None:
-    _check_branding(spec, report, formats)
-    if "pdf" in formats:
-        from mireport.report.pdf import pango_problem
+@contextmanager
+def long_work(title: str, advice: str, formats: Sequence[str]) -> Iterator[Callable[[int, int], None]]:
+    """Gives `progress(done, total)`. Once the workers are busy, it loads Pango and warns if there can be no PDF."""
+    from mireport.report.pdf import pango_problem
 
-        if problem := pango_problem():
-            warn(f"Warning: {problem}")
+    unchecked = "pdf" in formats
+    with collection_resumed(), progress_bar(title, advice) as show:
+
+        def progress(done: int, total: int) -> None:
+            nonlocal unchecked
+            if unchecked and done:
+                unchecked = False
+                if problem := pango_problem():
+                    warn(f"Warning: {problem}")
+            show(done, total)
+
+        yield progress
 
 
 def _run(path: Path, folders: Path | Iterable[Path], options: Options) -> tuple[int, Path, Results | str]:
@@ -142,11 +156,11 @@ def _run(path: Path, folders: Path | Iterable[Path], options: Options) -> tuple[
 
     spec = with_replications(_load(path), options.replications)
     formats = options.formats or list(spec.report.formats)
-    check_output(spec, spec.report, formats)
+    check_branding(spec, spec.report, formats)
     with claim(folders, spec) as output:
         folder = output.folder
         ask_to_close(output.check([RESULTS, *expected_files(folder, spec.report.model_dump(), formats)]))
-        with progress_bar("Calibration", _TO_SHORTEN) as progress:
+        with long_work("Calibration", _TO_SHORTEN, formats) as progress:
             results = run(spec, jobs=options.jobs, progress=progress, previous=folder)
         report = report_contents(results, formats)
         verdict = _verdict(results)
@@ -195,7 +209,7 @@ def _column_problems(draft: Spec) -> Sequence[str]:
     return ()
 
 
-def _check_branding(spec: Document, report: Report, formats: Sequence[str]) -> None:
+def check_branding(spec: Document, report: Report, formats: Sequence[str]) -> None:
     if set(formats) <= {"json"}:
         return
     problems = [

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from mireport.cli.cluster import cluster
-from mireport.cli.commands import Options, check_output
+from mireport.cli.commands import Options, check_branding, long_work
 from mireport.cli.folders import DEFAULT_FOLDER, ask_to_close, claim, default_folders, say_changes
-from mireport.cli.terminal import FAILED, progress_bar, say, warn
+from mireport.cli.terminal import FAILED, say, warn
 from mireport.folder.names import RATES, STUDY
 from mireport.report.write import expected_files, store
 from mireport.spec.phrases import counted
@@ -26,12 +26,12 @@ _TO_SHORTEN = (
 def simulate_study(path: Path, out: Path | None, options: Options, scheduler: str | None) -> int:
     study = load_study(path, options.replications)
     formats = options.formats or list(study.report.formats)
-    check_output(study, study.report, formats)
+    check_branding(study, study.report, formats)
     with claim(out or default_folders(DEFAULT_FOLDER, path), study) as output:
         folder = output.folder
         documents = expected_files(folder, study.report.model_dump(), formats, script=False)
         ask_to_close(output.check([RATES, STUDY, *documents]))
-        results = _simulate(study, folder / "replications", options.jobs, scheduler)
+        results = _simulate(study, folder / "replications", formats, options.jobs, scheduler)
         report, summary = study_contents(results, formats), summary_text(results)
         changes = store(output, {RATES: results.to_csv(), STUDY: results.to_json()}, report, remove_stale=True)
     say(summary + "\n")
@@ -41,13 +41,13 @@ def simulate_study(path: Path, out: Path | None, options: Options, scheduler: st
     return FAILED if problems else 0
 
 
-def _simulate(study: Study, folder: Path, jobs: int | None, scheduler: str | None) -> StudyResults:
+def _simulate(study: Study, folder: Path, formats: list[str], jobs: int | None, scheduler: str | None) -> StudyResults:
     conditions = conditions_of(study)
     simulation = Simulation(study, conditions, folder)
     size = f"{counted(len(conditions), 'condition')}, {counted(study.replications, 'replication')} each."
     stored = sum(simulation.stored)
     say(f"{size} Reusing {counted(stored, 'stored replication')}." if stored else size)
-    with cluster(scheduler), progress_bar("The study", _TO_SHORTEN) as progress:
+    with cluster(scheduler), long_work("The study", _TO_SHORTEN, formats) as progress:
         simulation.complete(jobs, progress)
     rates = {
         condition: rates_of(condition, statistics, simulation.plan, study.criteria)

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import gc
 import io
 import logging
 import re
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mireport.report.document import Document, environment
+from mireport.report.garbage import collection_paused
 from mireport.report.pango import missing_pango
 from mireport.report.text import warn_of_missing_letters
 
@@ -36,7 +36,7 @@ def to_pdf(document: Document) -> bytes:
     fonts, fetcher = FontConfiguration(), _fetcher()
     styles = environment(document.look.templates).get_template("pdf.css").render(look=document.look)
     sheet = CSS(string=styles, font_config=fonts, url_fetcher=fetcher)
-    with _noting_missing_letters(), _without_garbage_collection():
+    with _noting_missing_letters(), collection_paused():
         page = HTML(string=_for_print(document), url_fetcher=fetcher)
         return page.write_pdf(stylesheets=[sheet], font_config=fonts)
 
@@ -66,18 +66,6 @@ def _fetcher() -> Any:
             return URLFetcherResponse(url, fonts[url].read_bytes()) if url in fonts else super().fetch(url, headers)
 
     return Fetcher(allowed_protocols={"data"})
-
-
-@contextlib.contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """The layout keeps nearly every object that it makes, so searching them for garbage only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @contextlib.contextmanager
