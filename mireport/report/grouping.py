@@ -95,6 +95,18 @@ class Grouping:
         row = self.row(table, **where)
         return row and row[field]
 
+    @property
+    def listed(self) -> list[str]:
+        """The groups as lists show them: the reference first, but bands of a number from the lowest up."""
+        if self.paired or not any("bands" in part for part in self.reading.get("group_parts", ())):
+            return self.groups
+        as_read = dict.fromkeys([*self.reading["groups"].values(), *self.groups])
+        return [group for group in as_read if group in self.groups]
+
+    def in_order(self, rows: Iterable[Row]) -> list[Row]:
+        places = {group: place for place, group in enumerate(self.listed)}
+        return sorted(rows, key=lambda row: places[row["group"]])
+
     def id(self, name: str) -> str:
         """Unique in the report, and free of users' text, as it also names files."""
         return name if self.alone else f"{name}-{self.place}"

@@ -149,3 +149,17 @@ def test_format_1_is_not_described_by_methods_that_it_lacked(name, page, tmp_pat
     later += ["Cronbach", "Standardised Loadings", "needs no anchors", "survey design"]
     assert [phrase for phrase in later if phrase in text] == []
     assert all(link.text != "results.json" for link in shown.find_class("ref"))
+
+
+def test_bands_are_listed_from_the_lowest_up(page):
+    spec = {
+        "extends": str(SPECS / "bfi-groupings.yaml"),
+        "groups": {"column": "age", "breaks": [20, 30], "reference": "20 to under 30"},
+        "analysis": {"methods": ["ccfa"], "baselines": []},
+        "calibration": {"replications": 0},
+    }
+    report, bands = page(mireport.run(spec, jobs=1)), ["under 20", "20 to under 30", "30 or over"]
+    columns = [[cell.text for cell in table.xpath("tbody/tr/td[1]")] for table in report.iter("table")]
+    of_all_bands = [column for column in columns if sorted(column) == sorted(bands)]
+    assert len(of_all_bands) >= 3 and all(column == bands for column in of_all_bands)
+    assert "across age: under 20 (" in prose(report, "Method")

@@ -60,7 +60,12 @@ def test_prose_is_clean_and_references_are_those_cited(study_page, name):
         (
             "partial",
             "Verdict",
-            ["Partial scalar invariance", "Item c works", "points higher than the Young", "large enough to matter"],
+            [
+                "Partial scalar invariance",
+                "Item c works",
+                "points higher than the group “Young”",
+                "large enough to matter",
+            ],
             ["Item a", "Young group, 95%"],
         ),
         ("calibrated", "Verdict", ["In 50 simulated samples", "calibrated p"], ["not simulated"]),
@@ -104,15 +109,15 @@ def test_without_conclusions_a_poor_base_model_allows_nothing(old_study, page):
 @pytest.mark.parametrize(
     ("bias", "low", "high", "phrase"),
     [
-        (0.3, 0.2, 0.4, "the Old group scores 0.30 points higher than the Young group, 95% CI [0.20, 0.40]"),
-        (-0.3, -0.4, -0.2, "the Old group scores 0.30 points lower than the Young group, 95% CI [0.20, 0.40]"),
+        (0.3, 0.2, 0.4, "the group “Old” scores 0.30 points higher than the group “Young”, 95% CI [0.20, 0.40]"),
+        (-0.3, -0.4, -0.2, "the group “Old” scores 0.30 points lower than the group “Young”, 95% CI [0.20, 0.40]"),
         (
             -0.1,
             -0.4,
             0.2,
-            "average bias in the Old group relative to the Young group is −0.10 points, 95% CI [−0.40, 0.20]",
+            "average bias in the group “Old” relative to the group “Young” is −0.10 points, 95% CI [−0.40, 0.20]",
         ),
-        (-0.3, None, None, "the Old group scores 0.30 points lower than the Young group ("),
+        (-0.3, None, None, "the group “Old” scores 0.30 points lower than the group “Young” ("),
     ],
 )
 def test_direction_of_bias(old_study, bias, low, high, phrase):
@@ -124,8 +129,8 @@ def test_direction_of_bias(old_study, bias, low, high, phrase):
 @pytest.mark.parametrize(
     ("name", "d", "phrase"),
     [
-        ("invariant", -0.5, "Old group is lower than the Young group, d = −0.50"),
-        ("invariant", 0.05, "Old group does not clearly differ from the Young group, d = 0.05"),
+        ("invariant", -0.5, "group “Old” is lower than the group “Young”, d = −0.50"),
+        ("invariant", 0.05, "group “Old” does not clearly differ from the group “Young”, d = 0.05"),
         ("waves", -0.5, "the mean fell, d = −0.50"),
         ("waves", 0.5, "the mean rose, d = 0.50"),
     ],
@@ -206,7 +211,7 @@ def test_aligned_means_name_the_group_that_stands_in_for_the_reference(study, pa
     results = study("many")
     latent = [row for row in results.tables["latent"] if (row["model"], row["group"]) != ("aligned", "Site 0")]
     prose = section(page(replace(results, tables=results.tables | {"latent": latent})), "Appendix")
-    assert "difference from the Site 1 group" in prose and "SD of the Site 1 group" in prose
+    assert "difference from the group “Site 1”" in prose and "SD of the group “Site 1”" in prose
     assert "from the Site 0 group, whose" not in prose and "Means are in SD of the Site 0" not in prose
 
 

@@ -97,7 +97,7 @@ def _series(g: Grouping, look: Look) -> tuple[dict[str, Series], Legend]:
     series = {group: Series.nth(place, g.called(group), look) for place, group in enumerate(g.groups)}
     if len(series) == 2:
         series = {group: Series(entry.label, entry.pen, None) for group, entry in series.items()}
-    return series, Legend(series.values())
+    return series, Legend(series[group] for group in g.listed)
 
 
 def _grid(

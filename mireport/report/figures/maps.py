@@ -57,7 +57,7 @@ def items_by_groups(factor: Factor) -> Sheet | None:
             for parameter in ("loading", "intercept")
         ]
         steps = [step * 10.0**g.magnitude for step in _DEVIATION_STEPS]
-        return _draw(maps, g.groups, factor.item_names, steps, "Size of deviation", g.points)
+        return _draw(maps, g.listed, factor.item_names, steps, "Size of deviation", g.points)
     cells = {
         (row["group"], row["item"]): (row["dmacs_signed"], row["signed_size"] != "negligible")
         for row in factor.rows("effects")

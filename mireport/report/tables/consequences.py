@@ -60,7 +60,7 @@ def differences(g: Grouping) -> Table:
 
     if not g.many:
         return tabulate(
-            sorted(rows, key=lambda row: g.groups.index(row["group"])),
+            g.in_order(rows),
             [
                 group_column(g) if len(g.focal) > 1 else None,
                 words("Basis", "basis", names.BASES.get),

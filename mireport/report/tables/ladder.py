@@ -190,7 +190,7 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
     lines = [
         {"factor": item["factor"], "item": item["item"], "group": group}
         for item in g.rows("items")
-        for group in [None, *g.groups]
+        for group in [None, *g.listed]
         if g.rows("estimates", item=item["item"], group=group, other=None, **where)
     ]
 

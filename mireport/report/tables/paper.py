@@ -55,10 +55,10 @@ def _sample(g: Grouping) -> Table:
     people = [group_column(g), figure(Markup("<i>n</i>"), "n", apa.whole)]
     factors = [factor.name for factor in g.factors]
     if len(factors) > _MOST_FACTORS_ABREAST:
-        lines = [row | {"factor": factor} for factor in factors for row in g.rows("samples")]
+        lines = [row | {"factor": factor} for factor in factors for row in g.in_order(g.rows("samples"))]
         return tabulate(lines, [*people, *total(None)], by_factor(g))
     totals = (column for factor in factors for column in total(factor, factor * (len(factors) > 1)))
-    return tabulate(g.rows("samples"), [*people, *totals])
+    return tabulate(g.in_order(g.rows("samples")), [*people, *totals])
 
 
 def fit(groupings: Sequence[Grouping]) -> Table:
@@ -109,7 +109,7 @@ def loadings(groupings: Sequence[Grouping]) -> Table:
         ends = [loading("Lowest", lambda own: min(own.values())), loading("Highest", lambda own: max(own.values()))]
         head, field = (D_MACS, "dmacs") if len(g.focal) == 1 else (F_MACS, "fmacs")
         return [
-            *(map(in_group, g.groups) if abreast else ends),
+            *(map(in_group, g.listed) if abreast else ends),
             of_item(head, lambda item: g.dmacs(g.value("effects", field, item=item))),
             of_item("Bias", lambda item: names.ITEM_VERDICTS[g.value("verdicts", "invariant", item=item)], True),
         ]

@@ -13,7 +13,7 @@ _MODIFICATIONS_SHOWN = 5
 
 def rows_used(g: Grouping) -> Table:
     return tabulate(
-        g.rows("samples"),
+        g.in_order(g.rows("samples")),
         [
             group_column(g),
             figure("Rows read", "rows_read", apa.whole),
@@ -51,7 +51,7 @@ def merges(g: Grouping, item: str) -> str:
 def counts(g: Grouping) -> Table:
     """With many groups the counts are summed over them."""
     values = sorted({row["value"] for row in g.rows("categories")}) if g.ordinal else []
-    groups = [{}] if g.many else [{"group": group} for group in g.groups]
+    groups = [{}] if g.many else [{"group": group} for group in g.listed]
 
     def count_of(value: float) -> Column:
         def cell(where: Row) -> str | None:
@@ -67,7 +67,7 @@ def counts(g: Grouping) -> Table:
 
 
 def group_fits(g: Grouping) -> Table:
-    return tabulate(g.rows("group_fits"), [group_column(g), *fit_columns(g, judged=True)])
+    return tabulate(g.in_order(g.rows("group_fits")), [group_column(g), *fit_columns(g, judged=True)])
 
 
 def modifications(g: Grouping) -> Table:
