@@ -61,5 +61,5 @@ def analyse(
     rule = Rule(plan, responses.scale, spec.criteria, simulation.null if simulation else None, choice.releases)
     verdicts = judge(battery, rule, ranked)
     rates = error_rates(simulation, rule, jobs) if simulation else []
-    followup = follow_up(spec, battery, rule, verdicts, choice.alignment)
+    followup = follow_up(spec, battery, rule, verdicts, choice.alignment, choice.everyone)
     return Analysis(spec, responses, choice, battery, simulation, ranked, rule, verdicts, rates, followup)

@@ -14,11 +14,11 @@ from mireport.analysis import analyse
 from mireport.api import Results
 from mireport.calibration.design import replications_in_all
 from mireport.calibration.replicate import thread_pools
+from mireport.data.prepare import Grouping
 from mireport.errors import InputError, Notice
 from mireport.planning import choose_plan
 from mireport.results import StoredResults, Tables, rows_by_table
 from mireport.results.records.sample import DepartureRecord, NoticeRecord
-from mireport.sample.responses import Responses
 from mireport.spec.load import departures, load_spec
 from mireport.spec.schema import Spec
 from mireport.tables.collect import tabulate
@@ -57,8 +57,8 @@ def _run(
     previous: str | Path | None,
 ) -> Results:
     dataset = prepare_without_unfit(spec, data)
-    choices = [choose_plan(spec, grouping.responses) for grouping in dataset.groupings]
-    fingerprints = [_fingerprint(spec, grouping.name, grouping.responses) for grouping in dataset.groupings]
+    choices = [choose_plan(spec, grouping.responses, grouping.everyone) for grouping in dataset.groupings]
+    fingerprints = [_fingerprint(spec, grouping) for grouping in dataset.groupings]
     stored = _stored_analyses(previous) if previous and spec.calibration.replications else {}
 
     total = replications_in_all(spec.calibration.replications) * sum(mark not in stored for mark in fingerprints)
@@ -88,9 +88,10 @@ def _data_notices(notices: Iterable[Notice]) -> list[NoticeRecord]:
     return [NoticeRecord(**asdict(notice), stage="data") for notice in notices]
 
 
-def _fingerprint(spec: Spec, name: str, responses: Responses) -> str:
+def _fingerprint(spec: Spec, grouping: Grouping) -> str:
+    answers = [own.fingerprint for own in (grouping.responses, grouping.everyone) if own]
     settings = spec.model_dump_json(include=_ANALYSIS_KEYS), spec.scale.cutoff, spec.scale.factors
-    return hashlib.sha256(repr((name, settings, responses.fingerprint, versions())).encode()).hexdigest()
+    return hashlib.sha256(repr((grouping.name, settings, answers, versions())).encode()).hexdigest()
 
 
 def _stored_analyses(directory: str | Path) -> dict[str, Tables]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mireport.battery.demands import Selective, Strain, TooFew, bearable_method, strain_on_polychorics
+from mireport.battery.fits import Fits
 from mireport.battery.methods import (
     METHODS,
     related_units,
@@ -37,9 +38,16 @@ class Choice:
     left_out: dict[str, str]  # why each method that cannot be run on these data cannot
     notices: tuple[Notice, ...]
     strain: Strain | None = None  # why these data cannot bear pairwise polychoric correlations
+    everyone: Fits | None = None  # of the sample before listwise deletion, by the method that it can bear
 
 
-def choose_plan(spec: Spec, responses: Responses) -> Choice:
+def fits_of(spec: Spec, responses: Responses) -> Fits:
+    """Nothing is fitted until it is asked for."""
+    plan = choose_plan(spec, responses).plan
+    return Fits(plan.summaries(responses), plan, responses.scale)
+
+
+def choose_plan(spec: Spec, responses: Responses, everyone: Responses | None = None) -> Choice:
     _check_identified(spec, responses.scale)
     _check_covariances(spec, responses)
     _check_links(spec, responses)
@@ -84,13 +92,6 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
             notices.append(_method_chosen(strain, responses, bearable))
         elif pairwise:
             notices.append(_method_kept(strain, responses, primary, bearable))
-    if isinstance(strain, Selective) and spec.scale.cutoff:
-        message = (
-            "The shares that screen positive, with and without the bias, are of the people who answered every item. "
-            "Answers are missing here because of other answers, so those people are not typical, and their share can "
-            "be far from everyone's."
-        )
-        notices.append(Notice("cutoff-selective", message, prominent=True))
     methods = list(dict.fromkeys([*methods, primary]))
     plan = Plan.of(
         methods,
@@ -117,7 +118,15 @@ def choose_plan(spec: Spec, responses: Responses) -> Choice:
         notices.append(Notice("no-base-model", message, prominent=True))
     alignment = "alignment" in asked if analysis.methods else len(responses.groups) >= ALIGNMENT_FROM_GROUPS
     alignment = alignment and "alignment" not in left_out
-    return Choice(plan, alignment, _releases(spec, scale), left_out, tuple(notices), strain)
+    return Choice(
+        plan,
+        alignment,
+        _releases(spec, scale),
+        left_out,
+        tuple(notices),
+        strain,
+        fits_of(spec, everyone) if everyone else None,
+    )
 
 
 def strain_clause(strain: Strain, responses: Responses) -> str:

@@ -11,8 +11,7 @@ from mireport.battery.runaways import find_runaways
 from mireport.data.grouping.selection import Unfit
 from mireport.data.prepare import Dataset, prepare
 from mireport.errors import InputError
-from mireport.planning import choose_plan
-from mireport.sample.responses import Responses
+from mireport.planning import fits_of
 from mireport.spec.schema import Spec
 
 if TYPE_CHECKING:
@@ -20,20 +19,18 @@ if TYPE_CHECKING:
 
 
 def prepare_without_unfit(spec: Spec, data: "pd.DataFrame | None") -> Dataset:
-    def fits_of(responses: Responses) -> Fits:
-        plan = choose_plan(spec, responses).plan
-        return Fits(plan.summaries(responses), plan, responses.scale)
-
     def without(name: str, unfit: Unfit) -> Fits | None:
         """None if the factor, its anchors or its covariances cannot spare these items."""
         with suppress(InputError):
             for grouping in prepare(spec, data, {name: unfit}).groupings:
                 if grouping.name == name:
-                    return fits_of(grouping.responses)
+                    return fits_of(spec, grouping.responses)
         return None
 
     dataset = prepare(spec, data)
-    unfit = {own.name: _find_unfit(fits_of(own.responses), partial(without, own.name)) for own in dataset.groupings}
+    unfit = {
+        own.name: _find_unfit(fits_of(spec, own.responses), partial(without, own.name)) for own in dataset.groupings
+    }
     return prepare(spec, data, unfit) if any(map(any, unfit.values())) else dataset
 
 

@@ -1,7 +1,7 @@
 """From a spec and its data to the answers of each grouping, with a notice for all that was done or found."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from mireport.data.coding.direction import Correlations
 from mireport.data.describe import describe
 from mireport.data.disclosure import quoting_cells
 from mireport.data.grouping.designs import Design
-from mireport.data.grouping.selection import Comparison, Selection, Unfit, answering, select
+from mireport.data.grouping.selection import Comparison, Group, Selection, Unfit, answering, select
 from mireport.data.grouping.waves import ABSENT
 from mireport.data.keep import keep_rows
 from mireport.data.pattern import loading_pattern
@@ -41,6 +41,7 @@ class Grouping:
     notices: tuple[Notice, ...]
     tables: dict[str, list[dict[str, Any]]]  # samples, items and categories
     rows_read: int
+    everyone: Responses | None  # before listwise deletion, if that left anybody out
 
 
 @dataclass(frozen=True)
@@ -112,18 +113,15 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
         codes=tuple(answers.codes.tolist()) if answers.ordinal else (),
     )
     _check_identified(spec, scale, comparison)
-    groups = [sample.people.with_answers(np.ascontiguousarray(sample.answers)) for sample in selection.samples]
-    alone = [Correlations.of(group.answers) for group in groups]
+    alone = [Correlations.of(sample.answers) for sample in selection.samples]
     pooled = Correlations.pooled(alone)
     turned = frozenset(
         item for factor in range(len(scale.factors)) for item in pooled.turned(scale.members(factor), names)
     )
-    labels = tuple(sample.label for sample in selection.samples)
     scale = replace(scale, turned=turned)
     scale = replace(scale, turned_factors=frozenset(_turned_factors(scale, pooled)))
     refuse(turned_problems(spec, scale))
-    responses = Responses.of_people(scale, labels, groups, comparison.paired)
-    responses = replace(responses, crossing=comparison.crossing(selection.samples), partners=comparison.partners)
+    responses = _responses(scale, comparison, selection.samples)
     notices = (
         *comparison.notices,
         *selection.notices,
@@ -136,7 +134,14 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
         notices=tuple(replace(notice, grouping=comparison.name) for notice in notices),
         tables=describe(comparison.name, responses, selection.samples, items),
         rows_read=comparison.rows_read,
+        everyone=_responses(scale, comparison, selection.everyone) if selection.everyone else None,
     )
+
+
+def _responses(scale: Scale, comparison: Comparison, samples: Sequence[Group]) -> Responses:
+    groups = [sample.people.with_answers(np.ascontiguousarray(sample.answers)) for sample in samples]
+    responses = Responses.of_people(scale, tuple(sample.label for sample in samples), groups, comparison.paired)
+    return replace(responses, crossing=comparison.crossing(samples), partners=comparison.partners)
 
 
 def _turned_factors(scale: Scale, pooled: Correlations) -> Iterator[int]:

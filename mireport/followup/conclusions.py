@@ -13,6 +13,7 @@ from mireport.battery.pattern_lines import implying_items
 from mireport.followup.anchor_sets import AnchorSet, declared_set, rival_sets
 from mireport.followup.bias import Bias
 from mireport.followup.cutoffs import Screening, screen
+from mireport.followup.everyone import Totals
 from mireport.followup.item_bias import ItemBias, association_limits, item_biases
 from mireport.followup.ranking import Ranking, rank_groups
 from mireport.followup.scores import Difference
@@ -49,7 +50,7 @@ class FactorConclusions:
     screening: list[Screening] = field(default_factory=list)  # per group, if the factor has a cutoff
 
 
-def conclude(spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int) -> FactorConclusions:
+def conclude(spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int, totals: Totals) -> FactorConclusions:
     sizes, margin, name = fits.responses.sizes, spec.criteria.margin, fits.scale.traits[factor]
     source, weak = source_of(fits, factor), np.broadcast_to(fits.reliabilities(factor) < LOWEST_RELIABILITY, len(sizes))
     unsound = fits.unsound(factor)
@@ -73,7 +74,8 @@ def conclude(spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int
     if name in spec.scale.cutoff:
         whole = len(spec.scale.items_of(name)) == len(fits.scale.members(factor))
         lines = source.lines if source and source.lines.asked is None else None
-        found = replace(found, screening=screen(fits.responses, factor, spec.scale.cutoff[name], whole, lines, focal))
+        shares = screen(fits.responses, factor, spec.scale.cutoff[name], whole, lines, focal, totals)
+        found = replace(found, screening=shares)
     return found
 
 

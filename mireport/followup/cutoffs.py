@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from mireport.battery.implied import Contrasts, ItemLines
 from mireport.battery.majorities import Majorities
+from mireport.followup.everyone import Replicated, Totals, jackknife_variance
 from mireport.followup.scores import answer_weights, quantile_95, total_of
 from mireport.followup.weighted import WeightedScores
 from mireport.models.expected import NODES, WEIGHTS
@@ -31,7 +32,7 @@ class Share(NamedTuple):
 class Screening(NamedTuple):
     """Of one group."""
 
-    people: int  # with all of the items answered
+    people: int  # whom the share is of
     observed: Share = Share()
     change: Share = Share()  # without the bias
     unbiased: Share = Share()
@@ -39,7 +40,13 @@ class Screening(NamedTuple):
 
 
 def screen(
-    responses: Responses, factor: int, cutoff: float, whole: bool, lines: ItemLines | None, linked: Sequence[int]
+    responses: Responses,
+    factor: int,
+    cutoff: float,
+    whole: bool,
+    lines: ItemLines | None,
+    linked: Sequence[int],
+    everyone: Totals,
 ) -> list[Screening]:
     """`whole` says that none of the factor's items was left out, and `linked` are the groups with a conclusion."""
     coded = responses.in_codes()
@@ -52,20 +59,24 @@ def screen(
         if not (whole and len(totals)):
             found.append(Screening(len(totals), cause="no-complete-rows" if whole else "item-left-out"))
             continue
-        observed = _observed(WeightedScores((totals >= cutoff).astype(float), responses.people[group].take(complete)))
-        if group == 0:
-            found.append(Screening(len(totals), observed, Share(0.0, 0.0, 0.0), observed))
-        elif shares_a_factor:
-            found.append(Screening(len(totals), observed, cause="several-factors"))
-        elif lines and group in linked:
-            change = _change(_Totals(responses, factor, lines, cutoff), group)
-            found.append(Screening(len(totals), observed, change, _added(observed, change)))
+        if everyone and (estimated := everyone[group]):
+            people, observed = estimated.people, _estimated(estimated)
         else:
-            found.append(Screening(len(totals), observed, cause="no-link"))
+            positive = WeightedScores((totals >= cutoff).astype(float), responses.people[group].take(complete))
+            people, observed = len(totals), _observed(positive)
+        if group == 0:
+            found.append(Screening(people, observed, Share(0.0, 0.0, 0.0), observed))
+        elif shares_a_factor:
+            found.append(Screening(people, observed, cause="several-factors"))
+        elif lines and group in linked:
+            change = _change(_ModelTotals(responses, factor, lines, cutoff), group)
+            found.append(Screening(people, observed, change, _added(observed, change)))
+        else:
+            found.append(Screening(people, observed, cause="no-link"))
     return found
 
 
-class _Totals:
+class _ModelTotals:
     """The model's distribution of one factor's total. Residuals are taken as independent."""
 
     def __init__(self, responses: Responses, factor: int, lines: ItemLines, cutoff: float) -> None:
@@ -112,7 +123,7 @@ class _Totals:
         )
 
 
-def _change(totals: _Totals, group: int) -> Share:
+def _change(totals: _ModelTotals, group: int) -> Share:
     """The limits move the group's mean and its SD, one at a time, as far as any majority of the items allows."""
     pair = Contrasts.between(np.array([[0, group]]), totals.responses.sizes)
     links = Majorities(totals.lines.differences(pair)), Majorities(totals.lines.loading_angles(pair))
@@ -138,7 +149,18 @@ def _observed(positive: WeightedScores) -> Share:
     share, people = min(positive.mean, 1), float(len(positive))
     if positive.people.design:  # where all or none are positive, only the weights can be allowed for
         people /= max(positive.design_effect, 1) if np.ptp(positive.values) else np.mean(positive.people.weights**2)
-    added = quantile_95(variance_df([positive.people])) ** 2 / people
+    return _wilson(share, people, variance_df([positive.people]))
+
+
+def _estimated(totals: Replicated) -> Share:
+    """At the size of a complete sample that would be as precise."""
+    share, variance = float(np.clip(totals.share[0], 0, 1)), jackknife_variance(totals.share)
+    design_effect = variance * totals.people / (share * (1 - share)) if 0 < share < 1 else 1
+    return _wilson(share, totals.people / np.maximum(design_effect, 1), totals.df)
+
+
+def _wilson(share: float, people: float, df: float) -> Share:
+    added = quantile_95(df) ** 2 / people
     centre, reach = share + added / 2, np.sqrt(added * share * (1 - share) + added**2 / 4)
     return Share(share, *np.clip(np.array([centre - reach, centre + reach]) / (1 + added), [0, share], [share, 1]))
 

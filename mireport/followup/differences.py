@@ -8,6 +8,7 @@ import numpy as np
 from mireport.battery.fits import Fits
 from mireport.battery.methods import FULL_INFORMATION, METHODS
 from mireport.battery.partial import Release, fit_partial, fit_second_order
+from mireport.followup.everyone import Totals, everyones_differences
 from mireport.followup.latent import latent_differences
 from mireport.followup.scores import Difference, observed_differences
 from mireport.models.estimators import Estimator
@@ -26,12 +27,15 @@ class GroupDifference(NamedTuple):
     excludes_zero: bool | None  # of d's interval
 
 
-def group_differences(fits: Fits, verdicts: Verdicts, partial: Mapping[int | None, Solution]) -> list[GroupDifference]:
+def group_differences(
+    fits: Fits, verdicts: Verdicts, partial: Mapping[int | None, Solution], totals: Sequence[Totals]
+) -> list[GroupDifference]:
     # Beside a partial model the scalar one is of the same method, so that only the releases set them apart.
     name = fits.plan.linking if partial else fits.plan.primary
     method, found = METHODS[name], []
     for factor in range(len(fits.scale.traits)):
-        found += _by_group(factor, "observed", observed_differences(fits.responses, factor))
+        observed = everyones_differences(totals[factor]) or observed_differences(fits.responses, factor)
+        found += _by_group(factor, "observed", observed)
         if ladder := fits.ladder(name, None if method.joint else factor):
             scalar = ladder.solution(method.on(fits.scale, factor).means_model)
             found += _latent(fits, factor, "scalar", ladder.estimator(fits.plan.deciding(name)), scalar)

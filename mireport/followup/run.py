@@ -1,6 +1,6 @@
 """All follow-up analyses of one grouping, in the order in which they need each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from mireport.followup.change import Change, changes
 from mireport.followup.conclusions import FactorConclusions, conclude
 from mireport.followup.differences import GroupDifference, full_information_change, group_differences
 from mireport.followup.dropout import Dropout, dropout_tests
+from mireport.followup.everyone import everyones_totals, selectively_deleted
 from mireport.followup.totals import Total, observed_totals
 from mireport.followup.wording_factor import WordingFactor, better_with_wording_factor
 from mireport.spec.schema import Spec
@@ -35,6 +36,8 @@ class FollowUp:
     group_fits: list[Estimate | None]  # each group alone
     reliabilities: np.ndarray  # (traits, groups, ω / ω hierarchical / explained common variance)
     totals: list[list[Total]]  # per trait and group
+    estimated_totals: list[int]  # the traits whose totals are estimated for everyone, as complete rows are not typical
+    undeleted: bool  # the conclusions and totals are with the people whom listwise deletion left out
     residual_correlations: dict[int, np.ndarray]  # by group, (items, items)
     bias: Bias
     conclusions: list[FactorConclusions]  # per trait
@@ -53,7 +56,10 @@ class FollowUp:
         return list(dict.fromkeys(test.wave for test in self.dropout if test.related))
 
 
-def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, align: bool) -> FollowUp:
+def follow_up(
+    spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, align: bool, everyone: Fits | None
+) -> FollowUp:
+    """`everyone` is of the sample before listwise deletion, if that left anybody out."""
     fits, responses = battery.fits, battery.fits.responses
     partial_models = {
         part: fit_partial(linking.ladder, linking.ladder.items, verdicts.releases)
@@ -62,23 +68,33 @@ def follow_up(spec: Spec, battery: Battery, rule: Rule, verdicts: Verdicts, alig
     }
     partial = {part: scalar for part, models in partial_models.items() if (scalar := models.usable_scalar)}
     group_fits = [fit_alone(responses, rule.plan, group) for group in range(len(responses.groups))]
-    dropout = dropout_tests(responses, rule.criteria.alpha)
+    dropout = dropout_tests((everyone or fits).responses, rule.criteria.alpha)
     selective = any(test.related for test in dropout)
     bias = measure_bias(battery, rule, verdicts, partial)
+    concluding = everyone if everyone and (selective or selectively_deleted(everyone.responses)) else fits
+    totals = [
+        everyones_totals(concluding.responses, trait, spec.scale.cutoff.get(name))
+        for trait, name in enumerate(responses.scale.traits)
+    ]
+    conclusions = [conclude(spec, concluding, verdicts, bias, trait, totals[trait]) for trait in rule.traits]
+    if concluding is not fits:  # the rivals would not be those of the anchors that the items were tested against
+        conclusions = [replace(own, rival_anchors=[]) for own in conclusions]
     return FollowUp(
         partial_models=partial_models,
         customary_partial_steps=customary_steps(battery, rule, verdicts.partial_steps),
         group_fits=group_fits,
         reliabilities=reliabilities(fits, group_fits),
-        totals=[observed_totals(responses, trait) for trait in rule.traits],
+        totals=[observed_totals(concluding.responses, trait, totals[trait]) for trait in rule.traits],
+        estimated_totals=[trait for trait in rule.traits if totals[trait]],
+        undeleted=concluding is not fits,
         residual_correlations=residual_correlations(fits, group_fits),
         bias=bias,
-        conclusions=[conclude(spec, fits, verdicts, bias, factor) for factor in rule.traits],
-        differences=group_differences(fits, verdicts, partial),
+        conclusions=conclusions,
+        differences=group_differences(fits, verdicts, partial, totals),
         dropout=dropout,
-        full_information=full_information_change(fits, verdicts.releases) if selective else [],
+        full_information=full_information_change(concluding, verdicts.releases) if selective else [],
         changes=[
-            changes(fits, trait, spec.criteria.margin, method_declared=spec.analysis.primary is not None)
+            changes(concluding, trait, spec.criteria.margin, method_declared=spec.analysis.primary is not None)
             for trait in (rule.traits if is_trial(responses) else ())
         ],
         bias_sources=list(bias_sources(fits, verdicts, rule.criteria.alpha)),

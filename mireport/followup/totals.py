@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mireport.followup.everyone import Totals
 from mireport.followup.scores import total_of
 from mireport.followup.weighted import WeightedScores
 from mireport.sample.responses import Responses
 
 
 class Total(NamedTuple):
-    people: int  # with all of the items answered
+    people: int  # whom it is of
     mean: float = np.nan
     sd: float = np.nan
     alpha: float = np.nan
 
 
-def observed_totals(responses: Responses, factor: int) -> list[Total]:
+def observed_totals(responses: Responses, factor: int, everyone: Totals) -> list[Total]:
     """Per group, in the file's codes. One that was not asked an item has no total, and like ω the α of the rest."""
     coded = responses.in_codes()
     members = list(responses.scale.members(factor))
@@ -28,6 +29,9 @@ def observed_totals(responses: Responses, factor: int) -> list[Total]:
         scores = WeightedScores.of(total_of(coded, factor, answers), people)
         mean, sd = (scores.mean, np.sqrt(scores.variance)) if len(scores) > 1 else (np.nan, np.nan)
         totals.append(Total(len(scores), mean, sd, alpha))
+    for group, own in enumerate(everyone):
+        if own:
+            totals[group] = Total(own.people, own.mean[0], np.sqrt(own.variance[0]), own.alpha[0])
     return totals
 
 

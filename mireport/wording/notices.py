@@ -30,6 +30,8 @@ def analysis_notices(analysis: Analysis) -> Iterator[Notice]:
         _no_calibration,
         _groups_alone,
         _dropout,
+        _undeleted,
+        _estimated_totals,
         _alignment,
     )
     yield from pattern_notices(analysis)
@@ -132,8 +134,7 @@ def _correlations(analysis: Analysis) -> Iterator[Notice]:
             if not observed.all():
                 message = (
                     f"In {label}, {np.count_nonzero(~observed)} of the {len(observed)} pairs of items were not "
-                    "answered "
-                    "together. Their correlations are left out of the fit and of its degrees of freedom."
+                    "answered together. Their correlations are left out of the fit and of its degrees of freedom."
                 )
                 yield Notice("pairs-unobserved", message, group=group)
             elif (lowest := np.linalg.eigvalsh(matrix)[0]) < 0:
@@ -178,9 +179,9 @@ def _two_ladders(analysis: Analysis) -> Iterator[Notice]:
         )
     else:
         message = (
-            "At the nominal level ccfa-wu rejects invariance and ccfa does not. ccfa-wu lets the unique "
-            "variances differ "
-            "and tests the rest in narrower steps, so it can find a small difference that ccfa's broader tests miss."
+            "At the nominal level ccfa-wu rejects invariance and ccfa does not. ccfa-wu lets the unique variances "
+            "differ and tests the rest in narrower steps, so it can find a small difference that ccfa's broader tests "
+            "miss."
         )
     yield Notice("ladders-disagree", message)
 
@@ -212,7 +213,8 @@ def _groups_alone(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _dropout(analysis: Analysis) -> Iterator[Notice]:
-    if not (waves := [analysis.responses.groups[wave] for wave in analysis.followup.selective_waves]):
+    waves = [analysis.responses.groups[wave] for wave in analysis.followup.selective_waves]
+    if not waves or analysis.followup.undeleted:
         return
     responses, plan = analysis.responses, analysis.choice.plan
     if responses.partners:
@@ -229,7 +231,7 @@ def _dropout(analysis: Analysis) -> Iterator[Notice]:
             f"Pairwise WLSMV assumes that {absence} is completely at random, so the verdicts of {listing(pairwise)} "
             f"are in doubt, as are the effect sizes and the latent {gap} from them. "
         )
-    message += observed
+    message += "" if analysis.followup.estimated_totals else observed
     if is_trial(responses):
         message += "The difference in change is by full information, which allows for dropout on earlier answers."
     elif analysis.followup.full_information:
@@ -237,6 +239,27 @@ def _dropout(analysis: Analysis) -> Iterator[Notice]:
     else:
         message += f"The linear full-information model that would allow for this failed: no {gap} here can be trusted."
     yield Notice("selective-dropout", message, prominent=True)
+
+
+def _undeleted(analysis: Analysis) -> Iterator[Notice]:
+    if analysis.followup.undeleted:
+        message = (
+            "The people whom listwise deletion left out had answered differently from the rest, so the conclusions, "
+            "total scores and any screening shares are with them. The exact tests, the effect sizes and the models’ "
+            "latent means are without them, and in doubt: set analysis.missing to available."
+        )
+        yield Notice("listwise-selective", message, prominent=True)
+
+
+def _estimated_totals(analysis: Analysis) -> Iterator[Notice]:
+    if names := [analysis.responses.scale.traits[trait] for trait in analysis.followup.estimated_totals]:
+        screened = any(name in analysis.spec.scale.cutoff for name in names)
+        message = (
+            f"Those who answered all items of {listing(names)} were not typical, so the total score’s mean, SD, "
+            f"α{', share at or over the cutoff' * screened} and observed difference were estimated for everyone by "
+            "full information, which assumes that an answer’s absence depends only on answers that were given."
+        )
+        yield Notice("totals-estimated", message, prominent=screened)
 
 
 def _alignment(analysis: Analysis) -> Iterator[Notice]:

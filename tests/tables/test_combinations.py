@@ -64,13 +64,6 @@ def test_a_turned_item_counts_in_a_total_as_a_reversed_one_does_though_an_answer
     assert found.reliability.total_mean.tolist() == pytest.approx(totals.groupby(data.g).mean().tolist())
 
 
-def test_screening_shares_of_untypical_complete_rows_are_called_so():
-    data, factors = study([6])
-    assert "cutoff-selective" not in set(run(data, factors=factors, cutoff={"A": 20}).notices.code)
-    data.loc[(data.a0 >= 4) & (data.index % 5 > 0), ["a2", "a3"]] = np.nan
-    assert "cutoff-selective" in set(run(data, factors=factors, cutoff={"A": 20}).notices.code)
-
-
 def test_bias_is_planted_only_in_items_that_the_group_was_asked():
     scale = Scale(tuple("abcdefghij"), ("F",), (0,) * 10)
     biased = np.array([biased_items(scale, turn, [0, 4, 5]) for turn in range(7)])

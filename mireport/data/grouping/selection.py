@@ -112,11 +112,12 @@ class Selection:
     samples: tuple[Group, ...]  # reference first, with the analysed rows and items only
     items: tuple[int, ...]
     notices: tuple[Notice, ...]
+    everyone: tuple[Group, ...]  # the same groups before listwise deletion; none if that left nobody out
 
 
 def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
     """Leaving out an item changes which rows are usable, so the steps repeat until nothing more goes."""
-    items = list(range(len(answers.items)))
+    items, listwise = list(range(len(answers.items))), spec.analysis.missing == "listwise"
     left_out: dict[int, Notice] = {}
     # An item may be missing by design between groups, and where each item measures one factor.
     by_design = not comparison.paired and loading_pattern(spec.scale, answers.items).is_simple
@@ -126,8 +127,9 @@ def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
         # Before listwise deletion, which would empty a wave that lacks one item.
         faults = dict(_faulty_items(answers, comparison, samples, items, by_design))
         if not faults:
-            samples, dropped = _usable_rows(comparison, samples, spec.analysis.missing == "listwise")
-            samples, small = _large_enough(comparison, samples, spec.analysis.missing == "listwise")
+            undeleted = samples
+            samples, dropped = _usable_rows(comparison, samples, listwise)
+            samples, small = _large_enough(comparison, samples, listwise)
             notices += dropped + small
             faults = dict(_faulty_items(answers, comparison, samples, items, by_design))
         if not faults:
@@ -152,7 +154,11 @@ def select(spec: Spec, answers: Answers, comparison: Comparison) -> Selection:
         if len(samples) > 2 and fault.code != "item-copied" and not comparison.arm_column:
             message += f" To keep the item, leave the {comparison.unit} out instead."
         notices.append(replace(fault, message=message))
-    return Selection(tuple(samples), tuple(items), tuple(notices))
+    everyone: list[Group] = []
+    if any(notice.code == "listwise" for notice in notices):
+        by_label = {sample.label: sample for sample in undeleted}
+        everyone = _usable_rows(comparison, [by_label[sample.label] for sample in samples], listwise=False)[0]
+    return Selection(tuple(samples), tuple(items), tuple(notices), tuple(everyone))
 
 
 def largest(sizes: Mapping[str, int]) -> str:
