@@ -21,6 +21,14 @@ def change_contrasts(responses: Responses) -> Contrasts:
     return Contrasts(cells, weights, np.tile(people / people.sum(), (len(focal), 1)))
 
 
+def arm_changes(responses: Responses) -> Contrasts:
+    """Each arm's own change, the reference arm's first, in the same unit."""
+    arms, firsts = responses.arms, np.arange(responses.arms) * responses.waves
+    people = np.append(responses.sizes[firsts], 0)
+    cells = np.column_stack([np.tile(firsts, (arms, 1)), firsts + responses.waves - 1])
+    return Contrasts(cells, np.column_stack([-np.eye(arms), np.ones(arms)]), np.tile(people / people.sum(), (arms, 1)))
+
+
 def leading_contrasts(responses: Responses) -> Contrasts:
     """Those that the report leads with."""
     return change_contrasts(responses) if is_trial(responses) else Contrasts.with_reference(responses.sizes)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mireport.battery.change import change_contrasts
+from mireport.battery.change import arm_changes, change_contrasts
 from mireport.battery.conclusion import Source, source_of
 from mireport.battery.fits import Fits
 from mireport.battery.implied import Contrasts
@@ -47,6 +47,16 @@ def changes(fits: Fits, factor: int, margin: float, method_declared: bool) -> li
         else:
             results.append(_change(fits, *found, arm, margin) if found else "failed")
     return results
+
+
+def own_changes(fits: Fits, factor: int, method_declared: bool) -> dict[int, Interval]:
+    """By arm, in the unit of the difference in change and estimated as that is."""
+    contrasts = arm_changes(fits.responses)
+    if not (found := _implied(fits, factor, contrasts, method_declared)):
+        return {}
+    doubtful = fits.unsound(factor) | (fits.reliabilities(factor) < LOWEST_RELIABILITY)
+    intervals = zip(*Majorities(found[1]).interval, strict=True)
+    return {arm: Interval(*own) for arm, own in enumerate(intervals) if not doubtful[contrasts.cells[arm]].any()}
 
 
 def _change(fits: Fits, source: Source, implied: Implied, arm: int, margin: float) -> Change:

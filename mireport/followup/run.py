@@ -8,6 +8,7 @@ from mireport.battery.alone import fit_alone
 from mireport.battery.change import is_trial
 from mireport.battery.faults import mean_inflation
 from mireport.battery.fits import Estimate, Fits
+from mireport.battery.majorities import Interval
 from mireport.battery.methods import METHODS
 from mireport.battery.partial import PartialModels, PartialSteps, fit_partial
 from mireport.battery.run import Battery
@@ -15,7 +16,7 @@ from mireport.followup.alignment import AlignedFactor, align_factors
 from mireport.followup.base_model import reliabilities, residual_correlations
 from mireport.followup.bias import Bias, measure_bias
 from mireport.followup.bias_sources import BiasSource, bias_sources
-from mireport.followup.change import Change, changes
+from mireport.followup.change import Change, changes, own_changes
 from mireport.followup.conclusions import FactorConclusions, conclude
 from mireport.followup.differences import GroupDifference, full_information_change, group_differences
 from mireport.followup.dropout import Dropout, dropout_tests
@@ -45,6 +46,7 @@ class FollowUp:
     dropout: list[Dropout]
     full_information: list[GroupDifference]  # the change under selective dropout
     changes: list[list[Change | NoConclusion]]  # in a trial, per trait and focal arm
+    arm_changes: list[dict[int, Interval]]  # in a trial, per trait and by arm
     bias_sources: list[BiasSource]
     aligned: dict[int, AlignedFactor | None]  # by factor, if alignment was asked for; None where it failed
     mean_inflation: list[float]  # per trait, in the scalar model: how far side factors inflate its mean's variance
@@ -79,6 +81,7 @@ def follow_up(
     conclusions = [conclude(spec, concluding, verdicts, bias, trait, totals[trait]) for trait in rule.traits]
     if concluding is not fits:  # the rivals would not be those of the anchors that the items were tested against
         conclusions = [replace(own, rival_anchors=[]) for own in conclusions]
+    of_trial, declared = rule.traits if is_trial(responses) else (), spec.analysis.primary is not None
     return FollowUp(
         partial_models=partial_models,
         customary_partial_steps=customary_steps(battery, rule, verdicts.partial_steps),
@@ -93,10 +96,8 @@ def follow_up(
         differences=group_differences(fits, verdicts, partial, totals),
         dropout=dropout,
         full_information=full_information_change(concluding, verdicts.releases) if selective else [],
-        changes=[
-            changes(concluding, trait, spec.criteria.margin, method_declared=spec.analysis.primary is not None)
-            for trait in (rule.traits if is_trial(responses) else ())
-        ],
+        changes=[changes(concluding, trait, spec.criteria.margin, declared) for trait in of_trial],
+        arm_changes=[own_changes(concluding, trait, declared) for trait in of_trial],
         bias_sources=list(bias_sources(fits, verdicts, rule.criteria.alpha)),
         aligned=align_factors(battery, rule, verdicts, group_fits) if align else {},
         mean_inflation=[_mean_inflation(fits, trait) for trait in rule.traits],

@@ -317,7 +317,7 @@ class Change(Grouping):
         return with_noun(group, "group")
 
     def rows(self, table: str, **where: Any) -> list[Row]:
-        own = table in ("conclusions", "implied", "pairs", "ranks")
+        own = table in ("conclusions", "implied", "pairs", "ranks", "arm_changes")
         return super().rows(table, **where) if own else self._trial.rows(table, **where)
 
 
@@ -351,8 +351,9 @@ class Factor:
 
     @property
     def change_in_arms(self) -> dict[str, Row]:
-        """From the first wave to the last."""
-        return self._between_cells(lambda first: (first + len(self.grouping.waves) - 1, first))
+        """From the first wave to the last. Results without `arm_changes` have it only in each arm's own SD."""
+        own = {row["group"]: row for row in self.change.rows("arm_changes")}
+        return own or self._between_cells(lambda first: (first + len(self.grouping.waves) - 1, first))
 
     @property
     def gaps_at_start(self) -> dict[str, Row]:

@@ -33,7 +33,7 @@ def read_checked(path: Path) -> dict[str, Any]:
     with blaming(path):
         stored = migrate(stored)
         try:
-            file_type().validate_python(stored)
+            stored = file_type().validate_python(stored) | stored  # only its defaults, as it makes floats of integers
         except ValidationError as error:
             raise _damaged(path, _faults(error)) from error
         stored["spec"] = _checked_spec(path, stored["spec"])

@@ -10,7 +10,7 @@ from mireport.spec.phrases import quoted
 # The kind of name that a column holds.
 _KINDS = {"factor": "factor", "item": "item", "group": "group", "reference": "group", "favours": "group"}
 _KIND_OF_OTHER = {"contrasts": "group", "pairs": "group", "residuals": "item", "modifications": "item"}
-_OF_CHANGE = {"conclusions", "implied"}  # these also have a trial's difference in change, whose groups are its arms
+_OF_CHANGE = {"conclusions", "implied", "arm_changes"}  # these have a trial's change, whose groups are its arms
 _Names = dict[str, dict[str, Counter[str]]]  # by grouping and kind
 _UNCHECKED = {"departures", "notices"}  # a notice may be about a group or an item that was left out
 

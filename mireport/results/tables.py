@@ -43,6 +43,7 @@ RECORD_TYPES: dict[str, type[TableRecord]] = {
     "alignment": designs.AlignmentRecord,
     "alignment_cells": designs.AlignmentCellRecord,
     "dropout": designs.DropoutRecord,
+    "arm_changes": designs.ArmChangeRecord,
     "bias_sources": designs.BiasSourceRecord,
     "conclusions": conclusions.ConclusionRecord,
     "implied": conclusions.ImpliedRecord,

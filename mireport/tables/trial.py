@@ -1,4 +1,4 @@
-"""Arms by waves: the rows of `conclusions` and `implied` for the difference in change, and `bias_sources`."""
+"""Arms by waves: the change in `conclusions`, `implied` and `arm_changes`, and `bias_sources`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,11 +6,11 @@ from dataclasses import replace
 from mireport.analysis import Analysis
 from mireport.followup.change import Change
 from mireport.results.records.conclusions import ConclusionRecord, ImpliedRecord
-from mireport.results.records.designs import BiasSourceRecord
+from mireport.results.records.designs import ArmChangeRecord, BiasSourceRecord
 from mireport.tables.conclusions import conclusion_record
 
 
-def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord]:
+def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord | ArmChangeRecord]:
     """These belong to the grouping `Crossing.change`."""
     scale, crossing = analysis.responses.scale, analysis.responses.crossing
     for factor, by_arm in zip(scale.traits, analysis.followup.changes, strict=False):  # none without a trial
@@ -23,6 +23,11 @@ def change(analysis: Analysis) -> Iterator[ConclusionRecord | ImpliedRecord]:
             yield replace(record, full_information=own.full_information)
             for item, (d, low, high) in own.implied.items():
                 yield ImpliedRecord(factor=factor, group=arm, item=scale.items[item], d=d, low=low, high=high)
+    for factor, intervals in zip(scale.traits, analysis.followup.arm_changes, strict=False):
+        assert crossing
+        for place, at in intervals.items():
+            d, low, high = map(float, (at.estimate, at.low, at.high))
+            yield ArmChangeRecord(factor=factor, group=crossing.arms[place], d=d, low=low, high=high)
 
 
 def bias_sources(analysis: Analysis) -> Iterator[BiasSourceRecord]:

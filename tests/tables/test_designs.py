@@ -90,6 +90,18 @@ def test_the_difference_in_change_is_found_whoever_drops_out(items, dropout):
     assert 0.04 < (row["high"] - row["low"]) / 2 < 0.1
 
 
+def test_the_arms_changes_subtract_to_their_difference_though_one_arm_varies_less(tmp_path):
+    frame = trial_frame(people=3000, items="continuous", dropout="likelier")
+    frame.loc[frame.arm == "Treated", list(ITEMS)] *= 2
+    results = mireport.run(spec_of(ARMS, WAVES, methods=["linear"]), frame)
+    pooled_sd = np.sqrt((1 + 2**2) / 2)
+    control, treated = results.arm_changes.d
+    assert [control, treated] == pytest.approx([CHANGES[0] / pooled_sd, 2 * CHANGES[1] / pooled_sd], abs=0.05)
+    assert treated - control == pytest.approx(the_row(results, "conclusions", grouping="change (arm)")["d"], abs=0.01)
+    text = text_of(results, tmp_path)
+    assert f"−{-treated:.2f}, 95% CI" in text and "The changes are in the same SD as their difference" in text
+
+
 def test_the_order_of_the_arms_turns_only_the_sign():
     frame = trial_frame(dropout="likelier")
     one, other = (

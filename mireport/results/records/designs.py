@@ -61,6 +61,16 @@ class BiasSourceRecord(TableRecord):
     goes_with: GoesWith
 
 
+class ArmChangeRecord(TableRecord):
+    """An arm's change from the first wave to the last, in the unit of the difference in change."""
+
+    factor: str
+    group: str
+    d: Number
+    low: Number
+    high: Number
+
+
 class DropoutRecord(TableRecord):
     """The earlier scores of those who are absent from a wave, against those who are present."""
 
