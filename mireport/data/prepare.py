@@ -28,7 +28,7 @@ from mireport.data.survey import check_groups, read_survey, refuse_undeclared_we
 from mireport.errors import InputError, Notice
 from mireport.sample.responses import Responses, Scale
 from mireport.spec.load import locate
-from mireport.spec.phrases import counted
+from mireport.spec.phrases import counted, listing
 from mireport.spec.schema import Spec
 
 _LAYOUT = {"format": None, "sheet": None, "delimiter": None, "encoding": None, "header_row": None}
@@ -120,7 +120,7 @@ def _grouping(spec: Spec, answers: Answers, comparison: Comparison, selection: S
     )
     scale = replace(scale, turned=turned)
     scale = replace(scale, turned_factors=frozenset(_turned_factors(scale, pooled)))
-    refuse(turned_problems(spec, scale))
+    refuse([*_undirected(spec, scale), *turned_problems(spec, scale)])
     responses = _responses(scale, comparison, selection.samples)
     notices = (
         *comparison.notices,
@@ -142,6 +142,20 @@ def _responses(scale: Scale, comparison: Comparison, samples: Sequence[Group]) -
     groups = [sample.people.with_answers(np.ascontiguousarray(sample.answers)) for sample in samples]
     responses = Responses.of_people(scale, tuple(sample.label for sample in samples), groups, comparison.paired)
     return replace(responses, crossing=comparison.crossing(samples), partners=comparison.partners)
+
+
+def _undirected(spec: Spec, scale: Scale) -> Iterator[str]:
+    """With no majority to go by, the sign of every difference would be a toss-up."""
+    for factor, name in enumerate(scale.factors):
+        members = scale.members(factor)
+        sides = [[scale.items[item] for item in members if (item in scale.turned) == side] for side in (True, False)]
+        if len(sides[0]) == len(sides[1]):
+            one, other = map(listing, sorted(sides))
+            yield (
+                f"{locate(spec, 'scale', 'factors', name)}: half of the items ({one}) run against the rest ({other}), "
+                f"so the data cannot tell what a high {name} means. List in scale.reverse just those that are "
+                "negatively keyed in the file."
+            )
 
 
 def _turned_factors(scale: Scale, pooled: Correlations) -> Iterator[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import combinations, islice, permutations
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -11,6 +11,7 @@ from mireport.data.coding.answers import Answers
 from mireport.data.coding.direction import Correlations
 from mireport.data.grouping.selection import Comparison, answering
 from mireport.data.reading.cells import as_text
+from mireport.data.reversals import reversals
 from mireport.spec.phrases import in_spec, listing
 from mireport.spec.schema import Spec
 
@@ -36,11 +37,15 @@ def coding_differences(spec: Spec, answers: Answers, comparison: Comparison) -> 
     samples = [sample for sample in comparison.samples if answering(sample.answers).sum() >= comparison.min_size]
     if spec.scale.categories or len(samples) < 2:
         return
-    codes = {
-        sample.label: answers.as_in_file(sample.answers[:: -(-len(sample.answers) // _MOST_ROWS)]) for sample in samples
-    }
-    unit = comparison.unit
-    for factor in dict.fromkeys(item.factor for item in answers.items):
+    steps = {sample.label: sample.answers[:: -(-len(sample.answers) // _MOST_ROWS)] for sample in samples}
+    codes = {label: answers.as_in_file(own) for label, own in steps.items()}
+    # Partners may truly differ in opposite directions, as in who does the housework.
+    blocks = [] if comparison.partners else comparison.blocks(samples)
+    waves = [pair for own in blocks for pair in combinations([wave.label for wave in own], 2)]
+    recode = f"Recode the file so that a code is the same answer in every {comparison.unit}"
+    vouch = "If the codes do mean the same, say so by listing them all in scale.categories"
+
+    def faults(factor: str) -> Iterator[str]:
         members = [place for place, item in enumerate(answers.items) if item.factor == factor]
         for places in (members, *([place] for place in members)):
             if pair := _unlike_ranges({label: own[:, places] for label, own in codes.items()}):
@@ -49,22 +54,24 @@ def coding_differences(spec: Spec, answers: Answers, comparison: Comparison) -> 
                 escape = in_spec([as_text(code) for code in used[~np.isnan(used)]])
                 spans = (f"from {as_text(one.low)} to {as_text(one.high)} in {one.label}" for one in pair)
                 yield (
-                    f"{comparison.where}: the codes of {subject} range {listing(spans)}, and stop too abruptly for a "
-                    f"true difference. Recode the file so that a code is the same answer in every {unit}, or add a "
-                    "code that means no answer to data.missing_codes. If the codes do mean the same, say so by listing "
-                    f"them all in scale.categories{f': {escape}' if answers.ordinal else ''}."
+                    f"the codes of {subject} range {listing(spans)}, and stop too abruptly for a true difference. "
+                    f"{recode}, or add a code that means no answer to data.missing_codes. "
+                    f"{vouch}{f': {escape}' if answers.ordinal else ''}."
                 )
-                break
-        # Partners may truly differ in opposite directions, as in who does the housework.
-        waves = [] if comparison.partners else comparison.blocks(samples)
-        for first, second in (pair for own in waves for pair in combinations([wave.label for wave in own], 2)):
+        for first, second in waves:
             if _opposed(codes[first][:, members], codes[second][:, members]):
                 yield (
-                    f"{comparison.where}: people who score high on {factor} in {first} score low in {second}, as if "
-                    "one wave's codes ran the other way. Recode that wave. If the codes do mean the same, say so by "
-                    "listing them all in scale.categories."
+                    f"people who score high on {factor} in {first} score low in {second}, as if one wave's codes ran "
+                    f"the other way. Recode that wave. {vouch}."
                 )
-                break
+        of_factor = {label: own[:, members] for label, own in steps.items()}
+        names = [answers.items[place].name for place in members]
+        for sign in reversals(of_factor, names, factor, whole=answers.ordinal and not comparison.partners):
+            yield f"{sign}. {recode}. {vouch}."
+
+    for factor in dict.fromkeys(item.factor for item in answers.items):
+        # A factor's first fault can pass for the later kinds too.
+        yield from (f"{comparison.where}: {fault}" for fault in islice(faults(factor), 1))
 
 
 def _unlike_ranges(codes: dict[str, np.ndarray]) -> tuple[_Range, _Range] | None:

@@ -68,13 +68,12 @@ def test_stored_orders():
 
 
 @pytest.mark.parametrize("words", [WORDS, ["Nie", "Selten", "Manchmal", "Oft", "Immer"]])
-def test_answers_coded_by_the_alphabet_are_questioned(tmp_path, words):
+def test_answers_coded_by_the_alphabet_are_refused_until_ordered(tmp_path, words):
     levels, path = sorted(words), tmp_path / "data.sav"
     coded = in_words(FRAME, [levels.index(word) + 1 for word in words])
     pyreadstat.write_sav(coded, path, variable_value_labels={item: dict(enumerate(levels, 1)) for item in ITEMS})
     for source in (path, in_words(FRAME, words).astype(dict.fromkeys(ITEMS, pd.CategoricalDtype(levels, True)))):
-        (notice,) = notices(prepared(source), "stored-order")
-        assert " < ".join(levels) in notice.message and notice.prominent
+        assert " < ".join(levels) in refusal(source)
         dataset = prepared(source, scale={"categories": words})
         assert_holds(dataset.groupings[0].responses, FRAME)
         assert not notices(dataset, "stored-order")
@@ -90,10 +89,9 @@ def test_answer_listed_in_two_sets_is_refused():
 
 
 @pytest.mark.parametrize("code", ["0, 99", "0,99", "-9 0", "97-99", "-9 to -1"])
-def test_missing_codes_run_together_are_questioned(code):
-    (notice,) = notices(prepared(FRAME.fillna(0), data={"missing_codes": code}), "doubtful-code")
-    assert code in notice.message and notice.prominent
-    assert not notices(prepared(with_cell(code), data={"missing_codes": code}), "doubtful-code")
+def test_missing_codes_run_together_are_refused(code):
+    assert f"'{code}' is read as one code" in refusal(FRAME.fillna(0), data={"missing_codes": code})
+    assert_holds(responses(with_cell(code), data={"missing_codes": code}), with_cell(np.nan))
 
 
 def test_level_dropped_from_one_item_does_not_shift_it():
@@ -155,9 +153,20 @@ def test_code_that_fills_most_of_the_cells_is_still_the_stray():
     assert find_strays(np.array([-99.0, 1, 2, 3, 4, 5]), np.array([900, 20, 20, 20, 20, 20])).tolist() == [-99]
 
 
-@pytest.mark.parametrize("kind", ["ordinal", "continuous"])
-def test_code_next_to_the_answers_is_questioned(kind):
-    (notice,) = notices(prepared(with_cell(-1, in_words(FRAME, range(5))), scale={"type": kind}), "doubtful-code")
+@pytest.mark.parametrize(
+    ("step", "vouching"), [(0, {"categories": [-1, 0, 1, 2, 3, 4]}), (0.1, {"type": "continuous"})]
+)
+def test_minus_one_next_to_the_answers_is_refused_until_settled(step, vouching):
+    sound = FRAME.assign(**{item: 10 ** bool(step) * (FRAME[item] - 1 + step * (FRAME["id"] % 10)) for item in ITEMS})
+    frame = with_cell(-1, sound.round())
+    assert "-1 in q2" in refusal(frame)
+    assert_holds(responses(frame, data={"missing_codes": [-1]}), with_cell(np.nan, sound.round()))
+    assert_holds(responses(frame, scale=vouching), frame)
+
+
+def test_code_next_to_answers_that_are_declared_continuous_is_questioned():
+    frame = with_cell(-1, in_words(FRAME, range(5)))
+    (notice,) = notices(prepared(frame, scale={"type": "continuous"}), "doubtful-code")
     assert notice.item == "q2" and notice.prominent
 
 

@@ -1,6 +1,7 @@
 """Coding mistakes that would pass for findings, and the sound data that look like them."""
 
 import re
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,35 @@ def test_a_group_that_is_truly_much_higher_is_analysed(seed):
     size, gap = rng.choice([60, 300]), rng.uniform(1.5, 3)
     trait = np.r_[rng.normal(-gap / 2, 1, size), rng.normal(gap / 2, rng.uniform(0.6, 1.2), size)]
     assert len(responses(likert(trait, rng).assign(group=np.repeat(["A", "B"], size))).groups) == 2
+
+
+@pytest.mark.parametrize("items", [["q1"], ["q2", "q4"]])
+def test_items_reversed_in_one_group_are_refused(items):
+    frame = recoded(FRAME, IN_B, lambda x: 6 - x, items)
+    assert re.search(f"correlations of {items[0]} with .* one sign in A and the other in B", refusal(frame))
+    assert_holds(responses(frame, scale={"categories": [1, 2, 3, 4, 5]}), frame)
+
+
+def test_an_item_that_is_vouched_to_run_both_ways_is_named():
+    dataset = prepared(recoded(FRAME, IN_B, lambda x: 6 - x, ["q1"]), scale={"categories": [1, 2, 3, 4, 5]})
+    assert [notice.item for notice in notices(dataset, "direction-differs")] == ["q1"]
+
+
+@pytest.mark.parametrize("trait", "ACEO")
+def test_a_real_group_coded_backwards_is_refused(trait):
+    items, frame = [f"{trait}{item}" for item in range(1, 6)], pd.read_csv(files("mireport.specs") / "data/bfi.csv")
+    keys = {"groups": {"column": "gender"}, "scale": {"factors": {"F": items}}}
+    assert len(responses(frame, **keys).groups) == 2
+    backwards = recoded(frame, frame["gender"] == 1, lambda x: 7 - x, items)
+    assert "only when read backwards" in refusal(backwards, **keys)
+
+
+def test_a_biased_item_that_mirrors_the_items_order_is_a_finding():
+    rng = np.random.default_rng(0)
+    shifts = np.repeat([[0, 0, 0.4], [0, 0, -0.4]], 3000, axis=0)
+    latent = 0.75 * rng.normal(size=(6000, 1)) + 0.66 * rng.normal(size=(6000, 3)) + shifts
+    frame = pd.DataFrame(np.digitize(latent, [-1, -0.35, 0.35, 1]), columns=ITEMS[:3])
+    assert responses(frame.assign(group=np.repeat(["A", "B"], 3000)), scale={"factors": {"F": ITEMS[:3]}})
 
 
 def test_flipped_labels_are_refused_and_the_line_recodes_them(tmp_path):

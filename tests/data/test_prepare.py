@@ -123,11 +123,11 @@ def test_the_minority_is_turned(flipped):
     assert [notice.item for notice in notices(dataset, "item-turned")] == flipped
 
 
-def test_a_tie_is_settled_whatever_the_order_of_items():
-    frame = FRAME.assign(q1=6 - FRAME["q1"], q2=6 - FRAME["q2"])
-    scales = [responses(frame, scale={"factors": {"F": order}}).scale for order in (ITEMS[:4], ITEMS[3::-1])]
-    first, second = ({scale.items[item] for item in scale.turned} for scale in scales)
-    assert first == second and len(first) == 2
+def test_a_tie_is_refused_until_the_keys_are_given():
+    frame, four = FRAME.assign(q1=6 - FRAME["q1"], q2=6 - FRAME["q2"]), {"factors": {"F": ITEMS[:4]}}
+    assert "(q1 and q2) run against the rest (q3 and q4)" in refusal(frame, scale=four)
+    keyed = responses(frame, scale=four | {"reverse": ["q1", "q2"]})
+    assert keyed.fingerprint == responses(FRAME, scale=four).fingerprint
 
 
 def test_a_group_difference_does_not_turn_an_item():
@@ -140,7 +140,6 @@ def test_a_group_difference_does_not_turn_an_item():
 @pytest.mark.parametrize(
     ("frame", "code"),
     [
-        (FRAME.assign(q1=FRAME["q1"].mask(IN_B, 6 - FRAME["q1"])), "direction-differs"),
         (FRAME.assign(q1=study(seed=5)["q1"]), "item-unrelated"),
         (FRAME.assign(q1=FRAME["q2"]), "item-copied"),
         (

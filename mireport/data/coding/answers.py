@@ -15,14 +15,14 @@ from mireport.data.coding.labels import label_conflicts, reworded_labels
 from mireport.data.coding.objections import Objections, tally
 from mireport.data.coding.scores import Scores, Scoring, find_decimal
 from mireport.data.coding.strays import ORDINAL_UP_TO, find_strays, is_usual_code
-from mireport.data.coding.vocabulary import alphabetical_by_mistake
+from mireport.data.coding.vocabulary import alphabetical_by_mistake, likely_order
 from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.reading.cells import BLANKS, as_text, is_number, key, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import Notice
 from mireport.spec.load import locate
 from mireport.spec.pattern import possible_homes
-from mireport.spec.phrases import counted, listing, quoted
+from mireport.spec.phrases import counted, in_spec, listing, quoted
 from mireport.spec.schema import Spec
 
 _SEVERAL_NUMBERS = re.compile(r"-?[0-9]+(([ ,;:–-]+|\.\.| (to|thru) -?)[0-9]+)+", re.I)
@@ -60,7 +60,7 @@ class Answers:
 
 def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.ndarray) -> Answers:
     """Only `rows` are looked at, so that a totals line or a group left out has no say in the coding."""
-    refuse(_repeated_categories(spec))
+    refuse([*_repeated_categories(spec), *_joined_codes(spec, columns)])
     of_item = {item: [columns[name] for name in item_columns(spec, item)] for item in spec.items}
     every = [column for item in spec.items for column in of_item[item]]
     decimal = spec.data.decimal or find_decimal(table, every, rows)
@@ -75,11 +75,13 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
     factors = {factor: [one for item in items for one in scores[item]] for factor, items in listed.items()}
     refuse(Objections(spec, table, rows).to(list(factors.values())))
     if not spec.scale.categories:
-        refuse(label_conflicts(table, scores))
+        refuse([*label_conflicts(table, scores), *_alphabetical(table, scores)])
 
     distinct = {item: len(tally(scores[item])[0]) for item in spec.items}
     ordinal = spec.scale.type == "ordinal" or (spec.scale.type == "auto" and max(distinct.values()) <= ORDINAL_UP_TO)
     codes = tally([one for factor in factors.values() for one in factor])[0]
+    if spec.scale.type != "continuous":
+        refuse(_minus_one(table, scores, codes, ordinal))
 
     def steps(numbers: np.ndarray) -> np.ndarray:
         if not ordinal or not codes.size:
@@ -106,9 +108,8 @@ def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.
         described = [replace(described[place[name]], factor=homes[name]) for name in order]
     notices = [*_missing_notices(factors), *_type_notices(spec, distinct, ordinal), *_order_notices(scores)]
     if not spec.scale.categories:
-        notices += [*_alphabet_notices(scores), *reworded_labels(scores)]
+        notices += reworded_labels(scores)
     notices += comments
-    notices += _joined_code_notices(spec, columns)
     notices += _code_notices(scores, codes) if ordinal else _minus_one_notices(scores)
     return Answers(values, tuple(described), ordinal, decimal, tuple(notices), codes)
 
@@ -213,31 +214,47 @@ def _order_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
         yield Notice("stored-order", f"{message}{order}. If that is wrong, give scale.categories.", prominent=True)
 
 
-def _alphabet_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
+def _alphabetical(table: Table, scores: dict[str, list[Scores]]) -> Iterator[str]:
     """Stata's encode, SPSS's AUTORECODE and R's ordered() number text answers by the alphabet."""
-    doubted: dict[str, list[str]] = {}
+    doubted: dict[tuple[str, ...], list[str]] = {}
     for item, columns in scores.items():
         for one in columns:
             places = sorted((place for place in one.labels if one.answered[place]), key=one.numbers.__getitem__)
             words = [one.labels[place] for place in places]
             if not one.guessed_order and alphabetical_by_mistake(words):
-                doubted.setdefault(" < ".join(words), []).append(item)
+                doubted.setdefault(tuple(words), []).append(item)
     for order, items in doubted.items():
-        message = f"The answers of {listing(dict.fromkeys(items))} are coded in alphabetical order, and were taken so: "
-        yield Notice("stored-order", f"{message}{order}. If that is wrong, give scale.categories.", prominent=True)
+        likely = likely_order(order)
+        yield (
+            f"{table.name}: the answers of {listing(dict.fromkeys(items))} are coded in alphabetical order: "
+            f"{' < '.join(order)}. List them from lowest to highest in scale.categories"
+            + (f", perhaps as `categories: {in_spec(likely)}`." if likely else ", even if that is their order.")
+        )
 
 
-def _joined_code_notices(spec: Spec, columns: dict[str, Column]) -> Iterator[Notice]:
+def _joined_codes(spec: Spec, columns: dict[str, Column]) -> Iterator[str]:
     """`missing_codes: 0, 99` and `[97-99]` are each one text, which takes no answer out."""
     for code in spec.data.missing_codes:
         if _SEVERAL_NUMBERS.fullmatch(code) and not any(code in column.texts for column in columns.values()):
-            message = f"No cell holds {quoted(code)}, which data.missing_codes gives as one code."
-            fix = "If it stands for several, list each in brackets, as in [97, 98, 99]."
-            yield Notice("doubtful-code", f"{message} {fix}", prominent=True)
+            yield (
+                f"{locate(spec, 'data', 'missing_codes')}: {quoted(code)} is read as one code, which no cell holds. If "
+                "it stands for several, list each in brackets, as in [97, 98, 99]; if not, remove it."
+            )
+
+
+def _minus_one(table: Table, scores: dict[str, list[Scores]], codes: np.ndarray, ordinal: bool) -> Iterator[str]:
+    """It adjoins answers that start at 0, but no usual answer scale has it as its only negative code."""
+    items = [item for item, columns in scores.items() if -1 in tally(columns)[0] and not columns[0].vouched]
+    if items and codes[codes < 0].tolist() == [-1] and codes[-1] > 2:
+        fix = "list all the answers in scale.categories" if ordinal else "set scale.type to continuous"
+        yield (
+            f"{table.name}: -1 in {listing(items, 8)} lies under answers that otherwise start at 0 or above. If it "
+            f"means no answer, add it to data.missing_codes; if not, {fix}."
+        )
 
 
 def _minus_one_notices(scores: dict[str, list[Scores]]) -> Iterator[Notice]:
-    """-1 under a slider that starts at 0 is too near to be refused."""
+    """For what `_minus_one` lets pass."""
     for item, columns in scores.items():
         values = tally(columns)[0]
         if values[values < 0].tolist() == [-1]:
@@ -265,7 +282,5 @@ def _code_notices(scores: dict[str, list[Scores]], codes: np.ndarray) -> Iterato
         # Alone, an item may show a code that its factor hides: a 9 beside answers 1 to 5, where others reach 10.
         doubtful = [value for value in find_strays(values, counts) if counts[values == value].sum() >= 3]
         doubtful = [value for value in doubtful if is_usual_code(float(value))]
-        if len(values) > 3 and values[0] == codes[0] == -1 and codes[-1] > 2:
-            doubtful.append(-1)
         if doubtful:
             yield _doubtful(item, doubtful)
