@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from mireport.models.inverse import Inverse
-from mireport.models.optimize import Stack, descend
+from mireport.models.optimize import PARAMETERS, STEPS_PER_CURVATURE, Coordinates, Stack, descend
 from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, marked
 from mireport.models.precision import Precision
 from mireport.models.sandwich import Product, Sandwich
@@ -59,6 +59,14 @@ class Objective(ABC, Generic[S]):
     def refined(self, thetas: np.ndarray) -> "Objective[S] | None":
         """A finer approximation of this objective, if estimates (models, blocks, slots) have outgrown this one."""
         return None
+
+    def coordinates(self, origins: np.ndarray) -> Coordinates:
+        """In which to descend from these points (models, positions)."""
+        return PARAMETERS
+
+    @property
+    def steps_per_curvature(self) -> int:
+        return STEPS_PER_CURVATURE * (2 if self.costly_curvature else 1)
 
     def for_constraints_on(self, items: Sequence[int]) -> tuple["Objective[S]", np.ndarray]:
         """A cheaper objective with the same tests, where only these items are constrained; and the slots it keeps."""
@@ -222,10 +230,12 @@ def fit_models(
     return finish(objective, models, stack, objective.curvature(start) if curvature is None else curvature)
 
 
-def fit_refined(objective: Objective, models: Sequence[Model], start: np.ndarray) -> list[Solution]:
+def fit_refined(
+    objective: Objective, models: Sequence[Model], start: np.ndarray, curvature: np.ndarray | None = None
+) -> list[Solution]:
     """Fit, and fit again for as long as the estimates outgrow the objective, as slopes do a quadrature's nodes."""
     while True:
-        fitted = fit_models(objective, models, start)
+        fitted = fit_models(objective, models, start, curvature)
         finer = objective.refined(np.array([start, *(solution.theta for solution in fitted)]))
         if finer is None:
             return fitted
@@ -252,7 +262,14 @@ def finish(
             inverses[row] = Inverse(models[row], objective.curvature(thetas[row]) if curvature is None else curvature)
         before = stack.values.copy()
         descend(
-            stack, rows, objective.evaluate_flat, precondition, objective.precision.tolerance, objective.precision.noise
+            stack,
+            rows,
+            objective.evaluate_flat,
+            precondition,
+            objective.precision.tolerance,
+            objective.precision.noise,
+            steps=objective.steps_per_curvature,
+            coordinates=objective.coordinates(stack.points),
         )
         hopeful = [
             row

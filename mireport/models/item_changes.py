@@ -140,8 +140,8 @@ class ItemChanges:
             return PowerSums(first, second)
         third = np.empty(first.shape)
         for place, kept in enumerate(between.swapaxes(0, 1)):
-            span = np.flatnonzero(kept.any(axis=0))
-            span = slice(span[0], span[-1] + 1)
+            taken = np.flatnonzero(kept.any(axis=0))
+            span = slice(taken[0], taken[-1] + 1)
             kept = kept[:, span].astype(self._dtype)
             part = weights[:, span, span] * kept[:, None] * kept[..., None]
             third[:, place] = np.vecdot(part @ part.mT, part).sum(axis=1, dtype=float)

@@ -13,6 +13,8 @@ from scipy.linalg.lapack import dpotrf
 from mireport.models.clusters import Clusters
 from mireport.models.fitting import Objective
 from mireport.models.item_curves import Gradient, ItemCurves
+from mireport.models.log_gaps import LogGaps
+from mireport.models.optimize import PARAMETERS, Coordinates
 from mireport.models.parameters import marked
 from mireport.models.precision import Precision
 from mireport.models.sandwich import BlockMeat, LikelihoodSandwich
@@ -109,6 +111,9 @@ class Marginal(Objective[LikelihoodSandwich]):
                 counts[panel.block, panel.low : panel.high] += sums.reshape(len(posterior), len(part), -1)
             values[part], in_standard[:, part] = -loglik, -gradient(counts)
         return values, self._pull_back(thetas, in_standard.swapaxes(0, 1))
+
+    def coordinates(self, origins: np.ndarray) -> Coordinates:
+        return LogGaps(self.layout, origins) if self.layout.location == "threshold" else PARAMETERS
 
     def curvature(self, theta: np.ndarray) -> np.ndarray:
         complete, lost, *_ = self._louis(theta, degree=2, with_scores=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +39,37 @@ class Stack:
         return np.flatnonzero(~self.converged & np.isfinite(self.values))
 
 
+class Coordinates:
+    """Those in which steps are straight: here, the parameters themselves. `rows` are those of the stack."""
+
+    def gradients(self, points: np.ndarray, in_parameters: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return in_parameters
+
+    def less(self, points: np.ndarray, steps: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return points - steps
+
+
+PARAMETERS = Coordinates()
+
+
+class _Secant(NamedTuple):
+    """What one step showed of the curvature."""
+
+    step: np.ndarray  # (models, parameters)
+    change: np.ndarray  # in the gradients
+    weight: np.ndarray  # (models,): 1 / step'change, or 0 where that says nothing
+
+
 def descend(
-    stack: Stack, rows: np.ndarray, evaluate: Evaluate, precondition: Precondition, tolerance: float, noise: float
+    stack: Stack,
+    rows: np.ndarray,
+    evaluate: Evaluate,
+    precondition: Precondition,
+    tolerance: float,
+    noise: float,
+    *,
+    steps: int = STEPS_PER_CURVATURE,
+    coordinates: Coordinates = PARAMETERS,
 ) -> None:
     """Move these rows of the stack in place. Steps along a model's own inverse curvature keep its constraints.
 
@@ -47,67 +77,65 @@ def descend(
     """
     if not len(rows):
         return
-    history: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-    going = np.ones(len(rows), bool)
-    for steps_left in range(STEPS_PER_CURVATURE, -1, -1):
-        gradient = stack.gradients[rows]
-        step = _direction(gradient, rows, history, precondition)
-        gain = np.vecdot(gradient, step)
-        done = np.abs(gain) < tolerance
-        finished = rows[done]
-        stack.points[finished] -= step[done]
-        stack.values[finished] -= gain[done] / 2
-        stack.converged[finished] = True
-        going &= gain >= tolerance
-        if not steps_left or not going.any():
+    history: list[_Secant] = []
+    points, values, gradients, stalled = stack.points[rows], stack.values[rows], stack.gradients[rows], None
+    for steps_left in range(steps, -1, -1):
+        step = _direction(gradients, rows, history, precondition)
+        gain = np.vecdot(gradients, step)
+        going = gain >= tolerance if stalled is None else (gain >= tolerance) & ~stalled
+        if left := len(rows) - np.count_nonzero(going):
+            done = np.flatnonzero(np.abs(gain) < tolerance)
+            finished = rows[done]
+            stack.points[finished] = coordinates.less(points[done], step[done], finished)
+            stack.values[finished], stack.converged[finished] = values[done] - gain[done] / 2, True
+        if not steps_left or left == len(rows):
             return
-        if not going.all():
-            rows, gradient, step, gain = rows[going], gradient[going], step[going], gain[going]
-            history = [(moved[going], change[going], weight[going]) for moved, change, weight in history]
+        if left:
+            kept = np.flatnonzero(going)
+            rows, points, values, gradients, step, gain = (
+                part.take(kept, 0) for part in (rows, points, values, gradients, step, gain)
+            )
+            history = [_Secant(*(part.take(kept, 0) for part in secant)) for secant in history]
 
-        length = _line_search(stack, rows, step, gain, evaluate, noise)
-        moved, change = -length[:, None] * step, stack.gradients[rows] - gradient
-        curvature = np.vecdot(moved, change)
-        weight = np.divide(1, curvature, out=np.zeros_like(curvature), where=curvature > 1e-3 * length**2 * gain)
-        history.append((moved, change, weight))
-        going = length > 0
+        moved = coordinates.less(points, step, rows)
+        reached, in_parameters = evaluate(moved, rows)
+        stalled, least = None, 1e-3 * gain
+        if not (good := _falls(values, reached, in_parameters, gain, noise)).all():
+            length = np.ones(len(rows))
+            for _ in range(1, _BACKTRACKS):
+                length[bad := np.flatnonzero(~good)] *= 0.35
+                moved[bad] = coordinates.less(points[bad], length[bad, None] * step[bad], rows[bad])
+                reached[bad], in_parameters[bad] = evaluate(moved[bad], rows[bad])
+                if (good := _falls(values, reached, in_parameters, length * gain, noise)).all():
+                    break
+            stalled = ~good
+            length[stalled], moved[stalled], reached[stalled] = 0, points[stalled], values[stalled]
+            in_parameters[stalled] = stack.gradients[rows[stalled]]
+            step, least = length[:, None] * step, least * length**2
+
+        points, values, before, gradients = moved, reached, gradients, coordinates.gradients(moved, in_parameters, rows)
+        stack.points[rows], stack.values[rows], stack.gradients[rows] = points, values, in_parameters
+        change = before - gradients
+        curvature = np.vecdot(step, change)
+        history.append(_Secant(step, change, 1 / np.where(curvature > least, curvature, np.inf)))
+
+
+def _falls(
+    before: np.ndarray, values: np.ndarray, gradients: np.ndarray, gain: np.ndarray, noise: float
+) -> np.ndarray:
+    """Armijo's condition."""
+    return (values <= before - 1e-4 * gain + noise) & np.isfinite(values + gradients.sum(axis=1))
 
 
 def _direction(
-    gradient: np.ndarray,
-    rows: np.ndarray,
-    history: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
-    precondition: Precondition,
+    gradients: np.ndarray, rows: np.ndarray, history: Sequence[_Secant], precondition: Precondition
 ) -> np.ndarray:
     """The two-loop recursion (Nocedal & Wright, 2006, Algorithm 7.4)."""
     shares = []
-    for moved, change, weight in reversed(history):
-        shares.append(weight * np.vecdot(moved, gradient))
-        gradient = gradient - shares[-1][:, None] * change
-    step = precondition(gradient, rows)
-    for (moved, change, weight), share in zip(history, reversed(shares), strict=True):
-        step = step + (share - weight * np.vecdot(change, step))[:, None] * moved
-    return step
-
-
-def _line_search(
-    stack: Stack, rows: np.ndarray, step: np.ndarray, gain: np.ndarray, evaluate: Evaluate, noise: float
-) -> np.ndarray:
-    """Backtrack until the value falls; returns the lengths taken, 0 where none would do."""
-    length = np.ones(len(rows))
-    pending = np.arange(len(rows))
-    for _ in range(_BACKTRACKS):
-        tried = rows[pending]
-        points = stack.points[tried] - length[pending, None] * step[pending]
-        values, gradients = evaluate(points, tried)
-        good = values <= stack.values[tried] - 1e-4 * length[pending] * gain[pending] + noise
-        good &= np.isfinite(values + gradients.sum(axis=1))
-        accepted = tried[good]
-        stack.points[accepted], stack.values[accepted] = points[good], values[good]
-        stack.gradients[accepted] = gradients[good]
-        pending = pending[~good]
-        if not len(pending):
-            break
-        length[pending] *= 0.35
-    length[pending] = 0
-    return length
+    for step, change, weight in reversed(history):
+        shares.append(weight * np.vecdot(step, gradients))
+        gradients = gradients - shares[-1][:, None] * change
+    direction = precondition(gradients, rows)
+    for (step, change, weight), share in zip(history, reversed(shares), strict=True):
+        direction = direction + (share - weight * np.vecdot(change, direction))[:, None] * step
+    return direction

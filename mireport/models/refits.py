@@ -71,9 +71,8 @@ class Refits:
         source[moving] = 1 + np.arange(len(moving))
         stack = starts.take(source)
 
-        descend(
-            stack, stack.unfinished, objective.evaluate_flat, self._precondition, tolerance, objective.precision.noise
-        )
+        noise, steps = objective.precision.noise, objective.steps_per_curvature
+        descend(stack, stack.unfinished, objective.evaluate_flat, self._precondition, tolerance, noise, steps=steps)
         if len(rows := stack.unfinished):
             slow = stack.take(rows)
             finish(objective, [self._model(item[row], state[row]) for row in rows.tolist()], slow)
