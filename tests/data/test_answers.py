@@ -161,6 +161,12 @@ def test_code_next_to_the_answers_is_questioned(kind):
     assert notice.item == "q2" and notice.prominent
 
 
+def test_a_minus_one_that_is_doubtful_for_two_reasons_is_named_once():
+    frame = in_words(FRAME, range(5)).assign(q2=FRAME["q2"].clip(upper=4).mask(FRAME["id"] < 5, -1))
+    (notice,) = notices(prepared(frame), "doubtful-code")
+    assert notice.message.startswith("q2 has the value -1, which")
+
+
 def test_rows_left_out_have_no_say_in_the_coding():
     tiny = pd.DataFrame([{"group": "Test", **dict.fromkeys(ITEMS, 999)}])
     assert_holds(responses(pd.concat([FRAME, tiny])), FRAME)

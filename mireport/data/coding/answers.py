@@ -265,7 +265,7 @@ def _code_notices(scores: dict[str, list[Scores]], codes: np.ndarray) -> Iterato
         # Alone, an item may show a code that its factor hides: a 9 beside answers 1 to 5, where others reach 10.
         doubtful = [value for value in find_strays(values, counts) if counts[values == value].sum() >= 3]
         doubtful = [value for value in doubtful if is_usual_code(float(value))]
-        if len(values) > 3 and values[0] == codes[0] == -1 and codes[-1] > 2:
+        if len(values) > 3 and values[0] == codes[0] == -1 and codes[-1] > 2 and -1 not in doubtful:
             doubtful.append(-1)
         if doubtful:
             yield _doubtful(item, doubtful)
