@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mireport.data.reading.cells import BLANKS, folded, key, natural, tidy
+from mireport.data.reading.cells import key, natural, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.spec.load import locate
@@ -53,7 +53,7 @@ def keep_rows(spec: Spec, table: Table, columns: dict[str, Column]) -> Kept:
             notices.append(Notice("rows-zero-weight", message))
     if rows.all():
         return Kept(table, columns, reading, np.flatnonzero(rows), tuple(notices))
-    shorter = {id(column): _in_rows(column, rows) for column in table.columns}
+    shorter = {id(column): column.take(rows) for column in table.columns}
     return Kept(
         replace(table, columns=tuple(shorter.values()), row_numbers=table.row_numbers[rows]),
         {name: shorter[id(column)] for name, column in columns.items()},
@@ -93,12 +93,10 @@ def _condition(spec: Spec) -> str:
 
 def _later_rows(ids: Sequence[Column], rows: np.ndarray) -> np.ndarray:
     """Rows without an id are not known to be anyone's second."""
-    known = rows.copy()
-    for column in ids:
-        named = [folded(text) not in BLANKS and text not in column.missing for text in column.texts]
-        known &= column.spread(np.array(named, bool), False)
+    numbered = np.column_stack([column.as_ids() for column in ids])
+    known = rows & (numbered >= 0).all(axis=1)
     later = np.zeros(len(rows), bool)
-    later[known] = pd.DataFrame(np.column_stack([column.codes[known] for column in ids])).duplicated()
+    later[known] = pd.DataFrame(numbered[known]).duplicated()
     return later
 
 
@@ -106,15 +104,10 @@ def _matching(column: Column, name: str) -> Sequence[int]:
     """By the file's label, or else by the raw value, as groups are found."""
     labels = {text for text, label in column.value_labels.items() if key(label) == name}
     by_label = [place for place, text in enumerate(column.texts) if text in labels]
-    return by_label or [place for place, text in enumerate(column.texts) if key(text) == name]
+    return by_label or [place for place, own in enumerate(column.keys) if own == name]
 
 
 def _values(column: Column) -> str:
     texts = sorted({tidy(text) for text in column.texts} - {""}, key=natural)
     labels = column.value_labels
     return listing((quoted(text) + (f" ({labels[text]})" if text in labels else "") for text in texts), 20) or "none"
-
-
-def _in_rows(column: Column, rows: np.ndarray) -> Column:
-    used, codes = np.unique(np.append(column.codes[rows], -1), return_inverse=True)
-    return replace(column, values=column.values[used[1:]], codes=codes[:-1] - 1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mireport.data.coding.scores import find_decimal
-from mireport.data.reading.cells import BLANKS, key
+from mireport.data.reading.cells import key
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.sample.people import People, SurveyDesign, variance_df
@@ -16,6 +16,7 @@ from mireport.spec.phrases import counted, in_spec, listing, quoted
 from mireport.spec.schema import Spec
 
 _NONE = -1
+_UNIT = {"cluster": "cluster", "strata": "stratum"}
 _EXTREME = 10  # times the group's mean weight
 _COSTLY = 3  # the factor by which unequal weights raise a variance (Kish, 1965)
 _FEW_DF = 10
@@ -59,7 +60,7 @@ def read_survey(spec: Spec, table: Table, columns: dict[str, Column], rows: np.n
     if "cluster" not in units:  # each person is one
         repeated = spec.repeated
         ids = columns[repeated.id] if repeated and repeated.column and repeated.id else None
-        units["cluster"] = _units(spec, ids) if ids else np.arange(len(table))
+        units["cluster"] = ids.as_ids() if ids else np.arange(len(table))
         of_people["cluster"] = np.where(rows == _NONE, _NONE, units["cluster"][rows]).max(axis=0)
     strata = units.get("strata", np.zeros(len(table), int))
     width = units["cluster"].max() + 1
@@ -69,9 +70,6 @@ def read_survey(spec: Spec, table: Table, columns: dict[str, Column], rows: np.n
     design = SurveyDesign(weights, cluster, every // width if "strata" in named else None)
     _refuse_without_variance(table, named, design.take(analysed), people.own_rows)
     return Survey(design, reading, tuple(_lone_clusters(named, design.take(analysed))))
-
-
-_UNIT = {"cluster": "cluster", "strata": "stratum"}
 
 
 @dataclass(frozen=True)
@@ -122,18 +120,16 @@ class _PeopleInFile:
 
 def _absent(spec: Spec, column: Column, decimal: str = ".") -> np.ndarray:
     """Per value. A missing code counts only if it lies far outside the rest: 9 is often a cluster, or a weight."""
-    keys, codes = [key(text) for text in column.texts], set(map(key, spec.data.missing_codes))
-    blank = np.array([name in BLANKS or text in column.missing for name, text in zip(keys, column.texts, strict=True)])
-    declared, numbers = np.array([name in codes for name in keys], bool), column.numbers(decimal)
+    codes = set(map(key, spec.data.missing_codes))
+    declared, numbers = np.array([name in codes for name in column.keys], bool), column.numbers(decimal)
     others = numbers[~declared & np.isfinite(numbers)]
     among_others = (numbers >= others.min(initial=0)) & (numbers <= 2 * others.max(initial=0))
-    return blank.astype(bool) | (declared & ~among_others)
+    return column.blank | (declared & ~among_others)
 
 
 def _units(spec: Spec, column: Column) -> np.ndarray:
-    """Per row, a number that does not depend on the order of the rows; -1 for none."""
-    _, places = np.unique(np.array([key(text) for text in column.texts], object), return_inverse=True)
-    return column.spread(np.where(_absent(spec, column), _NONE, places), _NONE).astype(np.int64)
+    """Per row, a number for its cluster or stratum; -1 for none."""
+    return np.where(column.spread(_absent(spec, column), True), _NONE, column.as_ids())
 
 
 def _refuse_without_variance(table: Table, named: dict[str, Column], design: SurveyDesign, rows: np.ndarray) -> None:

@@ -54,6 +54,10 @@ def test_a_missing_code_falls_in_no_band(code):
     assert responses(frame, groups=AGE, data={"missing_codes": [code]}).sizes.sum() == 470
 
 
+def test_a_column_of_bands_without_any_value_is_refused():
+    assert "under 40 (0), 40 to under 60 (0) and 60 or over (0)" in refusal(survey().assign(age=np.nan), groups=AGE)
+
+
 def test_an_empty_band_is_left_out_by_name():
     (notice,) = notices(prepared(survey(), groups=AGE | {"breaks": [40, 90]}), "group-left-out")
     assert "90 or over (0 rows)" in notice.message

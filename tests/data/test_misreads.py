@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from tests.data.samples import (
     ITEMS,
@@ -34,7 +34,7 @@ def recoded(frame, rows, change, items=ITEMS):
 
 def line(message, key):
     """The spec line that a refusal gives."""
-    return yaml.safe_load(re.search(f"`({key}: .*?)`", message)[1])
+    return YAML(typ="safe").load(re.search(f"`({key}: .*?)`", message)[1])
 
 
 def wide(frame):
@@ -103,6 +103,14 @@ def test_duplicated_rows_are_refused_and_the_line_removes_them(again):
 def test_duplicates_whose_ids_restart_in_each_group():
     frame = pd.concat([FRAME.assign(id=FRAME.groupby("group").cumcount())] * 2)
     assert_holds(responses(frame, data=line(refusal(frame), "one_row_per")), FRAME)
+
+
+@pytest.mark.parametrize(("first", "again"), [("p007", "P007"), ("p007", " p007"), ("007", "7"), ("7", "7.0")])
+def test_the_line_removes_a_person_whose_id_was_typed_in_two_ways(first, again):
+    once = PANEL.replace("p007", first)
+    twice = pd.concat([once, once[7:8].assign(person=again)])
+    mended = responses(twice, time=LONG, data=line(refusal(twice, time=LONG), "one_row_per"))
+    np.testing.assert_array_equal(mended.answers, responses(once, time=LONG).answers)
 
 
 def test_duplicates_without_an_id():

@@ -96,6 +96,14 @@ def test_a_person_has_one_weight_in_all_waves():
     assert "not the same cluster" in refusal(with_cell("psu", 9, LONG), time=TIME, data={"cluster": "psu"})
 
 
+@pytest.mark.parametrize("row", [0, 119])
+def test_a_person_whose_id_is_a_missing_code_stays_in_their_stratum(row):
+    frame = LONG.assign(person=np.where(LONG.index % 120 == row, 999, LONG.index % 120))
+    plain, coded = (responses(frame, time=TIME, data={"strata": "psu", "missing_codes": own}) for own in ([], [999]))
+    assert coded.designs[0].stratum.tolist() == plain.designs[0].stratum.tolist()
+    assert np.bincount(coded.designs[0].stratum_of_cluster).tolist() == [10] * 12
+
+
 def test_repeated_ids_are_accepted_inside_a_declared_cluster():
     twice = pd.concat([FRAME, FRAME], ignore_index=True)
     assert "`cluster`" in refusal(twice)

@@ -29,14 +29,16 @@ def read_bands(
 ) -> tuple[Membership, dict[str, Any]]:
     """The bands, lowest first and empty ones too, and how a script can repeat them. `where` locates the breaks."""
     decimal = spec.data.decimal or find_decimal(table, [column])
-    numbers, keys = column.numbers(decimal), [key(text) for text in column.texts]
+    numbers, keys = column.numbers(decimal), column.keys
     declared = set(map(key, spec.data.missing_codes))
-    blank = np.array([name in BLANKS for name in keys], bool)
-    coded = ~blank & [
-        name in declared or key(column.value_labels.get(text, text)) in declared
-        for name, text in zip(keys, column.texts, strict=True)
-    ]
-    missing = blank | coded | [text in column.missing for text in column.texts]
+    coded = np.array(
+        [
+            name not in BLANKS and (name in declared or key(column.value_labels.get(text, text)) in declared)
+            for name, text in zip(keys, column.texts, strict=True)
+        ],
+        bool,
+    )
+    missing = column.blank | coded
     _check_numbers(table, column, ~missing & np.isnan(numbers), ~missing, where)
     refuse(_undeclared_codes(table, column, np.where(missing, np.nan, numbers), breaks))
 

@@ -95,8 +95,7 @@ def classify(
 
     `named` are names that the spec uses for groups. `ids` tells people apart where each has several rows.
     """
-    counts, texts = column.counts(), column.texts
-    keys = [key(text) for text in texts]
+    counts, texts, keys = column.counts(), column.texts, column.keys
     aliases = [
         {name, *([key(column.value_labels[text])] if text in column.value_labels else ())}
         for name, text in zip(keys, texts, strict=True)
@@ -169,9 +168,9 @@ def _few_people(column: Column, places: Sequence[int], rows: int, ids: Column | 
 
 def missing_code_notice(column: Column, coded: Sequence[int], others: Sequence[str]) -> Notice:
     """A code meant for the items may take a real group with it: 9, among countries 1 to 12."""
-    values = sorted((key(column.texts[place]) for place in coded), key=natural)
+    values = sorted((column.keys[place] for place in coded), key=natural)
     counts = column.counts()
-    rare = {key(column.texts[place]) for place in coded if counts[place] < FEWEST_TO_QUOTE}
+    rare = {column.keys[place] for place in coded if counts[place] < FEWEST_TO_QUOTE}
     names = listing(
         dict.fromkeys("a rare value" if value in rare and not is_number(value) else value for value in values)
     )

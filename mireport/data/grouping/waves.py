@@ -1,16 +1,15 @@
 """Repeated measures: which row holds each person's answers in each wave."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mireport.data.coding.vocabulary import number_order, occasion_order
 from mireport.data.grouping.membership import NO_GROUP, NOT_ASKED_FOR, Membership, classify
-from mireport.data.grouping.repeats import Rows
 from mireport.data.grouping.selection import MANY_ROWS
-from mireport.data.reading.cells import BLANKS, key, tidy
+from mireport.data.reading.cells import key, tidy
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import InputError, Notice
 from mireport.sample.people import People, SurveyDesign
@@ -46,11 +45,11 @@ class Panel:
 def read_panel(spec: Spec, time: Time, table: Table, columns: dict[str, Column]) -> Panel:
     if time.waves:
         if time.id:
-            refuse(_repeated_people(time, table, columns[time.id], _people(columns[time.id]), "the file", [time.id]))
+            refuse(_repeated_people(time, table, columns[time.id], columns[time.id].as_ids(), "the file", [time.id]))
         return Panel(tuple(time.waves), np.tile(np.arange(len(table)), (len(time.waves), 1)), {})
     assert time.column and time.id
     waves = _read_waves(spec, time, columns[time.column])
-    person = _people(columns[time.id])
+    person = columns[time.id].as_ids()
     problems: list[str] = []
     for wave, label in enumerate(waves.labels):
         in_wave = np.where(waves.of_row == wave, person, ABSENT)
@@ -108,20 +107,6 @@ def waves_as_groups(column: Column, groups: Membership) -> Notice | None:
         f"replace groups by time: {{column: {column.name}, id: …}}."
     )
     return Notice("groups-like-waves", message, prominent=True)
-
-
-def returning_ids(table: Table, used: Collection[str], groups: Membership, answers: np.ndarray) -> Column | None:
-    """The column by which the same people can be found in several groups, if there is one."""
-    return Rows.of(table, used, groups.of_row, answers).across_groups()
-
-
-def _people(ids: Column) -> np.ndarray:
-    """Per row a number for the person that does not depend on the order of the rows, or ABSENT."""
-    keys = np.array([key(text) for text in ids.texts], object)
-    known = np.array(
-        [name not in BLANKS and text not in ids.missing for name, text in zip(keys, ids.texts, strict=True)], bool
-    )
-    return ids.spread(np.where(known, np.unique(keys, return_inverse=True)[1], ABSENT), ABSENT)
 
 
 def _repeated_people(

@@ -116,8 +116,7 @@ def without_question_rows(table: Table, wanted: Collection[str]) -> Table:
     for column in table.columns:
         question = tidy(_cell(column, 0))
         label = question if question and '"ImportId"' not in question else None
-        given, codes = np.unique(np.append(column.codes[count:], -1), return_inverse=True)
-        columns.append(replace(column, values=column.values[given[1:]], codes=codes[:-1] - 1, label=label))
+        columns.append(replace(column.take(slice(count, None)), label=label))
     message = f"Skipped in {table.name}: {counted(count, 'row')} under the header with questions in place of answers."
     return replace(
         table,

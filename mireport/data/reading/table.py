@@ -1,14 +1,14 @@
 """A data file's columns, in the same form whatever the format."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mireport.data.reading.cells import as_text, folded, numbers
+from mireport.data.reading.cells import BLANKS, as_text, folded, key, numbers
 from mireport.errors import InputError, Notice
 from mireport.spec import limits
 from mireport.spec.phrases import listing, quoted
@@ -59,6 +59,22 @@ class Column:
         return [as_text(value) for value in self.values.tolist()]
 
     @cached_property
+    def keys(self) -> list[str]:
+        """Per value, the same for those that differ only in case, spaces or the digits shown."""
+        return [key(text) for text in self.texts]
+
+    @property
+    def blank(self) -> np.ndarray:
+        """Per value, whether it is a way to write an empty cell, or the file declares it missing."""
+        pairs = zip(self.keys, self.texts, strict=True)
+        return np.array([name in BLANKS or text in self.missing for name, text in pairs], bool)
+
+    def as_ids(self) -> np.ndarray:
+        """Per row, a number for its key that does not depend on the order of the rows; -1 where it is blank."""
+        places = np.unique(np.array(self.keys, object), return_inverse=True)[1]
+        return self.spread(np.where(self.blank, -1, places), -1).astype(np.int64)
+
+    @cached_property
     def stored_as_number(self) -> np.ndarray:
         """Per value. No decimal mark applies to these."""
         if not self.stored_numbers:
@@ -80,6 +96,11 @@ class Column:
     def spread(self, per_value: np.ndarray, empty: float) -> np.ndarray:
         """From one entry per distinct value to one per row."""
         return np.append(per_value, empty)[self.codes]
+
+    def take(self, rows: np.ndarray | slice) -> "Column":
+        """Without the values that only other rows have."""
+        used, codes = np.unique(np.append(self.codes[rows], -1), return_inverse=True)
+        return replace(self, values=self.values[used[1:]], codes=codes[:-1] - 1)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from mireport.data.coding.strays import ORDINAL_UP_TO, is_usual_code
 from mireport.data.coding.vocabulary import likely_order, means_no_answer, occasion_order
 from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.grouping.membership import Membership, classify
-from mireport.data.grouping.waves import TIME_NAME, returning_ids
+from mireport.data.grouping.repeats import Rows
+from mireport.data.grouping.waves import TIME_NAME
 from mireport.data.reading.cells import as_text, folded, key, natural, tidy
 from mireport.data.reading.table import Column, Table
 from mireport.data.starter.survey import design_candidates, is_only_design
@@ -104,7 +105,7 @@ def guess(table: Table) -> Guess:
     long = None
     for column, groups in groupings if families and not waves else ():
         if len(groups.labels) <= limits.WAVES and (
-            ids := returning_ids(table, {column.name, *taken}, groups, families[0].answers)
+            ids := Rows.of(table, {column.name, *taken}, groups.of_row, families[0].answers).across_groups()
         ):
             long = column, ids
     groupings = [found for found in groupings if long is None or found[0] is not long[0]]
