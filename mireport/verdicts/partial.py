@@ -91,7 +91,7 @@ def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: i
     doubt: PartialDoubt | None = None
     # The linking model can hold unique variances equal where the primary ladder lets them differ.
     stricter = "residual" in rule.method.kinds and "residual" not in METHODS[rule.plan.linking].kinds
-    if steps.rejected.any() and stricter:
+    if stricter and outcome not in ("failed", "improper") and steps.rejected.any():
         doubt = "unique-variances"
     elif outcome in ("holds", "within-cutoffs") and decision.poor_base:
         doubt = "poor-base"

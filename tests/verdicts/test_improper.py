@@ -90,3 +90,16 @@ def test_an_improper_mended_or_partial_model_clears_nothing():
     assert verdicts.scales[0].compare_means
     steps.tests[1, OfTest.IMPROPER] = 1
     assert judge_partial(steps, rule, verdicts.decision, 0).outcome == "improper"
+
+
+@pytest.mark.parametrize(
+    ("rejected", "outcome", "doubt"), [((0, 1), "locations-differ", "unique-variances"), ((0, np.nan), "failed", None)]
+)
+def test_unique_variances_are_blamed_only_for_a_partial_model_that_was_tested(rejected, outcome, doubt):
+    sample = draw(correlated_factors([0.7] * 6, [500] * 2, [0, 0]).with_thresholds_shifted(1, [2], 0.6))
+    plan = Plan.of(["ccfa", "ccfa-wu"], "ccfa-wu", ["ccfa"], baselines=("anchored",))
+    rule = Rule(plan, sample.scale, Criteria())
+    verdicts = judge(run_battery(sample, plan), rule)
+    steps = replace(verdicts.partial_steps[0], rejected=np.array(rejected))
+    verdict = judge_partial(steps, rule, verdicts.decision, 0)
+    assert (verdict.outcome, verdict.doubt) == (outcome, doubt)
