@@ -13,6 +13,7 @@ from mireport.report.names import SECOND_ORDER_LEVELS, SHORT_METHODS
 from mireport.report.pattern import Pattern
 from mireport.results import Row, StoredResults
 from mireport.spec.phrases import with_noun
+from mireport.spec.schema import CUTOFF_OF
 
 MANY_GROUPS = 7  # from here on, what is shown per group gives way to maps and rankings
 
@@ -28,6 +29,12 @@ def groupings_of(results: StoredResults) -> list["Grouping"]:
 def distinct(rows: Iterable[Row], field: str) -> list[Any]:
     """A field's values, in the order of the rows."""
     return list(dict.fromkeys(row[field] for row in rows))
+
+
+def _title(reading: Row, every: list[Row]) -> str:
+    """For headings and sentences. Groupings that would be called alike go by their columns."""
+    called = reading.get("called")
+    return called if called and sum(own.get("called") == called for own in every) == 1 else reading["grouping"]
 
 
 def _sd(bins: list[Row]) -> float:
@@ -57,7 +64,7 @@ class Grouping:
         self.waves: list[str] = crossing.get("waves", [])
         self.arm_unit, self.wave_unit = ("group", "role") if self.partners else ("arm", "wave")
         self.unit = "cell" if self.crossed else self.wave_unit if self.paired else "group"
-        self.title: str = self.reading.get("called", self.name)  # for headings and sentences
+        self.title = _title(self.reading, results.data["reading"]["groupings"])
         self.gap = "change" if self.timed else "difference"
         self.gaps = f"{self.gap}s"
         self.ordinal = analysis["item_type"] == "ordinal"
@@ -135,10 +142,10 @@ class Grouping:
         }
         return {item: groups for item, groups in lacking.items() if groups}
 
-    def cutoff(self, criterion: str, hypothesis: str | None) -> float | None:
+    def cutoff(self, criterion: str, hypothesis: str) -> float | None:
         """`delta_rmsea` and `delta_cfi` are one value, or one per hypothesis."""
         given = self.criteria[criterion]
-        return given.get(hypothesis) if isinstance(given, dict) else given
+        return given.get(CUTOFF_OF.get(hypothesis, hypothesis)) if isinstance(given, dict) else given
 
     def is_primary(self, row: Row) -> bool:
         """Of a scale-level criterion: the deciding estimator's, or the test and the indices that come with its fit."""

@@ -42,6 +42,8 @@ Methods = Annotated[list[Annotated[Method, AnyCase]], Field(min_length=1), OneOr
 CROSSED_BY = " × "
 DELTA_RMSEA = 0.01
 DELTA_CFI = -0.01
+# The second-order steps have no cutoffs of their own.
+CUTOFF_OF = {"second-order-loadings": "loadings", "factor-intercepts": "intercepts"}
 
 # A study spec has these keys too.
 Baselines = Annotated[list[Annotated[Literal["anchored", "constrained"], AnyCase]], OneOrMore, Distinct]

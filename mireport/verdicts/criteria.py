@@ -10,9 +10,7 @@ from mireport.battery.corrections import adjust
 from mireport.battery.methods import METHODS
 from mireport.battery.statistics import Key, OfTest, Statistics, p_values
 from mireport.sample.responses import Scale
-from mireport.spec.schema import Criteria
-
-_CUTOFF_OF = {"second-order-loadings": "loadings", "factor-intercepts": "intercepts"}
+from mireport.spec.schema import CUTOFF_OF, Criteria
 
 
 class Label(NamedTuple):
@@ -36,7 +34,7 @@ class Flags:
 
 def index_cutoffs(criteria: Criteria, hypothesis: str) -> tuple[float, float]:
     """For ΔRMSEA and ΔCFI. An item's test of both parameters takes the stricter of the two."""
-    names = ("loadings", "thresholds") if hypothesis == "both" else (_CUTOFF_OF.get(hypothesis, hypothesis),)
+    names = ("loadings", "thresholds") if hypothesis == "both" else (CUTOFF_OF.get(hypothesis, hypothesis),)
     rmsea, cfi = (
         min((value for name, value in cutoff.items() if name in names), key=abs) if isinstance(cutoff, dict) else cutoff
         for cutoff in (criteria.delta_rmsea, criteria.delta_cfi)

@@ -13,10 +13,13 @@ import pypdf
 import pytest
 
 from benchmarks.populations import correlated_factors, report_on
-from mireport import Results
+from mireport import Results, run
 from mireport.report import figures
 from mireport.report.grouping import groupings_of
 from mireport.report.look import Look
+from mireport.report.tables.ladder import step_columns
+from tests.data.samples import ITEMS
+from tests.data.samples import study as study_frame
 
 NUMBER = re.compile(r"[−-]?(?:\d[\d,]*\d|\d)?\.?\d+")
 FIT = {"χ²": "chisq", "df": "df", "p": "p", "CFI": "cfi", "TLI": "tli", "SRMR": "srmr"}
@@ -255,3 +258,31 @@ def test_ticks_of_small_rates_are_labelled_with_their_values(study):
     (g,) = groupings_of(replace(results, spec=spec, tables=results.tables | {"calibration": rows}))
     labels = [label.text for label in lxml.etree.fromstring(figures.rates(g, Look()).svg).iter("{*}text")]
     assert labels[1:6] == [".000", ".005", ".010", ".015", ".020"]
+
+
+def test_groupings_that_are_called_alike_each_keep_their_rows(page):
+    frame = study_frame().assign(site=lambda rows: np.where(rows["id"] % 3, "North", "South"))
+    spec = {
+        "groups": [{"column": "group", "name": "origin"}, {"column": "site", "name": "origin"}],
+        "scale": {"factors": {"F": ITEMS}},
+        "analysis": {"methods": ["ccfa"], "baselines": []},
+        "calibration": {"replications": 0},
+    }
+    shown = page(run(spec, frame, jobs=1))
+    people = [(row["Group"], row["n"]) for row in table(shown, "sample")]
+    assert people == [("A", "130"), ("B", "110"), ("North", "160"), ("South", "80")]
+    assert [text(row) for row in shown.get_element_by_id("fit").find_class("section")] == ["By group", "By site"]
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "shown"),
+    [("loadings", "−.0204"), ("second-order-loadings", "−.0204"), ("factor-intercepts", "−.020")],
+)
+def test_a_change_in_fit_is_not_rounded_onto_the_cutoff_of_its_step(study, hypothesis, shown):
+    results = study("invariant")
+    cutoffs = {"loadings": -0.02, "thresholds": -0.01, "intercepts": -0.01, "residuals": -0.01}
+    (g,) = groupings_of(
+        replace(results, spec=results.spec | {"criteria": results.spec["criteria"] | {"delta_cfi": cutoffs}})
+    )
+    (column,) = (column for column in step_columns(g) if column.head == "ΔCFI")
+    assert column.cell({"hypothesis": hypothesis, "delta_cfi": -0.0204}) == shown
