@@ -10,13 +10,11 @@ from mireport.data.grouping.selection import Group, answering
 from mireport.sample.people import People
 from mireport.sample.responses import Responses
 
-Record = dict[str, Any]
+_Row = dict[str, Any]
 _BINS = 12
 
 
-def describe(
-    name: str, responses: Responses, samples: Sequence[Group], items: Sequence[Item]
-) -> dict[str, list[Record]]:
+def describe(name: str, responses: Responses, samples: Sequence[Group], items: Sequence[Item]) -> dict[str, list[_Row]]:
     tables = {
         "samples": _samples(samples),
         "items": _items(responses, items),
@@ -60,7 +58,7 @@ def shape(values: np.ndarray, shares: np.ndarray) -> str:
     return "floor" if at_floor else "ceiling"
 
 
-def _samples(samples: Sequence[Group]) -> Iterator[Record]:
+def _samples(samples: Sequence[Group]) -> Iterator[_Row]:
     for sample in samples:
         answers = sample.answers[answering(sample.answers)]
         yield {
@@ -72,7 +70,7 @@ def _samples(samples: Sequence[Group]) -> Iterator[Record]:
         }
 
 
-def _items(responses: Responses, items: Sequence[Item]) -> Iterator[Record]:
+def _items(responses: Responses, items: Sequence[Item]) -> Iterator[_Row]:
     for place, item in enumerate(items):
         everyone = People.together([group.of_items([place]) for group in responses.people])
         everyone = everyone.take(everyone.answering)
@@ -93,7 +91,7 @@ def _items(responses: Responses, items: Sequence[Item]) -> Iterator[Record]:
         }
 
 
-def _categories(responses: Responses, items: Sequence[Item]) -> Iterator[Record]:
+def _categories(responses: Responses, items: Sequence[Item]) -> Iterator[_Row]:
     for place, item in enumerate(items):
         categories: Sequence[int | None]
         if responses.scale.ordinal:

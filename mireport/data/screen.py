@@ -113,7 +113,7 @@ def _coverage(responses: Responses, alone: Sequence[Correlations]) -> Iterator[N
             yield Notice(
                 "few-pairs", f"{message} Their correlations are barely known.", group=group, prominent=by_chance
             )
-    present = [~np.isnan(answers).all(axis=1) for answers in responses.answers] if responses.paired else []
+    present = [wave.answering for wave in responses.people] if responses.paired else []
     for waves in responses.by_block(range(len(present))):
         for first, second in combinations(waves, 2):
             if (both := int((present[first] & present[second]).sum())) < _FEW_PAIRS:

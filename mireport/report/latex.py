@@ -1,5 +1,6 @@
 """The LaTeX source, with each table in a file of its own that a manuscript can \\input."""
 
+import html
 import re
 import unicodedata
 from itertools import groupby
@@ -18,12 +19,7 @@ _INLINE |= {"sup": "textsuperscript", "sub": "textsubscript"}
 _LISTS = {"ul": "itemize", "ol": "enumerate"}
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu pi rho sigma tau phi chi psi omega Delta"
 _MATH = {"−": "-", "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "≠": r"\neq", "√": r"\surd", "→": r"\rightarrow"}
-_MATH |= {
-    unicodedata.lookup(
-        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.replace('mb', 'm')}"
-    ): f"\\{name}"
-    for name in _GREEK.split()
-}
+_MATH |= {html.unescape(f"&{name};"): f"\\{name}" for name in _GREEK.split()}  # HTML names them as LaTeX does
 _COMMANDS = {
     **{sign: rf"\ensuremath{{{command}}}" for sign, command in _MATH.items()},
     **{sign: f"\\{sign}" for sign in "&%$#{}"},

@@ -38,8 +38,7 @@ def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str 
     if not fitted:
         return None
     reading = results.data["reading"]
-    codings = {coding["grouping"]: coding for coding in reading["groupings"]}
-    analyses = [_analysis(g, codings[g.name]) for g in fitted]
+    analyses = [_analysis(g) for g in fitted]
     jinja = sandbox(None, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
     jinja.filters["r"] = r_value
     stand_in = "data.csv" if reading["format"] == "dataframe" else f"data.{reading['format']}"
@@ -58,11 +57,11 @@ def lavaan_script(results: StoredResults, groupings: Sequence[Grouping]) -> str 
     )
 
 
-def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
+def _analysis(g: Grouping) -> dict[str, Any]:
     symbols = {item: f"y{place}" for place, item in enumerate(g.item_names, 1)}
     columns = []
     for item, symbol in symbols.items():
-        sources = coding["items"][item]
+        sources = g.reading["items"][item]
         for wave, source in enumerate(sources, 1):
             name = f"{symbol}_w{wave}" if len(sources) > 1 else symbol
             columns.append({"name": name, "call": _coding_call(g, item, source)})
@@ -76,7 +75,7 @@ def _analysis(g: Grouping, coding: dict[str, Any]) -> dict[str, Any]:
         "arms": g.arms or ([] if g.paired else list(g.groups)),
         "waves": g.waves or (list(g.groups) if g.paired else []),
         "unasked": [[symbols[item] for item, of in g.unasked.items() if group in of] for group in g.groups],
-        "coding": coding,
+        "coding": g.reading,
         "columns": columns,
         "factors": {latents[name]: [symbols[item] for item in items] for name, items in pattern.items_of.items()},
         "higher": {latents[name]: [latents[one] for one in under] for name, under in pattern.second_order.items()},
@@ -102,13 +101,11 @@ def _coding_call(g: Grouping, item: str, source: dict[str, Any]) -> str:
         call = f"number({column}, {r_value(source['missing_codes'])})"
         return call if source["reverse_from"] is None else f"{r_value(source['reverse_from'])} - {call}"
     answers = dict(sorted(source["answers"].items(), key=lambda answer: answer[1]))
-    coded = list(answers.values())
     if g.fitted["estimator"] == "WLSMV":
         category = {value: place for place, values in enumerate(g.categories(item), 1) for value in values}
         answers = {text: category[value] for text, value in answers.items() if value in category}
-        coded = list(answers.values())
     given = [int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,3}", text) else text.strip() for text in answers]
-    return f"recode({column}, {r_value(given)}, {r_value(coded)})"
+    return f"recode({column}, {r_value(given)}, {r_value(answers.values())})"
 
 
 def r_value(value: Any) -> str:

@@ -119,9 +119,7 @@ class Scale:
 
     def in_codes(self, answers: np.ndarray) -> np.ndarray:
         """With any gaps between the file's codes put back."""
-        if not self.codes:
-            return answers
-        return np.interp(answers, np.floor(self.codes[0]) + np.arange(len(self.codes)), self.codes)
+        return steps_as_codes(answers, self.codes)
 
     @property
     def signs(self) -> np.ndarray:
@@ -289,6 +287,11 @@ class Responses:
             kept += [wave.take(answered) for wave in waves]
         alone = Responses.of_people(self.scale.of_factor(factor), self.groups, kept, self.paired)
         return replace(alone, crossing=self.crossing, partners=self.partners)
+
+
+def steps_as_codes(steps: np.ndarray, codes: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Ordinal answers stand as consecutive steps from the lowest of the file's rising `codes`, if there are any."""
+    return np.interp(steps, np.floor(codes[0]) + np.arange(len(codes)), codes) if len(codes) else steps
 
 
 def unit_of(paired: bool, partners: bool, crossed: bool) -> str:

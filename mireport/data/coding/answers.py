@@ -17,6 +17,7 @@ from mireport.data.coding.strays import ORDINAL_UP_TO
 from mireport.data.reading.cells import is_number, key
 from mireport.data.reading.table import Column, Table, refuse
 from mireport.errors import Notice
+from mireport.sample.responses import steps_as_codes
 from mireport.spec.load import locate
 from mireport.spec.pattern import possible_homes
 from mireport.spec.phrases import quoted
@@ -48,9 +49,7 @@ class Answers:
         """(people, items), without reverse keys and with any gaps between the codes."""
         mirrors = np.array([item.mirror for item in self.items], float)
         values = np.where(np.isnan(mirrors), values, mirrors - values)
-        if not self.ordinal or not self.codes.size:
-            return values
-        return np.asarray(np.interp(values, np.floor(self.codes[0]) + np.arange(len(self.codes)), self.codes))
+        return steps_as_codes(values, self.codes) if self.ordinal else values
 
 
 def code_answers(spec: Spec, table: Table, columns: dict[str, Column], rows: np.ndarray) -> Answers:

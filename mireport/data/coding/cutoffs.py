@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from mireport.data.coding.answers import Answers, Item
-from mireport.data.reading.cells import as_text, code_and_words, numbers
-from mireport.sample.responses import Scale
+from mireport.data.coding.scores import spec_numbers
+from mireport.data.reading.cells import as_text, code_and_words
+from mireport.sample.responses import Scale, steps_as_codes
 from mireport.spec.load import locate
 from mireport.spec.phrases import listing, quoted
 from mireport.spec.schema import Spec
@@ -49,7 +50,7 @@ def _uncoded(answers: Answers, place: int) -> Iterator[str]:
     item = answers.items[place]
     if answers.ordinal and answers.codes.tolist() != [0, 1]:
         for text, code in zip(item.written.values(), _file_codes(answers, [item]), strict=True):
-            written = (code_and_words(text) or numbers([text.replace(",", ".")], "."))[0]
+            written = (code_and_words(text) or spec_numbers([text]))[0]
             if not np.isclose(written, code):
                 yield text
 
@@ -57,4 +58,4 @@ def _uncoded(answers: Answers, place: int) -> Iterator[str]:
 def _file_codes(answers: Answers, items: list[Item]) -> list[float]:
     """Of these ordinal items' answers, without reverse keys."""
     steps = [step if item.mirror is None else item.mirror - step for item in items for step in item.written]
-    return [float(answers.codes[int(step - np.floor(answers.codes[0]))]) for step in steps]
+    return steps_as_codes(np.array(steps), answers.codes).tolist()

@@ -304,5 +304,4 @@ def _check_factors(
                 f"{counted(remaining, 'item')} and needs {'two' if fewest == 2 else 'three'}. {' '.join(reasons[:6])} "
                 f"Add items, or leave out the factor or the {comparison.unit}."
             )
-    if problems:
-        raise InputError(*problems)
+    refuse(problems)

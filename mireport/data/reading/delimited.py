@@ -18,7 +18,7 @@ from mireport.spec.phrases import counted, listing
 _DELIMITERS = "\t;,| "
 _LONGEST_CELL = 10_000_000
 
-Record = tuple[int, list[str]]  # the line on which it starts, and its cells
+NumberedRow = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 
 def read_delimited(path: Path, wanted: Collection[str], delimiter: str | None, encoding: str | None) -> Table:
@@ -68,7 +68,7 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, str]:
     return str(decoded), decoded.encoding
 
 
-def _head(lines: list[str], delimiter: str) -> list[Record]:
+def _head(lines: list[str], delimiter: str) -> list[NumberedRow]:
     reader = csv.reader(_trimmed(lines, delimiter), delimiter=delimiter, skipinitialspace=True)
     head, start = [], 1
     try:
@@ -96,7 +96,7 @@ def _trimmed(lines: list[str], delimiter: str) -> Iterator[str]:
     return (line.strip() + "\n" for line in lines) if delimiter == " " else iter(lines)
 
 
-def _records(name: str, lines: list[str], delimiter: str, first: int) -> Iterator[Record]:
+def _records(name: str, lines: list[str], delimiter: str, first: int) -> Iterator[NumberedRow]:
     """Strictly, as a stray quote would otherwise swallow the rows that follow it."""
     source = _trimmed(lines[first - 1 :], delimiter)
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -131,7 +131,7 @@ class _Shape:
         self.short: list[int] = []
         self.long: list[int] = []
 
-    def even(self, records: Iterator[Record]) -> Iterator[Record]:
+    def even(self, records: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
         for line, cells in records:
             if len(cells) != self.width:
                 filled = sum(bool(cell.strip()) for cell in cells)

@@ -11,7 +11,7 @@ from mireport.data.coding.direction import Correlations
 from mireport.data.coding.objections import stray_values
 from mireport.data.coding.scores import Scores, Scoring, find_decimal
 from mireport.data.coding.strays import ORDINAL_UP_TO, is_usual_code
-from mireport.data.coding.vocabulary import likely_order, means_no_answer, occasion_order
+from mireport.data.coding.vocabulary import is_stock_answer, likely_order, means_no_answer, occasion_order
 from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.grouping.membership import Membership, classify
 from mireport.data.grouping.repeats import Rows
@@ -244,12 +244,7 @@ def _rare_texts(columns: Sequence[Scores]) -> set[str]:
     named = {folded(label) for one in columns for label in one.column.value_labels.values()}
     named |= {folded(level) for one in columns if one.column.ordered for level in one.column.levels}
     rare = {text for text, people in rows.items() if len(people) < FEWEST_TO_QUOTE and text not in named}
-    return {text for text in rare if len(text) > _LONGEST_CODE and not _is_stock_answer(text)}
-
-
-def _is_stock_answer(text: str) -> bool:
-    """Any one text with a number in it has an order, so those do not count."""
-    return not re.search("[0-9]", text) and likely_order([text]) is not None
+    return {text for text in rare if len(text) > _LONGEST_CODE and not is_stock_answer(text)}
 
 
 def _loose(correlations: Correlations, answers: np.ndarray) -> list[int]:
