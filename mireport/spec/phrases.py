@@ -1,6 +1,5 @@
 """Pieces of the sentences in refusals and notices."""
 
-import json
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -21,11 +20,14 @@ def quoted(text: object) -> str:
 
 
 def in_spec(value: str | list[str]) -> str:
-    """A name or a list of them as YAML, for a line that the user is to paste."""
+    """A name or a list of them as YAML, for a starter spec or a line that the user is to paste."""
     if isinstance(value, list):
         return f"[{', '.join(map(in_spec, value))}]"
-    plain = re.fullmatch(r"-?[\w.]+([ -][\w.]+)*", value) and value.lower() != "null"
-    return value if plain else json.dumps(value, ensure_ascii=not value.isprintable())
+    if re.fullmatch(r"-?[\w.]+([ /-][\w.]+)*", value) and value.lower() != "null":
+        return value
+    # Not JSON's escapes, which part an emoji into two halves that YAML does not join.
+    escaped = re.sub(r'["\\]', r"\\\g<0>", value)
+    return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped) + '"'
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

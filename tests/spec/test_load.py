@@ -9,6 +9,7 @@ import pytest
 from mireport.errors import InputError
 from mireport.spec.fields import Document
 from mireport.spec.load import departures, load_file, load_spec, locate, with_replications
+from mireport.spec.phrases import in_spec
 from mireport.spec.schema import Spec, json_schema
 
 YAML = """\
@@ -254,3 +255,14 @@ def test_every_key_is_described_and_documented():
         assert section["additionalProperties"] is False
         for name, key in section["properties"].items():
             assert key["description"] and f"{name}`" in manual, name
+
+
+@pytest.mark.parametrize(
+    "name", ["a b", "../a/b.csv", ".inf", "...", "null", "1.0", "a: [b], #c", 'a"\\b', "😀\u00a0a\tb"]
+)
+def test_a_name_written_for_a_spec_is_read_back_as_it_was(name):
+    Path("spec.yaml").write_text(
+        f"groups: {{column: {in_spec(name)}}}\nscale:\n  factors:\n    {in_spec(name)}: [a, b, c]\n", "utf-8"
+    )
+    spec = load_spec("spec.yaml")
+    assert (spec.groups[0].column, list(spec.scale.factors)) == (name, [name])

@@ -1,8 +1,6 @@
 """The commented spec that `mireport init` writes for a data file."""
 
-import json
 import os
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -17,7 +15,7 @@ from mireport.data.starter.guess import Family, Guess, guess
 from mireport.errors import InputError
 from mireport.files import replace_file
 from mireport.spec.pattern import FEWEST_ITEMS
-from mireport.spec.phrases import counted, listing
+from mireport.spec.phrases import counted, in_spec, listing
 from mireport.spec.schema import json_schema
 
 SCHEMA_FILE = "mireport.schema.json"
@@ -75,7 +73,7 @@ def starter(table: Table, path: Path) -> str:
         [
             f"# yaml-language-server: $schema={SCHEMA_FILE}",
             f"# Guessed from {tidy(table.name)} ({len(table):,} rows). Check each entry against your codebook.",
-            f"title: {_scalar(path.stem)}",
+            f"title: {in_spec(path.stem)}",
         ],
         _data(table, path, found, active),
         _design(table, found),
@@ -97,9 +95,9 @@ def _compatible(families: Sequence[Family]) -> list[Family]:
 
 def _data(table: Table, path: Path, found: Guess, active: Sequence[Family]) -> Iterator[str]:
     yield "data:"
-    yield f"  path: {_scalar(path.as_posix())}"
+    yield f"  path: {in_spec(path.as_posix())}"
     if sheet := table.layout.get("sheet"):
-        yield f"  sheet: {_scalar(sheet)}"
+        yield f"  sheet: {in_spec(sheet)}"
     yield from _survey(table, found)
     codes = sorted({code for family in active for code in family.missing_codes}, key=natural)
     # The codes apply to every column, so one that is a real value somewhere is only mentioned.
@@ -134,7 +132,7 @@ def _survey(table: Table, found: Guess) -> Iterator[str]:
         else:
             edit = f"{first.name}{label} looks like {_DESIGN_ROLES[name]}. If it is, remove the # below."
         more = f" It could also be {listing((other.name for other in others), 5, 'or')}." if others else ""
-        yield from (*_comment(f"EDIT: {edit}{more}", "  "), f"  # {name}: {_scalar(first.name)}")
+        yield from (*_comment(f"EDIT: {edit}{more}", "  "), f"  # {name}: {in_spec(first.name)}")
 
 
 def _design(table: Table, found: Guess) -> Iterator[str]:
@@ -145,12 +143,12 @@ def _design(table: Table, found: Guess) -> Iterator[str]:
             yield "# These look like waves of the same people. If they are not, use groups or pairs."
             yield "time:"
         if found.long:
-            yield from (f"  column: {_scalar(found.long[0].name)}", f"  id: {_scalar(found.long[1].name)}")
+            yield from (f"  column: {in_spec(found.long[0].name)}", f"  id: {in_spec(found.long[1].name)}")
         else:
             yield "  waves:    # earliest first"
-            yield from (f"    {_scalar(wave)}: {_scalar(pattern)}" for wave, pattern in found.waves.items())
+            yield from (f"    {in_spec(wave)}: {in_spec(pattern)}" for wave, pattern in found.waves.items())
         if found.groupings:
-            yield f"# groups: {{column: {_scalar(found.groupings[0][0].name)}}}    # the arms of a trial"
+            yield f"# groups: {{column: {in_spec(found.groupings[0][0].name)}}}    # the arms of a trial"
         return
     yield "groups:"
     if found.bands and not found.groupings:
@@ -164,21 +162,21 @@ def _design(table: Table, found: Guess) -> Iterator[str]:
         return
     for place, (column, groups) in enumerate(found.groupings[:6]):
         yield from _comment(f"{'Or: ' if place else ''}{column.label or column.name}: {groups.listing()}", "  ")
-        yield f"  {'# ' if place else ''}column: {_scalar(column.name)}"
+        yield f"  {'# ' if place else ''}column: {in_spec(column.name)}"
     groups = found.groupings[0][1]
     groups = groups.only([place for place, label in enumerate(groups.labels) if label not in groups.private])
     if all(map(is_number, groups.labels)):
-        names = ", ".join(f"{_scalar(label)}: {_scalar(f'Group {label}')}" for label in groups.labels[:12])
+        names = ", ".join(f"{in_spec(label)}: {in_spec(f'Group {label}')}" for label in groups.labels[:12])
         yield f"  # labels: {{{names}}}"
     largest = groups.labels[int(groups.sizes.argmax())]
-    yield f"  # reference: {_scalar(largest)}    # the others are compared with it; by default the largest"
+    yield f"  # reference: {in_spec(largest)}    # the others are compared with it; by default the largest"
     for column, breaks in found.bands[:2]:
         yield from _bands(column, breaks, "  # ", "Or: ")
 
 
 def _bands(column: Column, breaks: Sequence[int], lead: str, opening: str = "") -> Iterator[str]:
     yield from _comment(f"{opening}{column.label or column.name}, in bands: {'; '.join(band_names(breaks))}", "  ")
-    yield f"{lead}column: {_scalar(column.name)}"
+    yield f"{lead}column: {in_spec(column.name)}"
     yield from _list("breaks", map(str, breaks), lead)
 
 
@@ -233,24 +231,12 @@ def _scale(table: Table, found: Guess, active: Sequence[Family]) -> Iterator[str
         yield "  # reverse: []               # negatively keyed items"
 
 
-def _scalar(text: str) -> str:
-    if re.fullmatch(r"-?\w([\w./ -]*\w)?", text) and text.lower() != "null":
-        return text
-    return (
-        '"'
-        + "".join(
-            json.dumps(char, ensure_ascii=False)[1:-1] if char.isprintable() else f"\\U{ord(char):08x}" for char in text
-        )
-        + '"'
-    )
-
-
 def _list(name: str, values: Iterable[str], lead: str) -> Iterator[str]:
-    scalars = [_scalar(value) for value in values]
-    if len(line := f"{lead}{_scalar(name)}: [{', '.join(scalars)}]") <= 160:
+    scalars = [in_spec(value) for value in values]
+    if len(line := f"{lead}{in_spec(name)}: [{', '.join(scalars)}]") <= 160:
         yield line
     else:
-        yield f"{lead}{_scalar(name)}:"
+        yield f"{lead}{in_spec(name)}:"
         yield from (f"{lead}  - {scalar}" for scalar in scalars)
 
 
