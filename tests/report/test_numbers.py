@@ -284,5 +284,4 @@ def test_a_change_in_fit_is_not_rounded_onto_the_cutoff_of_its_step(study, hypot
     (g,) = groupings_of(
         replace(results, spec=results.spec | {"criteria": results.spec["criteria"] | {"delta_cfi": cutoffs}})
     )
-    (column,) = (column for column in step_columns(g) if column.head == "ΔCFI")
-    assert column.cell({"hypothesis": hypothesis, "delta_cfi": -0.0204}) == shown
+    assert step_columns(g)["delta_cfi"].cell({"hypothesis": hypothesis, "delta_cfi": -0.0204}) == shown

@@ -4,11 +4,21 @@ from markupsafe import Markup
 
 from mireport.report import apa, names
 from mireport.report.grouping import Factor, Grouping
-from mireport.report.tables.table import DF, Column, P, Table, by_factor, figure, group_column, tabulate, words
+from mireport.report.tables.table import (
+    CI,
+    DF,
+    Column,
+    Table,
+    by_factor,
+    figure,
+    group_column,
+    p_column,
+    tabulate,
+    words,
+)
 from mireport.results import Row
 
-_CI = Markup(" [95%&nbsp;CI]")
-_D = Markup("<i>d</i>") + _CI
+_D = Markup("<i>d</i>") + CI
 _FINDING = words("Finding", "finding", names.FINDINGS.get)
 
 
@@ -45,7 +55,7 @@ def implied(g: Grouping) -> Table:
             words("Item", "item"),
             group_column(g) if len(g.focal) > 1 else None,
             _estimate("Implied " + _D, "d"),
-            _estimate("Effect" + _CI, "effect", "effect_", apa.number),
+            _estimate("Effect" + CI, "effect", "effect_", apa.number),
             words("Shown to be", "relevance", names.RELEVANCE.get),
         ],
         by_factor(g),
@@ -62,7 +72,7 @@ def bias_sources(g: Grouping) -> Table:
         return [
             figure("χ²", f"{kind}_statistic", apa.number, under=under),
             figure(DF, f"{kind}_df", apa.degrees, under=under),
-            Column(P, lambda row: apa.p_value(row[f"{kind}_p"], g.alpha), under=under),
+            p_column(g, field=f"{kind}_p", under=under),
         ]
 
     sources = {"arm": g.arm_unit.capitalize(), "wave": g.wave_unit.capitalize(), "both": "Both", "unclear": "Unclear"}
@@ -123,9 +133,9 @@ def cutoffs(g: Grouping) -> Table:
             group_column(g),
             Column("Cutoff", lambda row: f"{row['cutoff']:g}"),
             figure(Markup("<i>n</i>"), "n", apa.whole),
-            _estimate("% positive" + _CI, "share", "share_", percentage),
-            of_focal(_estimate("% without the bias" + _CI, "share_unbiased", "share_unbiased_", percentage)),
-            of_focal(_estimate("Change" + _CI, "change", "change_", percentage)),
+            _estimate("% positive" + CI, "share", "share_", percentage),
+            of_focal(_estimate("% without the bias" + CI, "share_unbiased", "share_unbiased_", percentage)),
+            of_focal(_estimate("Change" + CI, "change", "change_", percentage)),
         ],
         by_factor(g),
     )

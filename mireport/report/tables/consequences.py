@@ -4,10 +4,19 @@ from markupsafe import Markup
 
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping, distinct
-from mireport.report.tables.table import D_MACS, F_MACS, Column, Table, by_factor, figure, group_column, tabulate, words
+from mireport.report.tables.table import (
+    CI,
+    D_MACS,
+    F_MACS,
+    Column,
+    Table,
+    by_factor,
+    figure,
+    group_column,
+    tabulate,
+    words,
+)
 from mireport.results import Row
-
-_CI = Markup(" [95%&nbsp;CI]")
 
 
 def effect_rows(g: Grouping) -> list[Row]:
@@ -31,9 +40,9 @@ def effects(g: Grouping) -> Table:
             Column("Item", lambda row: row["item"] or "Total score", text=True),
             group_column(g) if several else None,
             Column(
-                "Bias" + _CI, lambda row: apa.with_interval(row["bias"], row["bias_low"], row["bias_high"], g.points)
+                "Bias" + CI, lambda row: apa.with_interval(row["bias"], row["bias_low"], row["bias_high"], g.points)
             ),
-            Column(D_MACS + _CI, dmacs),
+            Column(D_MACS + CI, dmacs),
             words("Size", "size", apa.capital),
             figure("Signed " + D_MACS, "dmacs_signed", apa.number),
             figure(F_MACS, "fmacs", apa.number) if several else None,
@@ -65,10 +74,10 @@ def differences(g: Grouping) -> Table:
                 group_column(g) if len(g.focal) > 1 else None,
                 words("Basis", "basis", names.BASES.get),
                 Column(
-                    ("Change" if g.timed else "Difference") + _CI,
+                    ("Change" if g.timed else "Difference") + CI,
                     difference,
                 ),
-                Column(Markup("<i>d</i>") + _CI, _d),
+                Column(Markup("<i>d</i>") + CI, _d),
             ],
             by_factor(g),
         )
@@ -77,7 +86,7 @@ def differences(g: Grouping) -> Table:
         return Column(
             names.BASES[basis],
             lambda line: _d(g.row("differences", factor=line["factor"], group=line["group"], basis=basis)),
-            under=Markup("<i>d</i>") + _CI,
+            under=Markup("<i>d</i>") + CI,
         )
 
     lines = {(row["factor"], row["group"]): row for row in rows}

@@ -16,6 +16,7 @@ from mireport.report.tables.table import (
     figure,
     initials,
     item_hypotheses,
+    p_column,
     tabulate,
     words,
 )
@@ -178,7 +179,7 @@ def contrasts(g: Grouping) -> Table:
             Column("Between", lambda row: f"{row['group']} and {row['other']}", text=True),
             figure("Wald χ²", "statistic", apa.number),
             figure(DF, "df", apa.degrees),
-            Column(P_ADJUSTED, lambda row: apa.p_value(row["p_adjusted"], g.alpha)),
+            p_column(g, P_ADJUSTED, "p_adjusted"),
         ]
         return tabulate(rows, [_ITEM, *columns], by_factor(g))
 

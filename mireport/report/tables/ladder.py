@@ -13,11 +13,12 @@ from mireport.report.tables.table import (
     METHOD,
     P_CALIBRATED,
     Column,
-    P,
     Table,
     by_factor,
     figure,
     group_column,
+    group_or_all_column,
+    p_column,
     tabulate,
     words,
 )
@@ -38,7 +39,7 @@ def criteria(g: Grouping) -> Table:
 
         return Column(names.CRITERIA[criterion], cell, text=True, under="Rejected by")
 
-    exact = Column(P, lambda row: apa.p_value(row["p"], g.alpha), under="Model")
+    exact = p_column(g, under="Model")
     fits = map(of_fit, [exact, figure("TLI", "tli", apa.index, under="Model")])
     columns = [RUNG, *fits, of_test(_RMSEA_D), *map(alone, ("chisq", "delta_rmsea", "delta_cfi"))]
     judged = g.has_indices and g.analysis["base_fit"] != "failed"
@@ -71,7 +72,7 @@ def other_fits(g: Grouping) -> Table:
     with_indices = distinct(g.rows("methods", fit_indices=True), "method")
     others = [ladder for ladder in g.ladders if ladder["method"] in with_indices and ladder != g.fitted]
     rows = [row for ladder in others for row in g.rows("fits", **ladder)]
-    return tabulate(rows, [_MODEL, *fit_columns(g)], lambda row: _section(g, row))
+    return tabulate(rows, [_MODEL, *fit_columns(g).values()], lambda row: _section(g, row))
 
 
 def likelihoods(g: Grouping) -> Table:
@@ -96,7 +97,7 @@ def likelihoods(g: Grouping) -> Table:
 
 
 def other_steps(g: Grouping) -> Table:
-    return tabulate(g.other_steps, [*step_columns(g), DECISION], lambda row: _section(g, row))
+    return tabulate(g.other_steps, [*step_columns(g).values(), DECISION], lambda row: _section(g, row))
 
 
 def _section(g: Grouping, row: Row) -> str:
@@ -104,28 +105,27 @@ def _section(g: Grouping, row: Row) -> str:
     return f"{name}: {row['factor']}" if row["factor"] and len(g.factors) > 1 else name
 
 
-def fit_columns(g: Grouping, judged: bool = False) -> list[Column | None]:
-    """`judged` indices are held against the spec's criteria, so rounding must not cross those."""
+def fit_columns(g: Grouping, judged: bool = False) -> dict[str, Column]:
+    """By field. `judged` indices are held against the spec's criteria, so rounding must not cross those."""
     rmsea, cfi = (g.criteria["rmsea"], g.criteria["cfi"]) if judged else (None, None)
 
-    def likelihood(field: str, places: int) -> Column:
-        head = "Log-likelihood" if field == "loglik" else "Parameters"
+    def likelihood(head: str, field: str, places: int) -> Column:
         return Column(
             head, lambda row: apa.number(row[field], places) if row["chisq"] is None and row["loglik"] else ""
         )
 
-    return [
-        figure("χ²", "chisq", apa.number),
-        figure(DF, "df", apa.degrees),
-        Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
-        Column("CFI", lambda row: apa.index(row["cfi"], cfi)),
-        figure("TLI", "tli", apa.index),
-        Column(f"RMSEA [90%{apa.NBSP}CI]", lambda row: _index_with_interval(row, "rmsea", rmsea)),
-        figure("SRMR", "srmr", apa.index),
-        likelihood("loglik", 2),
-        likelihood("n_parameters", 0),
-        Column("Problem", _problem, text=True),
-    ]
+    return {
+        "chisq": figure("χ²", "chisq", apa.number),
+        "df": figure(DF, "df", apa.degrees),
+        "p": p_column(g),
+        "cfi": Column("CFI", lambda row: apa.index(row["cfi"], cfi)),
+        "tli": figure("TLI", "tli", apa.index),
+        "rmsea": Column(f"RMSEA [90%{apa.NBSP}CI]", lambda row: _index_with_interval(row, "rmsea", rmsea)),
+        "srmr": figure("SRMR", "srmr", apa.index),
+        "loglik": likelihood("Log-likelihood", "loglik", 2),
+        "n_parameters": likelihood("Parameters", "n_parameters", 0),
+        "problem": Column("Problem", _problem, text=True),
+    }
 
 
 def _problem(fit: Row) -> str | None:
@@ -139,20 +139,20 @@ def _index_with_interval(row: Row, field: str, cutoff: float | None = None) -> s
     return f"{apa.index(row[field], cutoff)} {bounds}".strip()
 
 
-def step_columns(g: Grouping) -> list[Column]:
+def step_columns(g: Grouping) -> dict[str, Column]:
     def change(head: str, field: str) -> Column:
         return Column(head, lambda row: apa.index(row[field], g.cutoff(field, row["hypothesis"])))
 
-    return [
-        Column("Comparison", _comparison, text=True),
-        figure("Δχ²", "statistic", apa.number),
-        figure(Markup("Δ<i>df</i>"), "df", apa.degrees),
-        Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
-        Column(P_CALIBRATED, lambda row: apa.p_value(row.get("p_calibrated"), g.alpha)),
-        change("ΔCFI", "delta_cfi"),
-        change("ΔRMSEA", "delta_rmsea"),
-        _RMSEA_D,
-    ]
+    return {
+        "comparison": Column("Comparison", _comparison, text=True),
+        "statistic": figure("Δχ²", "statistic", apa.number),
+        "df": figure(Markup("Δ<i>df</i>"), "df", apa.degrees),
+        "p": p_column(g),
+        "p_calibrated": p_column(g, P_CALIBRATED, "p_calibrated"),
+        "delta_cfi": change("ΔCFI", "delta_cfi"),
+        "delta_rmsea": change("ΔRMSEA", "delta_rmsea"),
+        "rmsea_d": _RMSEA_D,
+    }
 
 
 def _comparison(test: Row) -> str:
@@ -208,7 +208,7 @@ def estimates(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
         lines,
         [
             words("Item", "item"),
-            Column(g.unit.capitalize(), lambda line: line["group"] or "All", text=True),
+            group_or_all_column(g),
             parameter("Loading", "loading"),
             parameter("Further loadings", "loading", further=True),
             parameter("Thresholds", "threshold"),
@@ -224,7 +224,7 @@ def second_order_loadings(g: Grouping) -> Table:
         g.rows("estimates", parameter="second_order_loading", **g.primary),
         [
             Column("Factor", lambda row: f"{row['other']} on {row['factor']}", text=True),
-            Column(g.unit.capitalize(), lambda row: row["group"] or "All", text=True),
+            group_or_all_column(g),
             Column(Markup("Loading (<i>SE</i>)"), lambda row: _estimate(g, row)),
         ],
         lambda row: f"{apa.capital(row['model'])} model",
@@ -237,7 +237,7 @@ def covariances(g: Grouping, model: str, ladder: dict[str, str]) -> Table:
         rows,
         [
             Column("Between", lambda row: f"{row['item'] or row['factor']} and {row['other']}", text=True),
-            Column(g.unit.capitalize(), lambda row: row["group"] or "All", text=True),
+            group_or_all_column(g),
             Column(Markup("Covariance (<i>SE</i>)"), lambda row: _estimate(g, row)),
         ],
         lambda row: "Factors" if row["parameter"] == "factor_covariance" else "Residuals",

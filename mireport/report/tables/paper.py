@@ -1,6 +1,7 @@
 """The tables that a paper would carry. Each covers all groupings."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 from markupsafe import Markup
 
@@ -23,8 +24,8 @@ from mireport.results import Row
 
 _MOST_FACTORS_ABREAST = 3
 _MOST_GROUPS_ABREAST = 6
-_IN_FIT = ("CFI", "RMSEA", "SRMR", "Log-likelihood", "Parameters", "Problem")
-_IN_STEP = ("<i>p</i>", "ΔCFI", "ΔRMSEA")
+_IN_FIT = ("cfi", "rmsea", "srmr", "loglik", "n_parameters", "problem")
+_IN_STEP = ("p", "p_calibrated", "delta_cfi", "delta_rmsea")
 
 
 def _of_each(groupings: Sequence[Grouping], make: Callable[[Grouping], Table]) -> Table:
@@ -76,8 +77,8 @@ def _fit(g: Grouping) -> Table:
         other = rung.partial and g.partial_ladder != g.primary
         return f"{RUNG.cell(rung)}" + f" ({names.SHORT_METHODS[g.partial_ladder['method']]})" * other
 
-    fits = [with_df("χ²", "chisq"), *(own for own in fit_columns(g, True) if own and own.head.startswith(_IN_FIT))]
-    steps = [with_df("Δχ²", "statistic"), *(own for own in step_columns(g) if own.head.startswith(_IN_STEP))]
+    fits = [with_df("χ²", "chisq"), *itemgetter(*_IN_FIT)(fit_columns(g, judged=True))]
+    steps = [with_df("Δχ²", "statistic"), *itemgetter(*_IN_STEP)(step_columns(g))]
     columns = [Column("Model", model, text=True), *map(of_fit, fits), *map(of_test, [*steps, DECISION])]
     return tabulate(g.ladder.rungs, columns, rung_section(g))
 

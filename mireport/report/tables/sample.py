@@ -5,7 +5,18 @@ from markupsafe import Markup
 from mireport.report import apa, names
 from mireport.report.grouping import Grouping
 from mireport.report.tables.ladder import fit_columns
-from mireport.report.tables.table import DF, Column, P, Table, by_factor, figure, group_column, tabulate, words
+from mireport.report.tables.table import (
+    DF,
+    Column,
+    P,
+    Table,
+    by_factor,
+    figure,
+    group_column,
+    p_column,
+    tabulate,
+    words,
+)
 from mireport.results import Row
 
 _MODIFICATIONS_SHOWN = 5
@@ -67,7 +78,7 @@ def counts(g: Grouping) -> Table:
 
 
 def group_fits(g: Grouping) -> Table:
-    return tabulate(g.in_order(g.rows("group_fits")), [group_column(g), *fit_columns(g, judged=True)])
+    return tabulate(g.in_order(g.rows("group_fits")), [group_column(g), *fit_columns(g, judged=True).values()])
 
 
 def modifications(g: Grouping) -> Table:
@@ -111,7 +122,7 @@ def misfit(g: Grouping) -> Table:
             Column("Test", test, text=True),
             figure("χ² or Δχ²", "statistic", apa.number),
             figure(DF, "df", apa.degrees),
-            Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
+            p_column(g),
             Column("RMSEA", lambda row: apa.index(row["rmsea"], g.criteria["rmsea"])),
             Column("CFI", lambda row: apa.index(row["cfi"], g.criteria["cfi"])),
             words("Decision", "flagged", lambda flagged: "Rejected" if flagged else "Retained"),
@@ -129,7 +140,7 @@ def dropout(g: Grouping) -> Table:
             figure("Absent" if g.partners else "Left", "left", apa.whole),
             figure(Markup("<i>d</i>"), "d", apa.number),
             figure(Markup("<i>t</i>"), "statistic", apa.number),
-            Column(P, lambda row: apa.p_value(row["p"], g.alpha)),
+            p_column(g),
             words(f"Related to {'those' if g.partners else 'earlier'} scores", "related", names.YES_NO.get),
         ],
         by_factor(g),

@@ -4,7 +4,14 @@ from markupsafe import Markup
 
 from mireport.report import apa
 from mireport.report.grouping import Grouping
-from mireport.report.tables.table import DF, Column, Table, by_factor, figure, tabulate
+from mireport.report.tables.table import (
+    DF,
+    Table,
+    by_factor,
+    figure,
+    group_or_all_column,
+    tabulate,
+)
 
 
 def design(g: Grouping) -> Table:
@@ -12,7 +19,7 @@ def design(g: Grouping) -> Table:
     return tabulate(
         [row for row in g.rows("survey") if row["group"] or not g.paired],
         [
-            Column(g.unit.title(), lambda row: row["group"] or "All", text=True),
+            group_or_all_column(g),
             figure(Markup("<i>n</i>"), "n", apa.whole),
             figure("Clusters", "clusters", apa.whole),
             figure("Strata", "strata", apa.whole),

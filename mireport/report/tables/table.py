@@ -7,6 +7,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from mireport.report.apa import p_value
 from mireport.report.grouping import Grouping, distinct
 from mireport.report.names import SHORT_METHODS
 from mireport.results import Row
@@ -16,6 +17,7 @@ P = Markup("<i>p</i>")
 DF = Markup("<i>df</i>")
 P_ADJUSTED = Markup("<i>p</i><sub>adj</sub>")
 P_CALIBRATED = Markup("<i>p</i><sub>cal</sub>")
+CI = Markup(" [95%&nbsp;CI]")
 D_MACS = Markup("<i>d</i><sub>MACS</sub>")
 F_MACS = Markup("<i>f</i><sub>MACS</sub>")
 
@@ -125,6 +127,16 @@ METHOD = Column("Method", method_name, text=True)
 
 def group_column(g: Grouping) -> Column:
     return words(g.unit.capitalize(), "group")
+
+
+def group_or_all_column(g: Grouping) -> Column:
+    """For rows of which some hold for all groups."""
+    return Column(g.unit.capitalize(), lambda row: row["group"] or "All", text=True)
+
+
+def p_column(g: Grouping, head: str = P, field: str = "p", under: str = "") -> Column:
+    """Of p values that are held against α, which rounding must not cross."""
+    return Column(head, lambda row: p_value(row.get(field), g.alpha), under=under)
 
 
 def by_factor(g: Grouping) -> Callable[[Any], str | None]:
