@@ -1,9 +1,12 @@
 """Coding the answers, and refusing what only looks like one."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from ruamel.yaml import YAML
 
 from mireport.data.coding.strays import find_strays
 from tests.data.samples import ITEMS, WORDS, assert_holds, in_words, notices, prepared, refusal, responses, study
@@ -51,6 +54,12 @@ def test_answer_outside_categories_is_refused_with_its_row():
 
 def test_unknown_order_is_suggested_not_assumed():
     assert "perhaps [Never, Rarely, Sometimes, Often, Always]" in refusal(in_words(FRAME))
+
+
+def test_a_suggested_order_can_be_pasted_though_its_answers_hold_commas():
+    words = [f"Yes, on {days} days" for days in range(2, 7)]
+    suggested = re.search(r"perhaps (\[.*\])", refusal(in_words(FRAME, words)))[1]
+    assert YAML(typ="safe").load(suggested) == words
 
 
 def test_categories_order_numeric_codes():

@@ -11,7 +11,7 @@ from mireport.data.coding.vocabulary import likely_order, means_no_answer
 from mireport.data.reading.cells import as_text, folded, natural, tidy
 from mireport.data.reading.table import Table
 from mireport.spec import limits
-from mireport.spec.phrases import counted, listing, nearest, quoted
+from mireport.spec.phrases import counted, in_spec, listing, nearest, quoted
 from mireport.spec.schema import Spec
 
 _RARE_FRACTIONS = 0.25
@@ -87,7 +87,7 @@ class Objections:
             yield (
                 f"{self._columns(worded)}: the answers are text whose order the file does not store: "
                 f"{listing(map(quoted, answers), 15)}. List them from lowest to highest in scale.categories"
-                + (f", perhaps [{', '.join(order)}]" if order else "")
+                + (f", perhaps {in_spec(order)}" if order else "")
                 + ", and any that mean no answer in data.missing_codes."
             )
 
