@@ -95,7 +95,8 @@ def is_about_layout(comparison):
 
 
 def test_no_template_holds_a_value_against_a_criterion():
-    files = [TEMPLATES / "phrases.html.j2", TEMPLATES / "conclusions.html.j2", *(TEMPLATES / "sections").iterdir()]
+    # The survey's template compares counts of clusters, only to describe the design.
+    files = {*TEMPLATES.glob("*.html.j2"), *TEMPLATES.glob("sections/*")} - {TEMPLATES / "survey.html.j2"}
     ordering = [
         (file.name, comparison)
         for file in files

@@ -51,26 +51,21 @@ def assert_r_gives_our_ladder(results, folder, data_file):
 @needs_r
 @pytest.mark.parametrize(
     ("name", "method"),
-    [("bfi-missing", "ccfa"), ("holzinger", "linear"), ("bfi-three-categories", "ccfa-wu"), ("sai-two-waves", "ccfa")],
-)
-def test_r_gives_our_ladder(case, tmp_path, name, method):
-    spec = case(name, partial="none")
-    spec["analysis"] |= {"methods": [method], "baselines": []}
-    assert_r_gives_our_ladder(mireport.run(spec), tmp_path, spec["data"]["path"])
-
-
-@needs_r
-@pytest.mark.parametrize(
-    ("name", "method"),
     [
+        ("bfi-missing", "ccfa"),
+        ("holzinger", "linear"),
+        ("bfi-three-categories", "ccfa-wu"),
+        ("sai-two-waves", "ccfa"),
         ("pattern-cross-loading", "linear"),
         ("pattern-wording", "ccfa"),
         ("pattern-wording", "ccfa-wu"),
         ("pattern-second-order", "ccfa"),
     ],
 )
-def test_r_gives_our_ladder_for_a_loading_pattern(case, tmp_path, name, method):
-    test_r_gives_our_ladder(case, tmp_path, name, method)
+def test_r_gives_our_ladder(case, tmp_path, name, method):
+    spec = case(name, partial="none")
+    spec["analysis"] |= {"methods": [method], "baselines": []}
+    assert_r_gives_our_ladder(mireport.run(spec), tmp_path, spec["data"]["path"])
 
 
 @needs_r

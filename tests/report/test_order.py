@@ -11,16 +11,13 @@ import mireport
 from mireport.report.once import gathered, merged
 from tests.report.repeats import repeats
 from tests.stored.files import NAMES, content, saved
+from tests.tables.stored import edited
 
 SPECS = Path(__file__).parents[2] / "specs"
 
 
 def prose(page, heading):
     return " ".join(page.xpath("//section[h2=$heading]", heading=heading)[0].text_content().split())
-
-
-def edited(results, table, **fields):
-    return replace(results, tables=results.tables | {table: [row | fields for row in results.tables[table]]})
 
 
 @pytest.fixture(scope="module")

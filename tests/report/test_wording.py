@@ -7,6 +7,7 @@ import pytest
 
 from mireport.report.summary import verdict_html, verdict_text
 from mireport.results import COLUMNS
+from tests.tables.stored import edited
 
 STUDIES = ["invariant", "partial", "calibrated", "failed", "many", "misfit", "continuous", "waves", "graded"]
 BLEMISH = re.compile(
@@ -31,10 +32,6 @@ def assert_clean(page):
     for sentence in sentences(page):
         assert sentence and not BLEMISH.search(sentence), (sentence, BLEMISH.search(sentence))
     assert all(link.text != "results.json" for link in page.find_class("ref")), "a table that is not there is named"
-
-
-def edited(results, table, **fields):
-    return replace(results, tables=results.tables | {table: [row | fields for row in results.tables[table]]})
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -66,7 +63,7 @@ def test_prose_is_clean_and_references_are_those_cited(study_page, name):
                 "points higher than the group “Young”",
                 "large enough to matter",
             ],
-            ["Item a", "Young group, 95%"],
+            ["Item a", "points higher than the group “Young”, 95%"],
         ),
         ("calibrated", "Verdict", ["In 50 simulated samples", "calibrated p"], ["not simulated"]),
         ("failed", "Verdict", ["not exactly invariant, but", "No item was tested"], ["should not"]),
@@ -212,7 +209,7 @@ def test_aligned_means_name_the_group_that_stands_in_for_the_reference(study, pa
     latent = [row for row in results.tables["latent"] if (row["model"], row["group"]) != ("aligned", "Site 0")]
     prose = section(page(replace(results, tables=results.tables | {"latent": latent})), "Appendix")
     assert "difference from the group “Site 1”" in prose and "SD of the group “Site 1”" in prose
-    assert "from the Site 0 group, whose" not in prose and "Means are in SD of the Site 0" not in prose
+    assert "from the group “Site 0”, whose" not in prose and "Means are in SD of the group “Site 0”" not in prose
 
 
 def test_the_aligned_ranking_on_page_one_holds_only_comparable_groups(old_study):

@@ -1,6 +1,7 @@
 """The values computed in R, and mireport's results for the same data."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,8 @@ def assert_agrees(actual, expected, identifiers=()):
     fields = [field for field, value in expected.items() if value is not None and field not in identifiers]
     if misses := {field: text for field in fields if (text := disagreement(expected, field, actual[field]))}:
         pytest.fail(f"{misses} in {expected}")
+
+
+def edited(results, table, **fields):
+    """With these fields set in every row of the table."""
+    return replace(results, tables=results.tables | {table: [row | fields for row in results.tables[table]]})
