@@ -20,6 +20,7 @@ from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import Key, p_values
 from mireport.calibration.design import own_rows
+from mireport.calibration.simulation import Tally
 from mireport.data.prepare import prepare
 from mireport.followup.change import Change, changes
 from mireport.followup.conclusions import Conclusion
@@ -139,7 +140,7 @@ def _recovery(draw: Draw, rng: np.random.Generator, samples: int, truth: float, 
 
 def _analysed(responses: Responses, method: str) -> Analysis:
     spec = _spec(methods=[method], baselines=["anchored"])
-    return analyse(spec, responses, choose_plan(spec, responses), 1, lambda: None)
+    return analyse(spec, responses, choose_plan(spec, responses), 1, Tally())
 
 
 def sources(samples: int) -> Iterator[str]:

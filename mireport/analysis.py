@@ -1,14 +1,15 @@
 """One grouping from its answers to all that is known of it: battery, calibration, verdicts and follow-up."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from mireport.battery.fits import Fits
 from mireport.battery.run import Battery, run_battery
 from mireport.battery.statistics import Statistics
 from mireport.calibration.conclusion_rates import ConclusionRate, conclusion_rates
-from mireport.calibration.design import Simulation, own_rows, simulate_study, simulated_plan
+from mireport.calibration.design import Design, own_rows, simulated_plan
 from mireport.calibration.error_rates import ErrorRate, error_rates
+from mireport.calibration.simulation import Simulation, Simulator, Tally
+from mireport.calibration.stopping import all_settled, looks
 from mireport.followup.run import FollowUp, follow_up
 from mireport.planning import Choice
 from mireport.sample.responses import Responses
@@ -48,18 +49,25 @@ class Analysis:
         return bool(self.simulation) and misfit_can_pass_for_bias(self.battery.statistics, latent, self.rule)
 
 
-def analyse(
-    spec: Spec, responses: Responses, choice: Choice, jobs: int | None, advance: Callable[[], None]
-) -> Analysis:
+def analyse(spec: Spec, responses: Responses, choice: Choice, jobs: int | None, tally: Tally) -> Analysis:
     plan, settings = choice.plan, spec.calibration
     battery = run_battery(responses, plan)
+
+    def rule_for(null: Statistics | None) -> Rule:
+        return Rule(plan, responses.scale, spec.criteria, null, choice.releases)
+
     simulation, ranked = None, battery.statistics
-    if settings.replications and (pool := own_rows(battery.fits)):
-        quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
-        simulation = simulate_study(pool, quick, settings.replications, settings.seed, jobs, advance)
+    if settings.most_replications and (pool := own_rows(battery.fits)):
+        quick, counts = (
+            simulated_plan(plan, tuple(settings.methods) if settings.methods else None),
+            looks(spec, responses),
+        )
         ranked = run_battery(responses, replace(quick, anchors=battery.fits.anchor_items, misfit_alpha=0)).statistics
-    rule = Rule(plan, responses.scale, spec.criteria, simulation.null if simulation else None, choice.releases)
+        simulation = Simulator(Design(pool), quick, settings.seed, jobs, tally).run(
+            counts, rule_for, lambda rule, drawn: all_settled(rule, battery.statistics, ranked, drawn, counts[-1])
+        )
+    rule = simulation.rule if simulation else rule_for(None)
     verdicts = judge(battery, rule, ranked)
-    rates = error_rates(simulation, rule, jobs) if simulation else []
+    rates = error_rates(simulation) if simulation else []
     followup = follow_up(spec, battery, rule, verdicts, choice.alignment, choice.everyone)
     return Analysis(spec, responses, choice, battery, simulation, ranked, rule, verdicts, rates, followup)

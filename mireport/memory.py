@@ -10,7 +10,7 @@ from mireport.errors import InputError
 from mireport.sample.responses import Responses
 from mireport.spec import limits
 from mireport.spec.load import locate
-from mireport.spec.schema import Spec
+from mireport.spec.schema import USUAL_REPLICATIONS, Spec
 
 _PROGRAM = 400_000_000  # bytes: with pandas and the report's libraries
 _KEPT_PER_ANSWER = 12  # bytes: as a number and as a category
@@ -24,7 +24,7 @@ def within_memory(spec: Spec, responses: Responses, plan: Plan) -> Plan:
     shape, settings = Shape.of(responses), spec.calibration
     other_groupings = _KEPT_PER_ANSWER * shape.rows * shape.items * max(len(spec.groups) - 1, 0)
 
-    def needed(plan: Plan, replications: int = settings.replications) -> float:
+    def needed(plan: Plan, replications: int = settings.most_replications) -> float:
         quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
         return other_groupings + analysis_bytes(shape, plan, quick, replications_in_all(replications))
 
@@ -36,7 +36,7 @@ def within_memory(spec: Spec, responses: Responses, plan: Plan) -> Plan:
     remedies = ["analyse a random sample of the rows" if mostly_people else f"compare fewer {_units(shape)}"]
     remedies = remedies if mostly_people or shape.groups > 2 else []
     remedies.append("put the factors into specs of their own" if len(shape.factor_sizes) > 1 else "use fewer items")
-    if needed(plan, min(settings.replications, 500)) <= limits.MEMORY:
+    if needed(plan, min(settings.most_replications, USUAL_REPLICATIONS)) <= limits.MEMORY:
         remedies.insert(0, "lower calibration.replications")
     if needed(plan.restricted([plan.primary])) <= limits.MEMORY:
         remedies.insert(0, f"set analysis.methods to [{plan.primary}]")

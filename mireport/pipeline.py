@@ -1,7 +1,6 @@
 """From a spec to results, one call per stage."""
 
 import hashlib
-import itertools
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -14,6 +13,8 @@ from mireport.analysis import analyse
 from mireport.api import Results
 from mireport.calibration.design import replications_in_all
 from mireport.calibration.replicate import thread_pools
+from mireport.calibration.simulation import Tally
+from mireport.calibration.stopping import looks
 from mireport.data.prepare import Grouping
 from mireport.errors import InputError, Notice
 from mireport.planning import choose_plan
@@ -43,7 +44,8 @@ def run(
     """Analyse the spec's data, or `data` in their place. Nothing is written.
 
     `jobs` processes run the calibration, by default one per core, and `progress(done, total)` hears of each
-    replication. A calibrated analysis stored in the folder `previous` is reused if nothing that it rests on changed.
+    replication; the total rises if a very large study needs more. A calibrated analysis stored in the folder `previous`
+    is reused if nothing that it rests on changed.
     """
     with thread_pools().limit(limits=1), np.errstate(all="ignore"):
         return _run(load_spec(spec), data, jobs, progress, previous)
@@ -59,14 +61,10 @@ def _run(
     dataset = prepare_without_unfit(spec, data)
     choices = [choose_plan(spec, grouping.responses, grouping.everyone) for grouping in dataset.groupings]
     fingerprints = [_fingerprint(spec, grouping) for grouping in dataset.groupings]
-    stored = _stored_analyses(previous) if previous and spec.calibration.replications else {}
+    stored = _stored_analyses(previous) if previous and spec.calibration.most_replications else {}
 
-    total = replications_in_all(spec.calibration.replications) * sum(mark not in stored for mark in fingerprints)
-    done = itertools.count(1)
-
-    def advance() -> None:
-        if progress:
-            progress(next(done), total)
+    fresh = [grouping for grouping, mark in zip(dataset.groupings, fingerprints, strict=True) if mark not in stored]
+    tally = Tally(sum(replications_in_all(looks(spec, grouping.responses)[0]) for grouping in fresh), progress)
 
     of_the_file = [*(DepartureRecord(**row) for row in departures(spec)), *_data_notices(dataset.notices)]
     parts = [rows_by_table(of_the_file)]
@@ -74,7 +72,7 @@ def _run(
         if found := stored.get(fingerprint):
             found["analyses"][0]["rows_read"] = grouping.rows_read  # rows that are not analysed may have changed
         else:
-            analysis = analyse(spec, grouping.responses, choice, jobs, advance)
+            analysis = analyse(spec, grouping.responses, choice, jobs, tally)
             shapes = {item["shape"] for item in grouping.tables["items"]}
             found = rows_by_table(tabulate(analysis, shapes, grouping.rows_read, fingerprint), grouping.name)
             if crossing := grouping.responses.crossing:

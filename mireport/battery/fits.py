@@ -63,7 +63,8 @@ class Fits:
             with suppress(np.linalg.LinAlgError):
                 if factor is None or not METHODS[method].joint:
                     problem = METHODS[method].problem(self.summaries, self.scale, factor or 0)
-                    self._ladders[method, factor] = fit_ladder(METHODS[method], *problem, self.items_of(factor))
+                    begun = problem.begun(self.summaries.pilots.get((method, factor)))
+                    self._ladders[method, factor] = fit_ladder(METHODS[method], *begun, self.items_of(factor))
                 elif whole := self.ladder(method):
                     self._ladders[method, factor] = whole.of_factor(factor, METHODS[method].on(self.scale, factor))
         return self._ladders[method, factor]

@@ -1,6 +1,6 @@
 """Each item's tests of its loading, its location and both, against a baseline of other items held equal."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -9,11 +9,12 @@ import numpy as np
 
 from mireport.battery.ladder import Ladder, compare, fit_statistics
 from mireport.battery.restrictions import held_alone, hold, testable
-from mireport.battery.statistics import OfFit, OfTest, blank
+from mireport.battery.statistics import OfFit, OfTest, blank, p_values
 from mireport.models.estimators import Estimator
 from mireport.models.fitting import Solution, fit_models
 from mireport.models.inverse import Inverse
 from mireport.models.item_changes import State, item_models
+from mireport.models.parameters import marked
 from mireport.models.refits import Refits
 
 # The (null, freer) states of the tests of loadings, locations and both.
@@ -30,10 +31,26 @@ class ItemResults(NamedTuple):
     notes: dict[tuple[int, int], str]  # by item and hypothesis
 
 
-class ItemTester:
-    """The item tests of one ladder, whose scalar model is the constrained baseline."""
+class Planted(NamedTuple):
+    """A simulated sample's bias. Power counts the biased items' tests, and whether any item is flagged."""
 
-    def __init__(self, ladder: Ladder) -> None:
+    items: tuple[int, ...]
+    loadings: bool  # else thresholds or intercepts
+    alpha: float
+
+    def is_found(self, tests: np.ndarray, family: int) -> bool:
+        """By its own test and that of both parameters, under any correction. `tests` is (items, 3, OfTest)."""
+        return bool((p_values(tests[:, [0 if self.loadings else 1, 2]]) * family < self.alpha).any(axis=0).all())
+
+
+class ItemTester:
+    """The item tests of one ladder, whose scalar model is the constrained baseline.
+
+    Once `planted` bias is found the other items could change no rate, and are left untested.
+    """
+
+    def __init__(self, ladder: Ladder, planted: Planted | None = None) -> None:
+        self._planted = planted
         self._ladder, self._scalar = ladder, ladder.scalar
         self._objective, self._layout = ladder.objective, ladder.objective.layout
         self._constrained: tuple[tuple, Refits] | None = None  # serves again where every item is an anchor
@@ -45,8 +62,10 @@ class ItemTester:
         An item model moves its item from the scalar estimates toward the configural ones, and the curvature halfway
         makes the best single step.
         """
-        ends = [end.theta if end.converged else self._ladder.start for end in (self._ladder.configural, self._scalar)]
-        return self._objective.curvature(np.mean(ends, axis=0))
+        configural, scalar = self._ladder.configural, self._scalar
+        near = scalar.theta if scalar.converged else self._ladder.start
+        far = configural.on_scales_of(near) if configural.converged else near
+        return self._objective.curvature((near + far) / 2)
 
     def base(self, held: Sequence[int]) -> Solution:
         if len(held) == len(self._layout.scale.items):
@@ -84,7 +103,7 @@ class ItemTester:
         tolerance = precision.tolerance if robust and not frozen else precision.refit_tolerance
         wanted = tuple(sorted({*chain(*comparisons)}))
         per_item = ((layout.groups - 1) * layout.item_columns.shape[1]) ** 2 + base.theta.size * len(State)
-        for items in np.array_split(tested, min(len(tested), 1 + len(tested) * per_item // _ELEMENTS)):
+        for items in self._batches(tested, per_item, results.values()):
             request = items.tolist(), tolerance, borrowed, base is self._scalar
             if self._constrained and self._constrained[0] == request:
                 refits = self._constrained[1]
@@ -103,6 +122,16 @@ class ItemTester:
                     tests[item, :, _NUMBERS] = compared[:, _NUMBERS]
                     notes.update({(item, hypothesis): note for hypothesis, note in enumerate(remarks) if note})
         return results
+
+    def _batches(self, tested: np.ndarray, per_item: int, results: Collection[ItemResults]) -> Iterator[np.ndarray]:
+        """Of items to refit together. `results` fill up as these are tested."""
+        planted = self._planted
+        first = marked(self._ladder.places(planted.items) if planted else (), len(self._layout.scale.items))[tested]
+        for items in (tested[first], tested[~first]):
+            if len(items):
+                yield from np.array_split(items, min(len(items), 1 + len(items) * per_item // _ELEMENTS))
+            if planted and all(planted.is_found(result.tests, len(tested)) for result in results):
+                return
 
 
 def _with_base_sandwich(

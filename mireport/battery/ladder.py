@@ -32,6 +32,7 @@ class Ladder:
     solutions: tuple[Solution, ...]  # of `method.models`
     start: np.ndarray  # (blocks, slots)
     items: tuple[int, ...]  # those that it models, as places in the whole scale
+    curvature: np.ndarray | None = None  # to go from the start, if one is at hand
 
     def solution(self, model: str) -> Solution:
         return self.solutions[self.method.models.index(model)]
@@ -64,12 +65,17 @@ class Ladder:
         return {estimator.name: estimator(self.objective) for estimator in self.method.estimators}
 
     @cached_property
-    def curvature(self) -> np.ndarray:
-        return self.objective.curvature(self.start)
+    def _fitted(self) -> dict[Model, Solution]:
+        return {solution.model: solution for solution in self.solutions}
 
     def fit(self, models: Sequence[Model]) -> list[Solution]:
-        """Further models, with the same fixed values."""
-        return fit_models(self.objective, models, self.start, self.curvature)
+        """Further models, with the same fixed values. Those that it has fitted last are not fitted again."""
+        known = self._fitted
+        if new := [model for model in models if model not in known]:
+            known |= zip(new, fit_models(self.objective, new, self.start, self.curvature), strict=True)
+        for model in known.keys() - {*models, *(solution.model for solution in self.solutions)}:
+            del known[model]
+        return [known[model] for model in models]
 
     def of_factor(self, factor: int, method: Method) -> "Ladder":
         """The method's steps for this trait, with the other factors left free."""
@@ -95,10 +101,17 @@ class Ladder:
         return Ladder(method, _by_step(models, [configural, *fitted]), start, self.items)
 
 
-def fit_ladder(method: Method, objective: Objective, start: np.ndarray, items: tuple[int, ...]) -> Ladder:
+def fit_ladder(
+    method: Method,
+    objective: Objective,
+    start: np.ndarray,
+    curvature: np.ndarray,
+    items: tuple[int, ...],
+) -> Ladder:
     method = method.on(objective.layout.scale)
     models = method.restrictions(objective.layout, tuple(range(len(items))))
-    return Ladder(method, _by_step(models, fit_refined(objective, _restricting(models), start)), start, items)
+    fitted = fit_refined(objective, _restricting(models), start, curvature)
+    return Ladder(method, _by_step(models, fitted), start, items, curvature)
 
 
 def _restricting(models: Sequence[Model]) -> list[Model]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mireport.battery.pilots import Pilot
 from mireport.battery.summaries import Summaries
 from mireport.models.dwls import Dwls
 from mireport.models.fitting import Objective
@@ -21,6 +22,12 @@ _LOGIT = 1.75  # logistic over normal-ogive parameters
 class Problem(NamedTuple):
     objective: Objective
     start: np.ndarray  # (blocks, slots)
+
+    def begun(self, pilot: Pilot | None) -> tuple[Objective, np.ndarray, np.ndarray]:
+        """With a start and a curvature to go from it."""
+        if pilot and pilot.suits(self.objective.layout):
+            return self.objective, pilot.theta, pilot.curvature
+        return self.objective, self.start, self.objective.curvature(self.start)
 
 
 class Part(NamedTuple):

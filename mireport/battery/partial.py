@@ -18,6 +18,11 @@ from mireport.sample.responses import Scale
 Source = Literal["declared", "flagged", "search"]
 
 
+class Judge(NamedTuple):
+    rejects: Callable[[np.ndarray], np.ndarray]  # from tests to 1, 0, or NaN for one that failed
+    with_fits: bool  # the tests need their changes in fit indices
+
+
 class Suspect(NamedTuple):
     item: int
     loading: bool  # else its thresholds or intercept
@@ -84,20 +89,20 @@ def partial_steps(
     scale: Scale,
     trait: int,
     releases: Sequence[Release],
-    rejects: Callable[[np.ndarray], np.ndarray],
+    judge: Judge,
 ) -> PartialSteps:
     """The other factors are left free. A second-order factor's two steps are its own, on top of those under it."""
     place, members = ladder.place_of(scale.traits[trait]), scale.members(trait)
     if trait in scale.higher:
-        tests = climb(estimator, fit_second_order(ladder, trait, releases), factor=place).tests[::2]
+        tests = climb(estimator, fit_second_order(ladder, trait, releases), judge.with_fits, place).tests[::2]
     else:
         models = fit_partial(ladder, tested_items(scale, trait), releases)
-        tests = climb(estimator, [ladder.configural, *models], factor=place).tests
+        tests = climb(estimator, [ladder.configural, *models], judge.with_fits, place).tests
     equal = EqualItems(
         loadings=len({*members} - {release.item for release in releases if release.loading}),
         locations=len({*members} - {release.item for release in releases}),
     )
-    return PartialSteps(tuple(releases), tests, rejects(tests), equal)
+    return PartialSteps(tuple(releases), tests, judge.rejects(tests), equal)
 
 
 def search_partial(
@@ -107,7 +112,7 @@ def search_partial(
     trait: int,
     flagged: Sequence[Suspect],
     suspects: Sequence[Suspect],
-    rejects: Callable[[np.ndarray], np.ndarray],
+    judge: Judge,
 ) -> PartialSteps | None:
     """Free the flagged parameters, then suspects in turn until the steps hold.
 
@@ -119,14 +124,14 @@ def search_partial(
     releases: tuple[Release, ...] = ()
     for item, loading in flagged:
         releases = _with(releases, item, loading, "flagged")
-    best = partial_steps(ladder, estimator, scale, trait, releases, rejects)
+    best = partial_steps(ladder, estimator, scale, trait, releases, judge)
     for item, loading in suspects:
         if (best.rejected[0 if loading else 1 :] == 0).all():  # a free loading takes its location along
             continue
         wider = _with(best.releases, item, loading, "search")
         members = {*scale.members(scale.factor_of[item])}
         if len(members & {release.item for release in wider}) < len(members) / 2 and wider != best.releases:
-            tried = partial_steps(ladder, estimator, scale, trait, wider, rejects)
+            tried = partial_steps(ladder, estimator, scale, trait, wider, judge)
             tested = tried.tests[tried.tests[:, OfTest.DF] > 0]
             if not (np.isnan(tested[:, OfTest.STATISTIC]) | is_improper(tested)).any():
                 best = tried

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from mireport.battery.methods import BEST_FOR_ITEMS, FULL_INFORMATION, METHODS, ORDERED_FULL_INFORMATION
+from mireport.battery.pilots import Pilots
 from mireport.battery.statistics import Key
 from mireport.battery.summaries import Summaries
 from mireport.models.identification import tested_together
@@ -148,8 +149,8 @@ class Plan:
     def freezes(self, baseline: str, items: int) -> bool:
         return self.frozen_scaling and (baseline == "constrained" or items > self.exact_up_to)
 
-    def summaries(self, responses: Responses) -> Summaries:
-        return Summaries(responses, self.precision, censoring=self.censoring, lor_score=self.lor_score)
+    def summaries(self, responses: Responses, pilots: Pilots | None = None) -> Summaries:
+        return Summaries(responses, self.precision, self.censoring, self.lor_score, pilots or {})
 
     def decided_by(self, method: str, estimator: str) -> "Plan":
         """With another of the method's estimators deciding, and run wherever the method is."""

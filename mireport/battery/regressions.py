@@ -10,11 +10,12 @@ from mireport.battery.restrictions import held_alone, testable
 from mireport.battery.statistics import OfTest, blank
 from mireport.battery.summaries import Summaries
 from mireport.models.estimators import raw_difference
-from mireport.models.fitting import fit_refined
+from mireport.models.fitting import Solution, fit_refined
 from mireport.models.marginal import Marginal
 from mireport.models.parameters import marked
 from mireport.models.regression import regression_logliks
 
+POOLED = "pooled"  # the name of the latent score's model among the pilots
 Held = tuple[int, ...]  # places among a factor's items
 
 _EMPTY, _SCORE, _GROUP, _INTERACTION = range(4)  # the regressions, each with one more term
@@ -50,12 +51,16 @@ def regression_tests(summaries: Summaries, held: Mapping[str, Sequence[int]]) ->
     return found
 
 
+def fit_pooled(summaries: Summaries, factor: int) -> Solution:
+    objective, start, curvature = pooled_graded(summaries, factor).begun(summaries.pilots.get((POOLED, factor)))
+    return fit_refined(objective, [objective.layout.configural], start, curvature)[0]
+
+
 def _scores(summaries: Summaries, factor: int, sets: Collection[Held]) -> Iterator[tuple[Held, np.ndarray]]:
     """For each set, (the factor's items, people); NaN where the pooled model failed."""
     responses, members = summaries.responses, summaries.responses.scale.members(factor)
     if summaries.lor_score == "latent":
-        objective, start = pooled_graded(summaries, factor)
-        pooled = fit_refined(objective, [objective.layout.configural], start)[0]
+        pooled = fit_pooled(summaries, factor)
         assert isinstance(pooled.objective, Marginal)
         for places in sets:
             yield places, np.where(pooled.converged, pooled.objective.expected_traits(pooled.theta, 0, places), np.nan)

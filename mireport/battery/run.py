@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
 from mireport.battery.conclusion import reference_intervals
 from mireport.battery.covariances import choose_covariances
 from mireport.battery.fits import Fits
-from mireport.battery.items import ItemTester
+from mireport.battery.items import ItemTester, Planted
 from mireport.battery.ladder import climb, fit_statistics
 from mireport.battery.methods import METHODS
+from mireport.battery.pilots import Pilot, Pilots
 from mireport.battery.plan import Plan
+from mireport.battery.regressions import POOLED, fit_pooled
 from mireport.battery.statistics import Key, OfFit, OfTest, Statistics, blank, p_values
 from mireport.models.fitting import Solution
 from mireport.models.identification import tested_items
@@ -41,13 +44,15 @@ class Battery:
         return self.fits.scale
 
 
-def run_battery(responses: Responses, plan: Plan) -> Battery:
+def run_battery(
+    responses: Responses, plan: Plan, pilots: Pilots | None = None, planted: Planted | None = None
+) -> Battery:
     """Trial steps overflow now and then, and the optimiser takes that as its answer: NumPy need not warn."""
     if responses.designs and not plan.surveyed:
         raise ValueError("a sample with a survey design needs a plan for one")
     _reuse_freed_memory()
     with np.errstate(all="ignore"):
-        battery = _run_tests(Fits(plan.summaries(responses), plan, responses.scale))
+        battery = _run_tests(Fits(plan.summaries(responses, pilots), plan, responses.scale), planted)
         if any(METHODS[method].joint for method in plan.methods):
             for factor, fits in enumerate(battery.fits.alone):
                 _take_over(battery, factor, _run_tests(fits).statistics)
@@ -56,6 +61,21 @@ def run_battery(responses: Responses, plan: Plan) -> Battery:
         with suppress(np.linalg.LinAlgError):
             _mend(battery)
     return battery
+
+
+def pilots_from(responses: Responses, plan: Plan) -> Pilots:
+    """For the models whose curvature is costly. Anchors depend a little on the start, so theirs keeps its own."""
+    fits, factors = Fits(plan.summaries(responses), plan, responses.scale), range(len(responses.scale.factors))
+    solutions: dict[tuple[str, int | None], Solution] = {}
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        for name, factor in product(plan.methods, factors):
+            if METHODS[name].item_tests:
+                if plan.lor_score == "latent":
+                    solutions[POOLED, factor] = fit_pooled(fits.summaries, factor)
+            elif not METHODS[name].joint and name != plan.linking and (ladder := fits.ladder(name, factor)):
+                solutions[name, factor] = ladder.solutions[-1]
+        return {key: Pilot.of(solution) for key, solution in solutions.items() if solution.usable}
+    return {}
 
 
 @cache
@@ -67,7 +87,7 @@ def _reuse_freed_memory() -> None:
     np.empty(30_000_000, np.uint8)
 
 
-def _run_tests(fits: Fits) -> Battery:
+def _run_tests(fits: Fits, planted: Planted | None = None) -> Battery:
     """What is singular stays failed, and the rest goes on."""
     battery, plan, scale = Battery(fits), fits.plan, fits.scale
     statistics = battery.statistics
@@ -80,7 +100,7 @@ def _run_tests(fits: Fits) -> Battery:
     for method in plan.item_methods:
         for factor in fits.parts(method):
             with suppress(np.linalg.LinAlgError):
-                _test_items(battery, method, factor)
+                _test_items(battery, method, factor, planted)
     if plan.scope.reliability and plan.primary in plan.wanted and plan.estimators(plan.primary):
         statistics.reliability = np.array([fits.reliabilities(factor).min() for factor in range(len(scale.traits))])
     if "anchored" in plan.baselines and plan.anchors is None and fits.anchors:
@@ -100,7 +120,7 @@ def _test_steps(battery: Battery, key: Key) -> None:
         battery.notes |= {(key, None, step): note for step, note in enumerate(climbed.notes) if note}
 
 
-def _test_items(battery: Battery, method: str, factor: int | None) -> None:
+def _test_items(battery: Battery, method: str, factor: int | None, planted: Planted | None) -> None:
     fits, plan, scale = battery.fits, battery.plan, battery.scale
     members = list(fits.items_of(factor))
     held, estimators = _held_by_baseline(fits, members), plan.wanted[method].items
@@ -116,7 +136,9 @@ def _test_items(battery: Battery, method: str, factor: int | None) -> None:
         for baseline, tests in item_tests(fits.summaries, held).items():
             store(Key(method, estimator, baseline=baseline), tests)
     elif ladder := (fits.first_order if METHODS[method].joint else fits).ladder(method, factor):
-        tester = ItemTester(ladder)
+        # Fit indices seldom flag a biased item, and the deciding tests are needed of every item.
+        brief = factor is not None and not METHODS[method].fit_indices and method != plan.item_decider(scale, factor)
+        tester = ItemTester(ladder, planted if brief else None)
         for baseline, items in held.items():
             base = tester.base(items)
             results = tester.test(base, items, baseline, estimators, frozen=plan.freezes(baseline, len(members)))

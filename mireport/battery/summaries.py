@@ -1,10 +1,11 @@
 """One data set's costly summaries and starting values, made once for all the methods."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from mireport.battery.pilots import Pilots
 from mireport.models.normal.likelihood import Block
 from mireport.models.parameters import GRADED_KINDS, LINEAR_KINDS, Layout
 from mireport.models.polychoric import Polychorics
@@ -21,6 +22,7 @@ class Summaries:
     precision: Precision
     censoring: str
     lor_score: str
+    pilots: Pilots = field(default_factory=dict)
 
     def of_scale(self, scale: Scale) -> "Summaries":
         """For another loading pattern of the same items, which needs only new starts."""

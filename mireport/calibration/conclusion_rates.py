@@ -1,12 +1,12 @@
 """How often the finding would be wrong in a study like this one."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from mireport.battery.majorities import Interval
-from mireport.calibration.design import Simulation, Violation
+from mireport.calibration.design import Violation
+from mireport.calibration.simulation import Simulation
 from mireport.verdicts.conclusions import findings, is_false
 
 
@@ -24,9 +24,7 @@ class ConclusionRate(NamedTuple):
 
 def conclusion_rates(simulation: Simulation, margin: float) -> list[ConclusionRate]:
     """A simulated study's true difference is the mean estimate over its invariant samples."""
-    conditions: Mapping[Violation | None, np.ndarray] = {None: simulation.null.intervals} | {
-        violation: statistics.intervals for violation, statistics in simulation.violated.items()
-    }
+    conditions = {condition: statistics.intervals for condition, statistics in simulation.stacks.items()}
     rates, shape = [], (*simulation.null.intervals.shape[1:3], len(Interval._fields))
     for factor in range(shape[0]):
         if not len(invariant := _usable(conditions[None], shape, factor).estimate):

@@ -1,8 +1,7 @@
 """The samples that calibrate a study: invariant ones, and ones with each of four violations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,9 @@ from mireport.battery.fits import Fits
 from mireport.battery.ladder import Ladder
 from mireport.battery.methods import METHODS, ORDERED_FULL_INFORMATION, usual_method
 from mireport.battery.plan import Plan
-from mireport.battery.statistics import Statistics
 from mireport.calibration.latent_responses import ResponseModel
 from mireport.calibration.own_rows import OwnRows, Pool, pool_rows
-from mireport.calibration.replicate import Draw, replicate
+from mireport.calibration.replicate import Draw
 from mireport.sample.responses import Scale
 
 BIASED_SHARE = 0.2
@@ -40,19 +38,41 @@ VIOLATIONS = (
 )
 
 
-@dataclass(frozen=True)
-class Simulation:
-    plan: Plan
-    null: Statistics
-    violated: dict[Violation, Statistics]
+class Violated(NamedTuple):
+    draws: dict[Violation, list[Draw]]
     biased: np.ndarray  # (replications of a violation, items)
-    draws: dict[Violation | None, list[Draw]]  # None for the invariant samples
-    seed: int
+
+
+@dataclass(frozen=True)
+class Design:
+    """A sample's key is its condition and its turn, so that fewer replications are the first of more."""
+
+    pool: Pool
+
+    def invariant(self, turn: int) -> Draw:
+        return Draw(self.pool.invariant, (0, turn))
 
     @property
-    def stacks(self) -> dict[Violation | None, Statistics]:
-        """By condition, as `draws` are."""
-        return {None: self.null} | self.violated
+    def pilot(self) -> Draw:
+        """One more invariant sample, which is not counted."""
+        return Draw(self.pool.invariant, (1 + len(VIOLATIONS), 0))
+
+    def violated(self, replications: int) -> Violated:
+        """Those that go with this many invariant samples."""
+        each, rows = replications // POWER_SHARE, self.pool.invariant
+        focal_groups = len(rows.study.groups) - 1
+        # The extra step after each round keeps a group from always meeting the same items.
+        groups = [1 + (turn + turn // focal_groups) % focal_groups for turn in range(each)]
+        unasked = [[own.item for own in rows.unasked if not own.groups[group]] for group in groups]
+        biased = np.array([biased_items(rows.study.scale, turn, unasked[turn]) for turn in range(each)], bool)
+        draws = {
+            violation: [
+                Draw(violation.planted(self.pool, group, items), (condition, turn))
+                for turn, (group, items) in enumerate(zip(groups, biased, strict=True))
+            ]
+            for condition, violation in enumerate(VIOLATIONS if each else (), start=1)
+        }
+        return Violated(draws, biased)
 
 
 def replications_in_all(replications: int) -> int:
@@ -95,33 +115,6 @@ def _invariant_estimates(ladder: Ladder, sizes: np.ndarray) -> np.ndarray:
         locations, people = layout.by_group(theta, layout.location), layout.exists[:, columns] * sizes[:, None]
         theta.reshape(-1)[layout.positions[:, columns]] = np.average(locations, axis=0, weights=people)
     return theta
-
-
-def simulate_study(
-    pool: Pool, plan: Plan, replications: int, seed: int, jobs: int | None, advance: Callable[[], None]
-) -> Simulation:
-    each, study = replications // POWER_SHARE, pool.invariant.study
-    focal_groups = len(study.groups) - 1
-    # The extra step after each round keeps a group from always meeting the same items.
-    groups = [1 + (turn + turn // focal_groups) % focal_groups for turn in range(each)]
-    unasked = [[own.item for own in pool.invariant.unasked if not own.groups[group]] for group in groups]
-    biased = np.array([biased_items(study.scale, turn, unasked[turn]) for turn in range(each)], bool)
-    draws: dict[Violation | None, list[Draw]] = {
-        None: [Draw(pool.invariant, (0, turn)) for turn in range(replications)]
-    }
-    for condition, violation in enumerate(VIOLATIONS if each else (), start=1):
-        draws[violation] = [
-            Draw(violation.planted(pool, group, items), (condition, turn))
-            for turn, (group, items) in enumerate(zip(groups, biased, strict=True))
-        ]
-    runs = []
-    for statistics in replicate(list(chain(*draws.values())), plan, seed, jobs):
-        runs.append(statistics)
-        advance()
-    in_order = iter(runs)
-    stacks = {condition: Statistics.stack(list(islice(in_order, len(some)))) for condition, some in draws.items()}
-    violated = {violation: stack for violation, stack in stacks.items() if violation}
-    return Simulation(plan, stacks[None], violated, biased, draws, seed)
 
 
 def biased_items(scale: Scale, turn: int, unasked: Sequence[int] = ()) -> np.ndarray:

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from mireport.battery.statistics import Statistics
-from mireport.calibration.design import Simulation, Violation
+from mireport.calibration.design import Violation
 from mireport.calibration.rates import Rate, cutoff_for, rate_of
-from mireport.calibration.search_rates import Searches, search_samples
+from mireport.calibration.simulation import Simulation
 from mireport.verdicts.codes import Reading
 from mireport.verdicts.criteria import Flags, Label, all_flags, any_of, larger_is_worse
 from mireport.verdicts.readings import is_reliable, read_criterion, read_whole_rule
@@ -33,18 +33,16 @@ class ErrorRate:
         return self.false_positives.rate
 
 
-def error_rates(simulation: Simulation, rule: Rule, jobs: int | None) -> list[ErrorRate]:
-    alpha, found = rule.criteria.alpha, []
-    decisions = {condition: rule.decide(runs) for condition, runs in simulation.stacks.items()}
-    violated = {
-        violation: dict(_flags(rule, runs, decisions[violation])) for violation, runs in simulation.violated.items()
-    }
+def error_rates(simulation: Simulation) -> list[ErrorRate]:
+    rule, decisions, found = simulation.rule, simulation.decisions, []
+    alpha = rule.criteria.alpha
+    violated = {own: dict(_flags(rule, simulation.stacks[own], decisions[own])) for own in simulation.violations}
     for label, flags in _flags(rule, simulation.null, decisions[None]):
         if not flags.tested.any():
             continue
         null = rate_of(flags.flagged, flags.tested)
         cutoff = np.nan if flags.value is None else cutoff_for(flags.value, alpha, larger_is_worse(label.criterion))
-        small, large = (_power(simulation, rule, label, violated, size) for size in ("small", "large"))
+        small, large = (_power(simulation, label, violated, size) for size in ("small", "large"))
         if label.level == "verdict":
             reading = read_whole_rule(null.usable, null.failed)
         else:
@@ -52,24 +50,21 @@ def error_rates(simulation: Simulation, rule: Rule, jobs: int | None) -> list[Er
                 fpr=null.rate, fpr_low=null.low, power_large=large, usable=null.usable, failed=null.failed, alpha=alpha
             )
         found.append(ErrorRate(label, null, cutoff, small, large, is_reliable(null.usable, null.failed), reading))
-    if searches := search_samples(simulation, rule, decisions, jobs):
-        found += [
-            row for factor in range(len(rule.scale.factors)) for row in _of_search(simulation, rule, searches, factor)
-        ]
+    if simulation.searches:
+        found += [row for factor in range(len(rule.scale.factors)) for row in _of_search(simulation, factor)]
     return found
 
 
-def _of_search(
-    simulation: Simulation, rule: Rule, searches: dict[Violation | None, Searches], factor: int
-) -> Iterator[ErrorRate]:
+def _of_search(simulation: Simulation, factor: int) -> Iterator[ErrorRate]:
     """`search` errs if it frees an item, and succeeds if it frees just the biased ones.
 
     `means` errs if an invariant scale is rejected and no partial model holds, and succeeds if one holds under bias.
     """
+    rule = simulation.rule
     members = list(rule.scale.members(factor))
 
     def rate(condition: Violation | None, criterion: str) -> Rate:
-        freed, comparable, findings = searches[condition]
+        freed, comparable, findings = simulation.searches[condition]
         rejected, holds = findings[:, factor] == Finding.VIOLATED, comparable[:, factor]
         if criterion == "means":
             hit = rejected & (holds if condition else ~holds)
@@ -84,7 +79,7 @@ def _of_search(
             Label(factor, method, rule.plan.deciding(method), "partial", kind, None, criterion),
             rate(None, criterion),
         )
-        power = {own.size: rate(own, criterion).rate for own in simulation.violated if own.kind == kind}
+        power = {own.size: rate(own, criterion).rate for own in simulation.violations if own.kind == kind}
         small, large = (power.get(size, np.nan) for size in ("small", "large"))
         reliable, reading = is_reliable(null.usable, null.failed), read_whole_rule(null.usable, null.failed)
         yield ErrorRate(label, null, np.nan, small, large, reliable, reading)
@@ -124,9 +119,7 @@ def _violated_by(label: Label) -> tuple[str, ...]:
     return kinds.get(label.hypothesis, (label.hypothesis,))
 
 
-def _power(
-    simulation: Simulation, rule: Rule, label: Label, violated: dict[Violation, dict[Label, Flags]], size: str
-) -> float:
+def _power(simulation: Simulation, label: Label, violated: dict[Violation, dict[Label, Flags]], size: str) -> float:
     """At the item level, of finding an item that is biased."""
     kinds = _violated_by(label)
     runs = [flags[label] for violation, flags in violated.items() if violation.size == size and violation.kind in kinds]
@@ -134,5 +127,5 @@ def _power(
         return np.nan
     biased = np.ones(1, bool)
     if label.level == "item" and label.factor is not None:
-        biased = simulation.biased[:, rule.scale.members(label.factor)]
+        biased = simulation.biased[:, simulation.rule.scale.members(label.factor)]
     return rate_of(np.vstack([run.flagged for run in runs]), np.vstack([run.tested & biased for run in runs])).rate

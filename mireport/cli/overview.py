@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from mireport.calibration.stopping import looks
 from mireport.data.prepare import Dataset, Grouping
 from mireport.data.reading.cells import as_text
 from mireport.errors import Notice
@@ -22,7 +23,8 @@ def overview(spec: Spec, dataset: Dataset, choices: Sequence[Choice]) -> str:
     lines += [_wrapped(sentence, "  - ") for sentence in dataset.withheld]
     for grouping, choice in zip(dataset.groupings, choices, strict=True):
         lines += ["", *_grouping(grouping, choice)]
-    return "\n".join([*lines, "", *_settings(spec)])
+    may_stop = any(len(looks(spec, grouping.responses)) > 1 for grouping in dataset.groupings)
+    return "\n".join([*lines, "", *_settings(spec, may_stop)])
 
 
 def _source(source: dict[str, Any]) -> str:
@@ -78,13 +80,13 @@ def _pattern(scale: Scale) -> Iterator[str]:
         yield f"Uncorrelated: {', '.join(scale.latents[factor] for factor in sorted(scale.orthogonal))}"
 
 
-def _settings(spec: Spec) -> Iterator[str]:
-    analysis, replications = spec.analysis, spec.calibration.replications
+def _settings(spec: Spec, may_stop: bool) -> Iterator[str]:
+    analysis, replications = spec.analysis, spec.calibration.most_replications
     design = ", ".join(f"{key} {column}" for key, column in spec.data.design_columns.items())
     yield f"Survey design: {design or 'none, so people are taken as independent and unweighted'}"
     yield f"Item tests: {', '.join(analysis.baselines) or 'none'}"
     yield f"Anchors: {'chosen from the data' if spec.anchors == 'auto' else ', '.join(spec.anchors)}"
-    yield f"Calibration: {counted(replications, 'replication') if replications else 'none'}"
+    yield f"Calibration: {'at most ' * may_stop}{counted(replications, 'replication') if replications else 'none'}"
     yield f"Formats: {', '.join(spec.report.formats)}"
     for row in departures(spec):
         yield f"Departs from the lab's profile: {row['key']} is {row['study']}, not {row['lab']}"

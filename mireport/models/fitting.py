@@ -10,7 +10,7 @@ import numpy as np
 
 from mireport.models.inverse import Inverse
 from mireport.models.optimize import PARAMETERS, STEPS_PER_CURVATURE, Coordinates, Stack, descend
-from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, marked
+from mireport.models.parameters import LATENT_KINDS, SECOND_ORDER_KIND, Layout, Model, marked
 from mireport.models.precision import Precision
 from mireport.models.sandwich import Product, Sandwich
 from mireport.models.structure import Structure
@@ -130,14 +130,19 @@ class Solution(Generic[S]):
 
         The start is the groups' common one, so a group can end at its mirror image. That is turned back.
         """
-        layout, theta = self.model.layout, self.theta.copy()
-        slots, structure = layout.slots, Structure(layout, theta)
-        shift = (structure.effects @ theta[:, slots["mean"], None])[..., 0]  # Λκ
-        theta[:, slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
-        theta[:, slots["mean"]] = 0
-        theta = _in_units(layout, theta, self._directions * np.sqrt(theta[:, slots["variance"]]))
-        theta[:, slots["variance"]] = 1
-        return replace(self, theta=theta)
+        layout, unit = self.model.layout, np.zeros_like(self.theta)
+        unit[:, layout.slots["variance"]] = 1
+        return replace(self, theta=self.on_scales_of(unit))
+
+    def on_scales_of(self, other: np.ndarray) -> np.ndarray:
+        """A configural solution's estimates, with the factors' means and variances of another full vector."""
+        layout, means, variances = self.model.layout, *(self.model.layout.slots[kind] for kind in LATENT_KINDS)
+        units = self._directions * np.sqrt(self.theta[:, variances] / other[:, variances])
+        theta = _in_units(layout, self.theta, units)
+        shift = (Structure(layout, theta).effects @ (theta[:, means] - other[:, means])[..., None])[..., 0]  # ΛΔκ
+        theta[:, layout.slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
+        theta[:, means], theta[:, variances] = other[:, means], other[:, variances]
+        return theta
 
     @cached_property
     def oriented(self) -> "Solution":

@@ -120,9 +120,7 @@ def descend(
         history.append(_Secant(step, change, 1 / np.where(curvature > least, curvature, np.inf)))
 
 
-def _falls(
-    before: np.ndarray, values: np.ndarray, gradients: np.ndarray, gain: np.ndarray, noise: float
-) -> np.ndarray:
+def _falls(before: np.ndarray, values: np.ndarray, gradients: np.ndarray, gain: np.ndarray, noise: float) -> np.ndarray:
     """Armijo's condition."""
     return (values <= before - 1e-4 * gain + noise) & np.isfinite(values + gradients.sum(axis=1))
 

@@ -13,7 +13,7 @@ from mireport.report.names import SECOND_ORDER_LEVELS, SHORT_METHODS
 from mireport.report.pattern import Pattern
 from mireport.results import Row, StoredResults
 from mireport.spec.phrases import with_noun
-from mireport.spec.schema import CUTOFF_OF
+from mireport.spec.schema import CUTOFF_OF, USUAL_REPLICATIONS
 
 MANY_GROUPS = 7  # from here on, what is shown per group gives way to maps and rankings
 
@@ -51,6 +51,9 @@ class Grouping:
         self.name: str = analysis["grouping"]
         self.criteria: Row = results.spec["criteria"]
         self.alpha: float = self.criteria["alpha"]
+        asked = results.spec["calibration"]["replications"]
+        self.most_replications: int = USUAL_REPLICATIONS if asked is None else asked
+        self.stopped_early: bool = 0 < analysis["replications"] < self.most_replications
         self.method: str = analysis["primary_method"]
         self.estimator: str = analysis["primary_estimator"]
         self.primary = {"method": self.method, "estimator": self.estimator}

@@ -280,15 +280,22 @@ class Criteria(Section):
     """The gain in McFadden's R² that flags an item in ordinal logistic regression."""
 
 
+USUAL_REPLICATIONS = 500
+
+
 class Calibration(Section):
     """The simulation that measures each test's error rates on data like yours."""
 
-    replications: Annotated[int, Field(ge=0, le=limits.REPLICATIONS)] = 500
-    """The number of invariant samples to draw. 0 skips calibration."""
+    replications: Annotated[int, Field(ge=0, le=limits.REPLICATIONS)] | None = None
+    """The number of invariant samples; 0 for none. Default: 500, or fewer if they settle a very large study."""
     seed: Annotated[int, Field(ge=0)] = 1
     """The same seed gives the same report."""
     methods: Methods | None = None
     """The methods to calibrate besides the primary one; fewer is faster. Default: those with item tests."""
+
+    @property
+    def most_replications(self) -> int:
+        return USUAL_REPLICATIONS if self.replications is None else self.replications
 
 
 class Colors(Section):

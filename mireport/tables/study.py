@@ -26,7 +26,7 @@ from mireport.wording.suitability import suitability
 
 def settings(analysis: Analysis, rows_read: int, fingerprint: str) -> AnalysisRecord:
     responses, plan, calibration = analysis.responses, analysis.choice.plan, analysis.spec.calibration
-    replications = calibration.replications if analysis.simulation else 0
+    replications = analysis.simulation.replications if analysis.simulation else 0
     primary = METHODS[plan.primary]
     base = plan.primary if primary.fit_indices else plan.structural
     return AnalysisRecord(

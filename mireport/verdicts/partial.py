@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mireport.battery.methods import METHODS
-from mireport.battery.partial import PartialSteps, Suspect, partial_steps, search_partial
+from mireport.battery.partial import Judge, PartialSteps, Suspect, partial_steps, search_partial
 from mireport.battery.run import Battery
 from mireport.battery.statistics import is_improper, p_values
 from mireport.models.identification import tested_items, tested_together
@@ -20,7 +20,7 @@ def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, 
     """By factor, the steps with the declared releases, or with those that the search finds for a rejected scale."""
     if battery.fits.alone or rule.releases == ():
         return {}
-    found, rejects = {}, partial(_rejects, rule)
+    found, judge = {}, _judge(rule)
     for factor in range(len(rule.scale.factors)):
         if (linking := battery.fits.linking(factor)) is None:
             continue
@@ -28,12 +28,10 @@ def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, 
         members, steps = tested_items(rule.scale, factor), None
         if rule.releases is not None:
             if declared := [release for release in rule.releases if release.item in members]:
-                steps = partial_steps(ladder, estimator, rule.scale, factor, declared, rejects)
+                steps = partial_steps(ladder, estimator, rule.scale, factor, declared, judge)
         elif decision.scale[factor] == Finding.VIOLATED and rule.deciding_family(factor):
             candidates = _candidates(battery, rule, decision, factor)
-            steps = search_partial(
-                ladder, estimator, rule.scale, factor, candidates.flagged, candidates.doubted, rejects
-            )
+            steps = search_partial(ladder, estimator, rule.scale, factor, candidates.flagged, candidates.doubted, judge)
         if steps:
             found[factor] = steps
     for higher in rule.scale.higher:
@@ -41,7 +39,7 @@ def find_partial(battery: Battery, rule: Rule, decision: Decision) -> dict[int, 
         releases = list(dict.fromkeys(own for factor in lower if factor in found for own in found[factor].releases))
         linked = all(_means_compare(found.get(factor), rule, decision, factor) for factor in lower)
         if releases and linked and (linking := battery.fits.linking(higher)):
-            found[higher] = partial_steps(*linking, rule.scale, higher, releases, rejects)
+            found[higher] = partial_steps(*linking, rule.scale, higher, releases, judge)
     return found
 
 
@@ -53,18 +51,19 @@ def _means_compare(steps: PartialSteps | None, rule: Rule, decision: Decision, f
 
 def customary_steps(battery: Battery, rule: Rule, found: dict[int, PartialSteps]) -> dict[int, PartialSteps]:
     """The same steps by the estimator that gives the models' fit. Empty where that is the deciding one."""
-    name, rejects = rule.plan.fitting(rule.plan.linking), partial(_rejects, rule)
+    name, judge = rule.plan.fitting(rule.plan.linking), _judge(rule)
     if name == rule.plan.deciding(rule.plan.linking):
         return {}
     return {
-        factor: partial_steps(own.ladder, own.ladder.estimator(name), rule.scale, factor, steps.releases, rejects)
+        factor: partial_steps(own.ladder, own.ladder.estimator(name), rule.scale, factor, steps.releases, judge)
         for factor, steps in found.items()
         if (own := battery.fits.linking(factor))
     }
 
 
-def _rejects(rule: Rule, tests: np.ndarray) -> np.ndarray:
-    return rule.rejects(tests, METHODS[rule.plan.linking].item_hypotheses[:2])
+def _judge(rule: Rule) -> Judge:
+    hypotheses = METHODS[rule.plan.linking].item_hypotheses[:2]
+    return Judge(partial(rule.rejects, hypotheses=hypotheses), rule.plan.scope.fit_indices)
 
 
 def judge_partial(steps: PartialSteps, rule: Rule, decision: Decision, factor: int) -> PartialVerdict:

@@ -21,7 +21,7 @@ FEWEST_IN_TAIL = 5  # of (replications + 1) α, for a simulation to say anything
 LOWEST_RELIABILITY = 0.25
 
 # A family of item tests: for each of its parts, whose tests they are and the place of the hypothesis.
-Family = Sequence[tuple[Key, int]]
+Family = tuple[tuple[Key, int], ...]
 
 
 class Finding(IntEnum):
@@ -83,15 +83,16 @@ def flags_of(findings: np.ndarray) -> Flags:
     return Flags(flagged, findings != Finding.UNTESTED)
 
 
-def calibrated_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
-    """Ranks p values among simulated ones (replications, ...); NaN if too many of those failed.
-
-    Never zero, as the data count as one draw (Phipson & Smyth, 2010).
-    """
+def _in_order(null: np.ndarray) -> np.ndarray:
+    """Empty if too many of them failed."""
     usable = np.sort(null[~np.isnan(null)])
-    if not usable.size or usable.size < (1 - MOST_FAILED) * null.size:
-        return np.full(np.shape(observed), np.nan)
-    return np.where(np.isnan(observed), np.nan, (np.searchsorted(usable, observed, "right") + 1) / (usable.size + 1))
+    return usable[:0] if usable.size < (1 - MOST_FAILED) * null.size else usable
+
+
+def calibrated_p(observed: np.ndarray, rising: np.ndarray) -> np.ndarray:
+    """Ranks p values among simulated ones. Never zero, as the data count as one draw (Phipson & Smyth, 2010)."""
+    ranks = (np.searchsorted(rising, observed, "right") + 1) / (rising.size + 1)
+    return np.where(np.isnan(observed) | (rising.size == 0), np.nan, ranks)
 
 
 class Rule:
@@ -112,6 +113,17 @@ class Rule:
         self.calibrated = null is not None and (len(null.base_fit) + 1) * criteria.alpha >= FEWEST_IN_TAIL
         self.method = METHODS[plan.primary]
         self._factors, self.traits = range(len(scale.factors)), range(len(scale.traits))
+        # The simulated p values in order, as far as they have been asked for.
+        self._of_steps: dict[tuple[Key, int], np.ndarray] = {}
+        self._of_items: dict[tuple[Family, int], np.ndarray] = {}
+
+    def only_deciding(self) -> "Rule":
+        """One that decides the same, without the simulated samples' bulk."""
+        slim = Rule(self.plan, self.scale, self.criteria, self._null, self.releases)
+        if self._null:
+            slim.decide(self._null)
+        slim._null = None
+        return slim
 
     def method_of(self, trait: int) -> Method:
         return self.method.on(self.scale, trait)
@@ -122,17 +134,20 @@ class Rule:
     def deciding_family(self, factor: int) -> Family:
         """Empty for a second-order factor, whose items are decided under their own."""
         if factor in self.scale.higher or (method := self.plan.item_decider(self.scale, factor)) is None:
-            return []
-        return [(Key(method, self.plan.deciding(method), None, "anchored"), place) for place in range(2)]
+            return ()
+        return tuple((Key(method, self.plan.deciding(method), None, "anchored"), place) for place in range(2))
 
     def calibrated_steps(self, key: Key, steps: np.ndarray) -> np.ndarray:
         p = p_values(steps)
-        if self._null is None or key not in self._null.steps:
-            return np.full(p.shape, np.nan)
-        null = self._null.steps[key]
-        tested = null[..., OfTest.DF] != 0
-        ranked = [calibrated_p(p[..., step], p_values(null[tested[:, step], step])) for step in range(p.shape[-1])]
-        return np.stack(ranked, axis=-1)
+        return np.stack(
+            [calibrated_p(p[..., step], self._null_steps(key, step)) for step in range(p.shape[-1])], axis=-1
+        )
+
+    def _null_steps(self, key: Key, step: int) -> np.ndarray:
+        if (key, step) not in self._of_steps and self._null and key in self._null.steps:
+            tests = self._null.steps[key][:, step]
+            self._of_steps[key, step] = _in_order(p_values(tests[tests[:, OfTest.DF] != 0]))
+        return self._of_steps.get((key, step), blank(0))
 
     def adjusted_items(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
         """(..., the factor's items, the family's parts); not capped at 1."""
@@ -143,14 +158,26 @@ class Rule:
 
     def calibrated_items(self, statistics: Statistics, family: Family, factor: int) -> np.ndarray:
         """Corrected by the simulated distribution of the family's smallest adjusted p value."""
-        observed = self.adjusted_items(statistics, family, factor)
-        if self._null is None or any(key not in self._null.items or key not in statistics.items for key, _ in family):
-            return np.full(observed.shape, np.nan)
-        null = self.adjusted_items(self._null, family, factor)
-        tested = self._tests(self._null, family, factor)[..., OfTest.DF] != 0
-        if self.criteria.correction == "none":
-            return calibrated_p(observed, null[tested])
-        return calibrated_p(observed, np.where(tested, null, np.inf).min(axis=(1, 2)))
+        return calibrated_p(self.adjusted_items(statistics, family, factor), self._null_items(family, factor))
+
+    def _null_items(self, family: Family, factor: int) -> np.ndarray:
+        if (family, factor) not in self._of_items and self._null and all(key in self._null.items for key, _ in family):
+            p = self.adjusted_items(self._null, family, factor)
+            tested = self._tests(self._null, family, factor)[..., OfTest.DF] != 0
+            alone = self.criteria.correction == "none"
+            self._of_items[family, factor] = _in_order(p[tested] if alone else np.where(tested, p, np.inf).min((1, 2)))
+        return self._of_items.get((family, factor), blank(0))
+
+    def deciding_tests(self, statistics: Statistics, ranked: Statistics) -> np.ndarray:
+        """(nominal / calibrated, tests): the p values of one run's deciding steps, and of its items if simulated."""
+        steps = {key: statistics.steps[key] for key in map(self.step_key, self.traits)}
+        pairs = [(p_values(tests), self.calibrated_steps(key, tests)) for key, tests in steps.items()]
+        for factor in self._factors:
+            if family := self.deciding_family(factor):
+                pairs.append(
+                    (self.adjusted_items(ranked, family, factor), self.calibrated_items(ranked, family, factor))
+                )
+        return np.hstack([np.reshape(pair, (2, -1)) for pair in pairs])
 
     def ranks(self, calibrated: np.ndarray) -> bool:
         """Whether these calibrated p values are the ones that decide."""

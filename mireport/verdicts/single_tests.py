@@ -48,7 +48,7 @@ def flag_steps(rule: Rule, statistics: Statistics, key: Key) -> StepFlags:
 def flag_items(rule: Rule, statistics: Statistics, ranked: Statistics, key: Key, place: int, factor: int) -> ItemFlags:
     """`place` is the hypothesis's. A test that does not decide is a family of its own."""
     deciding = (key, place) in rule.deciding_family(factor)
-    family = rule.deciding_family(factor) if deciding else [(key, place)]
+    family = rule.deciding_family(factor) if deciding else ((key, place),)
     part = family.index((key, place))
     adjusted = np.minimum(rule.adjusted_items(statistics, family, factor)[:, part], 1)
     calibrated = np.where(np.isnan(adjusted), np.nan, rule.calibrated_items(ranked, family, factor)[:, part])

@@ -196,7 +196,7 @@ def _factors_alone(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _no_calibration(analysis: Analysis) -> Iterator[Notice]:
-    if analysis.spec.calibration.replications and not analysis.simulation:
+    if analysis.spec.calibration.most_replications and not analysis.simulation:
         message = "Calibration was skipped: the scalar model, from which samples are drawn, has no usable solution."
         yield Notice("calibration-skipped", message, prominent=True)
 

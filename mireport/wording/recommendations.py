@@ -220,7 +220,9 @@ def _scale_length(items: int, biased: str, ladder: list[ErrorRate], rows: list[E
 
 def _monte_carlo(analysis: Analysis, factor: int) -> Iterator[tuple[str, str]]:
     rule, decision, scale = analysis.rule, analysis.verdicts.decision, analysis.responses.scale
-    alpha, replications = rule.criteria.alpha, analysis.spec.calibration.replications
+    if not analysis.simulation:
+        return
+    alpha, replications = rule.criteria.alpha, analysis.simulation.replications
     margin = monte_carlo_margin(alpha, replications)
     key, family = rule.step_key(factor), rule.deciding_family(factor)
     steps = rule.calibrated_steps(key, analysis.battery.statistics.steps[key])

@@ -39,7 +39,7 @@ def problem(method, responses):
 @pytest.mark.parametrize("method", ["ccfa", "linear"])
 def test_a_ladder_recovers_a_cross_loading(method):
     sample = sample_of(replace(CROSS, ordinal=method == "ccfa"), 5000, 0.3)
-    ladder = fit_ladder(METHODS[method], *problem(method, sample), tuple(range(len(sample.scale.items))))
+    ladder = fit_ladder(METHODS[method], *problem(method, sample).begun(None), tuple(range(len(sample.scale.items))))
     layout = ladder.objective.layout
     for solution in (ladder.scalar, ladder.configural.standardised):
         np.testing.assert_allclose(layout.by_group(solution.theta, "loading"), [[1] * 8 + [0.6]] * 2, atol=0.1)
