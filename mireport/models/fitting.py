@@ -9,8 +9,8 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from mireport.models.inverse import Inverse
-from mireport.models.optimize import Stack, descend
-from mireport.models.parameters import SECOND_ORDER_KIND, Layout, Model, marked
+from mireport.models.optimize import PARAMETERS, STEPS_PER_CURVATURE, Coordinates, Stack, descend
+from mireport.models.parameters import LATENT_KINDS, SECOND_ORDER_KIND, Layout, Model, marked
 from mireport.models.precision import Precision
 from mireport.models.sandwich import Product, Sandwich
 from mireport.models.structure import Structure
@@ -59,6 +59,14 @@ class Objective(ABC, Generic[S]):
     def refined(self, thetas: np.ndarray) -> "Objective[S] | None":
         """A finer approximation of this objective, if estimates (models, blocks, slots) have outgrown this one."""
         return None
+
+    def coordinates(self, origins: np.ndarray) -> Coordinates:
+        """In which to descend from these points (models, positions)."""
+        return PARAMETERS
+
+    @property
+    def steps_per_curvature(self) -> int:
+        return STEPS_PER_CURVATURE * (2 if self.costly_curvature else 1)
 
     def for_constraints_on(self, items: Sequence[int]) -> tuple["Objective[S]", np.ndarray]:
         """A cheaper objective with the same tests, where only these items are constrained; and the slots it keeps."""
@@ -122,14 +130,19 @@ class Solution(Generic[S]):
 
         The start is the groups' common one, so a group can end at its mirror image. That is turned back.
         """
-        layout, theta = self.model.layout, self.theta.copy()
-        slots, structure = layout.slots, Structure(layout, theta)
-        shift = (structure.effects @ theta[:, slots["mean"], None])[..., 0]  # Λκ
-        theta[:, slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
-        theta[:, slots["mean"]] = 0
-        theta = _in_units(layout, theta, self._directions * np.sqrt(theta[:, slots["variance"]]))
-        theta[:, slots["variance"]] = 1
-        return replace(self, theta=theta)
+        layout, unit = self.model.layout, np.zeros_like(self.theta)
+        unit[:, layout.slots["variance"]] = 1
+        return replace(self, theta=self.on_scales_of(unit))
+
+    def on_scales_of(self, other: np.ndarray) -> np.ndarray:
+        """A configural solution's estimates, with the factors' means and variances of another full vector."""
+        layout, means, variances = self.model.layout, *(self.model.layout.slots[kind] for kind in LATENT_KINDS)
+        units = self._directions * np.sqrt(self.theta[:, variances] / other[:, variances])
+        theta = _in_units(layout, self.theta, units)
+        shift = (Structure(layout, theta).effects @ (theta[:, means] - other[:, means])[..., None])[..., 0]  # ΛΔκ
+        theta[:, layout.slots[layout.location]] += layout.location_sign * shift[:, layout.location_variable]
+        theta[:, means], theta[:, variances] = other[:, means], other[:, variances]
+        return theta
 
     @cached_property
     def oriented(self) -> "Solution":
@@ -222,10 +235,12 @@ def fit_models(
     return finish(objective, models, stack, objective.curvature(start) if curvature is None else curvature)
 
 
-def fit_refined(objective: Objective, models: Sequence[Model], start: np.ndarray) -> list[Solution]:
+def fit_refined(
+    objective: Objective, models: Sequence[Model], start: np.ndarray, curvature: np.ndarray | None = None
+) -> list[Solution]:
     """Fit, and fit again for as long as the estimates outgrow the objective, as slopes do a quadrature's nodes."""
     while True:
-        fitted = fit_models(objective, models, start)
+        fitted = fit_models(objective, models, start, curvature)
         finer = objective.refined(np.array([start, *(solution.theta for solution in fitted)]))
         if finer is None:
             return fitted
@@ -252,7 +267,14 @@ def finish(
             inverses[row] = Inverse(models[row], objective.curvature(thetas[row]) if curvature is None else curvature)
         before = stack.values.copy()
         descend(
-            stack, rows, objective.evaluate_flat, precondition, objective.precision.tolerance, objective.precision.noise
+            stack,
+            rows,
+            objective.evaluate_flat,
+            precondition,
+            objective.precision.tolerance,
+            objective.precision.noise,
+            steps=objective.steps_per_curvature,
+            coordinates=objective.coordinates(stack.points),
         )
         hopeful = [
             row
