@@ -66,8 +66,10 @@ def coding_differences(spec: Spec, answers: Answers, comparison: Comparison) -> 
                 )
         of_factor = {label: own[:, members] for label, own in steps.items()}
         names = [answers.items[place].name for place in members]
-        for sign in reversals(of_factor, names, factor, whole=answers.ordinal and not comparison.partners):
-            yield f"{sign}. {recode}. {vouch}."
+        if spec.scale.type != "continuous":  # which vouches for answers that are too many to list
+            escape = vouch if answers.ordinal else "If the answers do mean the same, set scale.type to continuous"
+            for sign in reversals(of_factor, names, factor, whole=answers.ordinal and not comparison.partners):
+                yield f"{sign}. {recode}. {escape}."
 
     for factor in dict.fromkeys(item.factor for item in answers.items):
         # A factor's first fault can pass for the later kinds too.

@@ -18,9 +18,10 @@ def three_items(ordinal=True):
     return one_factor(np.full(3, 0.75), MEANS, np.ones(6), 800, ordinal)
 
 
-def aligned(sample):
+def aligned(sample, **scale):
     method = "ccfa" if sample.scale.ordinal else "linear"
-    return report_on(sample, analysis={"methods": [method, "alignment"], "baselines": []})
+    scale |= {"factors": {"Trait": list(sample.scale.items)}}
+    return report_on(sample, analysis={"methods": [method, "alignment"], "baselines": []}, scale=scale)
 
 
 def test_aligned_means_follow_the_true_ones():
@@ -88,7 +89,8 @@ def test_a_group_with_an_improper_solution_is_not_aligned():
 def test_the_factor_keeps_its_direction_where_most_groups_have_two_items_backwards(ordinal):
     population = one_factor(np.array([0.85, 0.8, 0.6, 0.7, 0.65]), MEANS, np.ones(6), 400, ordinal)
     population.loadings[1:, :2] *= -1
+    vouched = {"categories": [1, 2, 3, 4, 5]} if ordinal else {"type": "continuous"}
     for seed in range(4):
-        results = aligned(population.draw(np.random.default_rng(seed)))
+        results = aligned(population.draw(np.random.default_rng(seed)), **vouched)
         for table in (results.alignment_cells, results.estimates.query("model == 'configural'")):
             assert (table.query("group == 'g01' and parameter == 'loading'").estimate > 0).all()
