@@ -4,11 +4,14 @@ Run from the repository's root: python -m benchmarks.repeated_and_many_groups
 """
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from benchmarks.populations import one_factor, report_on
+from mireport.sample.responses import Responses
 
 SEED = 1
 GROUPS, ITEMS = 20, 10
@@ -24,13 +27,33 @@ def change_under_dropout(rng: np.random.Generator, people: int = 500) -> dict[st
     full = change.loc["full-information"]
     return {
         "dropout related": results.dropout.related.all(),
-        "reported change": full.difference,
-        "reported d": full.d,
+        "linear full-information change": full.difference,
+        "its d": full.d,
         "interval covers 0": full.low < 0 < full.high,
         "pairwise WLSMV change": change.difference.get("scalar", np.nan),
         "observed d of those who stayed": change.d["observed"],
         "partial model": "partial" in change.index,
     }
+
+
+def waves_with_dropout(rng: np.random.Generator, people: int, slope: float, change: float, lowest: int) -> Responses:
+    """The log odds of leaving rise by `slope` for each SD of the first total. No answer is under `lowest`."""
+    sample = one_factor(np.full(6, 0.75), np.array([0, change]), np.ones(2), people, stability=0.7).draw(rng)
+    before, after = np.maximum(sample.answers, lowest)
+    totals = before.sum(axis=1)
+    after[rng.random(people) < expit(slope * (totals - totals.mean()) / totals.std() - 1.2)] = np.nan
+    return replace(sample, answers=(before, after))
+
+
+def conclusion_under_dropout(rng: np.random.Generator) -> dict[str, float]:
+    """Six items, waves correlated .7; about a quarter leave, and the higher they scored the likelier."""
+    designs = {"mild": (3000, 0.25, 0, 1), "floor": (1000, 1.5, -0.5, 3), "binary": (1000, 1.5, -0.5, 4)}
+    found = {}
+    for name, (people, slope, change, lowest) in designs.items():
+        sample = waves_with_dropout(rng, people, slope, change, lowest)
+        row = report_on(sample, analysis={"methods": ["ccfa", "linear"], "baselines": []}).conclusions.iloc[0]
+        found |= {f"{name}: error of d": row.d - change, f"{name}: covered": row.low < change < row.high}
+    return found
 
 
 def two_cells_in_each_group(rng: np.random.Generator) -> dict[str, float]:
@@ -72,7 +95,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replications", type=int, default=100)
     replications = parser.parse_args().replications
-    for simulation in (change_under_dropout, two_cells_in_each_group, cells_at_random):
+    for simulation in (change_under_dropout, conclusion_under_dropout, two_cells_in_each_group, cells_at_random):
         rng = np.random.default_rng(SEED)
         outcomes = pd.DataFrame([simulation(rng) for _ in range(replications)], dtype=float)
         print(simulation.__doc__, outcomes.agg(["mean", "sem", "min", "max"]).T.round(4), sep="\n", end="\n\n")

@@ -10,6 +10,7 @@ from mireport.battery.fits import Fits
 from mireport.battery.implied import Contrasts
 from mireport.battery.majorities import Interval, Majorities
 from mireport.battery.pattern_lines import implying_items
+from mireport.followup.absent import anchors_mean, source_for_everyone
 from mireport.followup.anchor_sets import AnchorSet, declared_set, rival_sets
 from mireport.followup.bias import Bias
 from mireport.followup.cutoffs import Screening, screen
@@ -48,11 +49,17 @@ class FactorConclusions:
     ranking: Ranking | None = None  # of three groups or more
     rival_anchors: list[AnchorSet] = field(default_factory=list)
     screening: list[Screening] = field(default_factory=list)  # per group, if the factor has a cutoff
+    for_everyone: bool = False  # by full information, as those who are absent from a wave are not typical
 
 
-def conclude(spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int, totals: Totals) -> FactorConclusions:
+def conclude(
+    spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int, totals: Totals, selective: bool
+) -> FactorConclusions:
+    """`selective` says that absence is related to the other waves' scores."""
     sizes, margin, name = fits.responses.sizes, spec.criteria.margin, fits.scale.traits[factor]
-    source, weak = source_of(fits, factor), np.broadcast_to(fits.reliabilities(factor) < LOWEST_RELIABILITY, len(sizes))
+    deciding = source_of(fits, factor)
+    source = source_for_everyone(fits, factor, spec.analysis.primary is not None) if selective else deciding
+    weak = np.broadcast_to(fits.reliabilities(factor) < LOWEST_RELIABILITY, len(sizes))
     unsound = fits.unsound(factor)
     otherwise: NoConclusion = "failed" if len(implying_items(fits.scale, factor)) > 1 else "shared-items"
     causes: dict[int, NoConclusion] = {
@@ -60,27 +67,29 @@ def conclude(spec: Spec, fits: Fits, verdicts: Verdicts, bias: Bias, factor: int
         for group in range(1, len(sizes))
     }
     weak = weak | unsound
-    found = FactorConclusions(source, dict(causes))
+    found = FactorConclusions(source, dict(causes), for_everyone=selective)
     focal = [group for group, cause in causes.items() if source and cause == "failed"]
     if source and focal:
         found.by_group.update(dict.fromkeys(focal, "not-asked"))
         for places, items, shared in source.lines.by_shared_items(np.array([(0, group) for group in focal])):
             some = [focal[place] for place in places]
             part = source._replace(lines=shared, items=tuple(source.items[item] for item in items))
-            found.by_group.update(zip(some, _against_reference(fits, part, factor, some, bias, margin), strict=True))
-        found = replace(found, rival_anchors=rival_sets(fits, verdicts, source, factor))
+            against = _against_reference(fits, part, factor, some, bias, margin, selective)
+            found.by_group.update(zip(some, against, strict=True))
+        if not selective:  # their differences would be pairwise ones
+            found = replace(found, rival_anchors=rival_sets(fits, verdicts, source, factor))
     if source and np.count_nonzero(~weak) > 2:
         found = replace(found, ranking=rank_groups(source.lines, np.flatnonzero(~weak), sizes, margin))
     if name in spec.scale.cutoff:
         whole = len(spec.scale.items_of(name)) == len(fits.scale.members(factor))
-        lines = source.lines if source and source.lines.asked is None else None
+        lines = deciding.lines if deciding and deciding.lines.asked is None else None
         shares = screen(fits.responses, factor, spec.scale.cutoff[name], whole, lines, focal, totals)
         found = replace(found, screening=shares)
     return found
 
 
 def _against_reference(
-    fits: Fits, source: Source, factor: int, focal: list[int], bias: Bias, margin: float
+    fits: Fits, source: Source, factor: int, focal: list[int], bias: Bias, margin: float, selective: bool
 ) -> list[Conclusion]:
     pairs = Contrasts.between(np.array([(0, group) for group in focal]), fits.responses.sizes)
     differences = Majorities(source.lines.differences(pairs))
@@ -93,12 +102,14 @@ def _against_reference(
     slopes, correlations = association_limits(source.lines, pairs, angles)
     widening = interval.equal_low - interval.low, interval.high - interval.equal_high
     limits = np.maximum(np.abs(differences.bias_limits), widening)  # (down / up, pairs)
-    declared = declared_set(fits, source, factor)
+    declared = None if selective else declared_set(fits, source, factor)
     to_overturn = items_to_overturn(differences, margin)
     conclusions = []
     for pair, group in enumerate(focal):
         own, finding = Interval(*(values[pair] for values in interval)), found[pair].item()
         anchored = declared.differences[group - 1] if declared else None
+        if selective and (mean := anchors_mean(fits, source, differences, pair)):
+            anchored = Difference(np.nan, np.nan, np.nan, *mean)
         conclusions.append(
             Conclusion(
                 interval=own,

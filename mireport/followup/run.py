@@ -78,7 +78,7 @@ def follow_up(
         everyones_totals(concluding.responses, trait, spec.scale.cutoff.get(name))
         for trait, name in enumerate(responses.scale.traits)
     ]
-    conclusions = [conclude(spec, concluding, verdicts, bias, trait, totals[trait]) for trait in rule.traits]
+    conclusions = [conclude(spec, concluding, verdicts, bias, trait, totals[trait], selective) for trait in rule.traits]
     if concluding is not fits:  # the rivals would not be those of the anchors that the items were tested against
         conclusions = [replace(own, rival_anchors=[]) for own in conclusions]
     of_trial, declared = rule.traits if is_trial(responses) else (), spec.analysis.primary is not None

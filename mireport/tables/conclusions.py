@@ -30,6 +30,7 @@ def conclusions(analysis: Analysis) -> Iterator[ConclusionRecord]:
             anchored = own.anchored and (own.anchored.d, own.anchored.d_low, own.anchored.d_high)
             yield replace(
                 conclusion_record(factor, groups[group], own, found.source, anchored),
+                full_information=found.for_everyone or None,
                 bias_limit=own.bias_limit,
                 bias_trivial=own.bias_trivial,
                 slope_limit=own.slope_limit,

@@ -234,6 +234,8 @@ def _dropout(analysis: Analysis) -> Iterator[Notice]:
     message += "" if analysis.followup.estimated_totals else observed
     if is_trial(responses):
         message += "The difference in change is by full information, which allows for dropout on earlier answers."
+    elif all(own.source for own in analysis.followup.conclusions):
+        message += f"The conclusion is by full information, which allows for {absence} on {basis}."
     elif analysis.followup.full_information:
         message += f"Use the {gap} from the linear full-information model, which allows for {absence} on {basis}."
     else:
