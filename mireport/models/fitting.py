@@ -16,10 +16,11 @@ from mireport.models.sandwich import Product, Sandwich
 from mireport.models.structure import Structure
 from mireport.sample.people import People
 
-_ROUNDS = 12
+_MOST_STEPS = 96
 # Shares of an item's variance left to its residual.
 _IMPROPER_SHARE = 0.005
 _HOPELESS_SHARE = 0.001
+_TOO_STEEP_SHARE = 0.004  # where a quadrature would need hundreds of nodes to follow a model that is already improper
 
 
 S = TypeVar("S", bound=Sandwich)
@@ -66,7 +67,7 @@ class Objective(ABC, Generic[S]):
 
     @property
     def steps_per_curvature(self) -> int:
-        return STEPS_PER_CURVATURE * (2 if self.costly_curvature else 1)
+        return 12 if self.costly_curvature else STEPS_PER_CURVATURE
 
     def for_constraints_on(self, items: Sequence[int]) -> tuple["Objective[S]", np.ndarray]:
         """A cheaper objective with the same tests, where only these items are constrained; and the slots it keeps."""
@@ -238,13 +239,12 @@ def fit_models(
 def fit_refined(
     objective: Objective, models: Sequence[Model], start: np.ndarray, curvature: np.ndarray | None = None
 ) -> list[Solution]:
-    """Fit, and fit again for as long as the estimates outgrow the objective, as slopes do a quadrature's nodes."""
-    while True:
-        fitted = fit_models(objective, models, start, curvature)
-        finer = objective.refined(np.array([start, *(solution.theta for solution in fitted)]))
-        if finer is None:
-            return fitted
+    """Fit, and go on for as long as the estimates outgrow the objective, as slopes do a quadrature's nodes."""
+    fitted = fit_models(objective, models, start, curvature)
+    while finer := objective.refined(thetas := np.array([start, *(solution.theta for solution in fitted)])):
         objective = finer
+        fitted = finish(objective, models, Stack.at(thetas[1:].reshape(len(models), -1), objective.evaluate_flat))
+    return fitted
 
 
 def finish(
@@ -260,7 +260,7 @@ def finish(
         return np.array([(inverses[row] @ column).ravel() for row, column in zip(rows, columns, strict=True)])
 
     rows = stack.unfinished
-    for _ in range(_ROUNDS):
+    for _ in range(_MOST_STEPS // objective.steps_per_curvature):
         if not len(rows):
             break
         for row in rows:
@@ -292,4 +292,5 @@ def finish(
 
 
 def _runs_away(objective: Objective, theta: np.ndarray) -> bool:
-    return objective.bounded and bool(objective.residual_shares(theta).min() < _HOPELESS_SHARE)
+    least = _TOO_STEEP_SHARE if objective.costly_curvature else _HOPELESS_SHARE
+    return objective.bounded and bool(objective.residual_shares(theta).min() < least)

@@ -26,6 +26,7 @@ class ItemCurves(ABC):
     layout: Layout
     feature_item: np.ndarray
     units: np.ndarray  # per item slot, the size of a change that matters
+    inner_categories = np.empty(0, int)  # the features that lie between two thresholds
 
     @abstractmethod
     def features(self, answers: np.ndarray, dtype: DTypeLike) -> np.ndarray:
@@ -54,6 +55,7 @@ class Graded(ItemCurves):
         self._firsts = np.cumsum(self._categories) - self._categories
         self._is_first = marked(self._firsts, len(self.feature_item))
         self._has_cut = np.flatnonzero(~self._is_first[1:])  # all but the top categories
+        self.inner_categories = self._has_cut[~self._is_first[self._has_cut]]
         self._same_item = np.diff(layout.location_variable) == 0
         self.units = np.ones(layout.slots["loading"].stop)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ _PANEL_ELEMENTS = 500_000
 _ARRANGED = 100_000  # people at a time, which bounds the memory that their posteriors take
 _FINEST = 0.03  # the closest that nodes come; slopes that need more have run away
 _STEP = 1e-6
+_RARE = 25  # people in a category, whose gap may then be half of its start
 _HIGHEST_DEGREE = 24
 
 
@@ -85,6 +87,14 @@ class Marginal(Objective[LikelihoodSandwich]):
         ]
         self._clusters = Clusters(people) if people[0].design else None
 
+    @cached_property
+    def _has_rare_categories(self) -> bool:
+        """Between two thresholds, in some group."""
+        counts = np.zeros((self.layout.blocks, self._width + 2))
+        for panel in self._panels:
+            counts[panel.block] += panel.weights @ panel.features
+        return bool((counts[:, self.curves.inner_categories] < _RARE).any())
+
     def refined(self, thetas: np.ndarray) -> "Marginal | None":
         """The same objective on finer nodes, if these estimates have outgrown the present ones."""
         thetas = thetas[np.isfinite(self._spacing_for(self._standardise(thetas)))]
@@ -113,7 +123,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         return values, self._pull_back(thetas, in_standard.swapaxes(0, 1))
 
     def coordinates(self, origins: np.ndarray) -> Coordinates:
-        return LogGaps(self.layout, origins) if self.layout.location == "threshold" else PARAMETERS
+        return LogGaps(self.layout, origins) if self._has_rare_categories else PARAMETERS
 
     def curvature(self, theta: np.ndarray) -> np.ndarray:
         complete, lost, *_ = self._louis(theta, degree=2, with_scores=False)

@@ -83,8 +83,8 @@ def descend(
         step = _direction(gradients, rows, history, precondition)
         gain = np.vecdot(gradients, step)
         going = gain >= tolerance if stalled is None else (gain >= tolerance) & ~stalled
-        if left := len(rows) - np.count_nonzero(going):
-            done = np.flatnonzero(np.abs(gain) < tolerance)
+        left = len(rows) - np.count_nonzero(going)
+        if left and len(done := np.flatnonzero(np.abs(gain) < tolerance)):
             finished = rows[done]
             stack.points[finished] = coordinates.less(points[done], step[done], finished)
             stack.values[finished], stack.converged[finished] = values[done] - gain[done] / 2, True
