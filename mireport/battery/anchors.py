@@ -16,7 +16,7 @@ from mireport.models.estimators import Estimator, block_covariances
 from mireport.models.estimators.base import unclustered_covariances, whole_covariance
 from mireport.models.fitting import Solution
 from mireport.models.indices import chisq_p
-from mireport.models.inverse import invert_definite
+from mireport.models.inverse import inverse_root
 from mireport.models.parameters import Layout, marked
 from mireport.models.sandwich import BlockMeat
 from mireport.sample.people import variance_df
@@ -205,14 +205,16 @@ def item_links(configural: Solution, covariance: np.ndarray, members: list[int])
     )
     diagonal = np.einsum("jii->ji", errors)
     diagonal += _UNKNOWN * diagonal.max(axis=1, keepdims=True) * (used & ~asked)
-    contrast = np.kron(np.eye(groups)[1:] - np.eye(groups)[0], np.eye(width))  # (focal groups x width, groups x width)
-    padding = np.eye(len(contrast)) * ~used[:, None, width:]  # keeps the matrix invertible
-    weight = invert_definite(contrast @ errors @ contrast.T + padding)  # W
-    gaps = contrast @ estimates.reshape(items, -1, 1)  # g: (items, focal groups x width, 1)
-    design = design[:, width:, 2:]  # X: (items, focal groups x width, 2 x focal groups)
-    link_weight, pull = design.mT @ weight @ design, design.mT @ weight @ gaps
+    errors = errors.reshape(items, groups, width, groups, width)
+    errors = errors[:, 1:] - errors[:, :1]
+    errors = (errors[:, :, :, 1:] - errors[:, :, :, :1]).reshape(items, *[(groups - 1) * width] * 2)  # of g
+    np.einsum("jii->ji", errors)[...] += ~used[:, width:]  # keeps the padding invertible
+    root = inverse_root(errors)  # of W
+    gaps = root @ (estimates[:, 1:] - estimates[:, :1]).reshape(items, -1, 1)  # (items, focal groups x width, 1)
+    design = root @ design[:, width:, 2:]  # (items, focal groups x width, 2 x focal groups)
+    link_weight, pull = design.mT @ design, design.mT @ gaps
     link = np.linalg.solve(link_weight, pull)
-    rest = np.maximum((gaps.mT @ weight @ gaps - pull.mT @ link).ravel(), 0)  # g'Wg less what the link explains
+    rest = np.maximum((gaps.mT @ gaps - pull.mT @ link).ravel(), 0)  # g'Wg less what the link explains
     booklets = np.unique(layout.asked[:, members], axis=0) if layout.unasked else layout.asked[:1, members]
     rest_df = (real.sum(axis=1) - 2) * (layout.asked[:, members].sum(axis=0) - 1)
     return Links(implied=link[..., 0], weight=link_weight, rest=rest, rest_df=rest_df, booklets=booklets)

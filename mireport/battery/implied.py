@@ -206,9 +206,10 @@ def item_lines(estimator: Estimator, solution: Solution, factor: int) -> ItemLin
 
 def threshold_weights(thresholds: np.ndarray) -> np.ndarray:
     """Those of the best estimate of a normal variable's shift from its categories. They sum to 1."""
-    density = normal_density(thresholds)
-    shares = np.maximum(np.diff(ndtr(thresholds), prepend=0, append=1), 1e-12)
-    weights = density * np.diff(-np.diff(density, prepend=0, append=0) / shares)
+    bounds = np.concatenate([[-np.inf], thresholds, [np.inf]])
+    density, below = normal_density(bounds), ndtr(bounds)
+    means = (density[:-1] - density[1:]) / np.maximum(below[1:] - below[:-1], 1e-12)  # of each category
+    weights = density[1:-1] * (means[1:] - means[:-1])
     return weights / weights.sum()
 
 

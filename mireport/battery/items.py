@@ -54,6 +54,7 @@ class ItemTester:
         self._ladder, self._scalar = ladder, ladder.scalar
         self._objective, self._layout = ladder.objective, ladder.objective.layout
         self._constrained: tuple[tuple, Refits] | None = None  # serves again where every item is an anchor
+        self._freed_alone: dict[int, np.ndarray] = {}  # by item, the move from the scalar estimates
 
     @cached_property
     def _halfway(self) -> np.ndarray:
@@ -74,8 +75,14 @@ class ItemTester:
         # A side factor bends toward a biased item in the scalar model, which is then a poor start.
         if not self._scalar.converged or self._layout.scale.cross_loadings:
             return self._ladder.fit([model])[0]
-        curvature = self._halfway if self._objective.costly_curvature else self._scalar.sandwich.hessian
-        return fit_models(self._objective, [model], self._scalar.theta, curvature)[0]
+        if not self._objective.costly_curvature:
+            return fit_models(self._objective, [model], self._scalar.theta, self._scalar.sandwich.hessian)[0]
+        # What freeing each item alone did to the scalar model adds up to nearly this one.
+        if moves := [move for item, move in self._freed_alone.items() if item not in held]:
+            start = self._scalar.theta + np.sum(moves, axis=0).reshape(self._scalar.theta.shape)
+            if (quick := fit_models(self._objective, [model], start, self._halfway)[0]).usable:
+                return quick
+        return fit_models(self._objective, [model], self._scalar.theta, self._halfway)[0]
 
     def test(
         self, base: Solution, held: Sequence[int], baseline: str, estimator_names: Sequence[str], frozen: bool
@@ -95,8 +102,9 @@ class ItemTester:
             return results
 
         robust, precision = any(one.robust and one.own_fit for one in estimators), self._objective.precision
-        # Frozen scaling is made from the refits' curvature, which then has to be the Hessian itself.
-        borrowed = self._objective.costly_curvature and not (frozen and robust)
+        # Scaling by the base model's sandwich is made from the refits' curvature, which then has to be its Hessian.
+        by_base = any(one.robust and (frozen or not one.own_fit) for one in estimators)
+        borrowed = self._objective.costly_curvature and not by_base
         curvature = self._halfway if borrowed else base.sandwich.hessian
         inverse = Inverse(base.model, curvature) if borrowed else base.inverse
         # A test scaled by its own sandwich depends on the estimates, which settle more slowly than the minimum.
@@ -110,6 +118,9 @@ class ItemTester:
             else:
                 refits = Refits(base, curvature, inverse, item_models(base.model, tuple(request[0]), wanted), tolerance)
                 self._constrained = (request, refits) if baseline == "constrained" else None
+            if baseline == "constrained":
+                fitted, moves = np.isfinite(refits.values[:, State.LT]), refits.points[:, State.LT] - base.theta.ravel()
+                self._freed_alone |= zip(items[fitted].tolist(), moves[fitted], strict=True)
             for estimator in estimators:
                 tests, notes = results[estimator.name]
                 if frozen or not estimator.robust or not estimator.own_fit:

@@ -175,11 +175,11 @@ def _deal_groups(
     `log_odds` is (rows, groups). The turns follow the names, so that the choice of a reference changes no sample.
     """
     turns = np.argsort(names)
-    log_odds = log_odds[:, turns].T + np.log(sizes[turns, None])  # (groups, rows)
-    waiting = np.logaddexp.accumulate(log_odds[::-1])[::-1]
-    left, dealt = np.arange(log_odds.shape[1]), {}
+    odds = np.exp(log_odds.T[turns] - log_odds.max(axis=1)) * sizes[turns, None]  # (groups, rows)
+    waiting = np.cumsum(odds[::-1], axis=0)[::-1]
+    left, dealt = np.arange(len(log_odds)), {}
     for turn, group in enumerate(turns[:-1]):
-        keys = waiting[turn + 1, left] - log_odds[turn, left] + rng.logistic(size=len(left))
+        keys = np.log(waiting[turn + 1, left] / odds[turn, left]) + rng.logistic(size=len(left))
         chosen = np.zeros(len(left), bool)
         chosen[np.argpartition(keys, sizes[group])[: sizes[group]]] = True
         dealt[group], left = left[chosen], left[~chosen]

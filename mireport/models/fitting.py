@@ -220,7 +220,7 @@ def _in_units(layout: Layout, theta: np.ndarray, units: np.ndarray) -> np.ndarra
 
 
 def _indefinite(matrices: np.ndarray) -> np.ndarray:
-    return np.linalg.eigvalsh(matrices)[:, 0] < 0
+    return (matrices[:, 0] if matrices.shape[1] == 1 else np.linalg.eigvalsh(matrices))[:, 0] < 0
 
 
 def fit_models(

@@ -104,7 +104,7 @@ class ItemChanges:
         self._flat = np.where(held, marks - moved, moved)  # Y: (blocks, slots, items x waves x width)
         self._local = np.ascontiguousarray(self._by_item(self._flat))
         on_shared = self._contrasted(inverse.onto_shared(pulls))
-        self._shared = on_shared @ inverse.shared * -self.signs[..., None]  # K': (items, directions, shared)
+        self._shared = _by_rows(on_shared, inverse.shared) * -self.signs[..., None]  # K': (items, directions, shared)
         gram = self._within_blocks(pulls) + on_shared @ self._shared.mT
         self._root = inverse_root(np.where(models.coupled, gram, np.eye(gram.shape[1])))  # W
 
@@ -114,14 +114,14 @@ class ItemChanges:
         by_block = gradients.reshape(self._items, count, self._blocks, -1).transpose(0, 2, 3, 1)
         own = (self._local.mT @ by_block).reshape(self._items, -1, self._width, count).swapaxes(1, 2)
         along = (self.models.contrasts @ own).reshape(self._items, -1, count)
-        return (self._root @ (along + self._shared @ (gradients @ self._basis).mT)).mT
+        return (self._root @ (along + self._shared @ _by_rows(gradients, self._basis).mT)).mT
 
     def moves(self, coordinates: np.ndarray) -> np.ndarray:
         """±ZW'c, of each state's own directions: the coordinates are (items, states, directions)."""
         along, states = (coordinates * self.models.used * self.signs[..., None]) @ self._root, len(State)
         own = self.models.contrasts.mT @ along.mT.reshape(self._items, self._width, -1, states)
         own = self._local @ own.swapaxes(1, 2).reshape(self._items, self._blocks, -1, states)
-        return own.reshape(self._items, -1, states).mT + along @ self._shared @ self._basis.T
+        return own.reshape(self._items, -1, states).mT + _by_rows(along @ self._shared, self._basis.T)
 
     def to_equalities(self, theta: np.ndarray) -> np.ndarray:
         """(items, states, positions): from a free item's estimates to the nearest that each state allows."""
@@ -157,7 +157,7 @@ class ItemChanges:
         if not isinstance(meat, BlockMeat):
             return self._dense.mT @ self._times(meat, self._dense)
         across, shared = self._onto_shared(meat.blocks)
-        half = (across + self._shared @ (shared / 2)) @ self._shared.mT
+        half = (across + _by_rows(self._shared, shared / 2)) @ self._shared.mT
         half += self._within_blocks(meat.blocks @ self._flat) / 2
         root = self._root.astype(self._dtype, copy=False)
         half = root @ half.astype(self._dtype, copy=False) @ root.mT
@@ -169,9 +169,9 @@ class ItemChanges:
             through = self._times(meat, self._dense)
             return through.mT @ self._times(self._inverse, through)
         across, shared = self._onto_shared(meat.blocks)
-        reach = self._root @ (across + self._shared @ shared)  # WZ'BP
+        reach = self._root @ (across + _by_rows(self._shared, shared))  # WZ'BP
         local = self.weights(BlockMeat(meat.blocks @ self._inverse.within_blocks(meat.blocks)))
-        return local + reach @ self._inverse.shared @ reach.mT
+        return local + _by_rows(reach, self._inverse.shared) @ reach.mT
 
     def _onto_shared(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """R'Y'BP and P'BP."""
@@ -214,6 +214,11 @@ class ItemChanges:
     def _times(self, matrix: Inverse | Meat, columns: np.ndarray) -> np.ndarray:
         product = matrix @ columns.swapaxes(0, 1).reshape(self._blocks, self._size, -1)
         return product.reshape(columns.shape[1], len(columns), -1).swapaxes(0, 1)
+
+
+def _by_rows(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`stack @ matrix` in one product, where NumPy would make one for each item."""
+    return (stack.reshape(len(stack) * stack.shape[1], len(matrix)) @ matrix).reshape(*stack.shape[:2], matrix.shape[1])
 
 
 def _traces(kept: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -27,6 +27,7 @@ _PANEL_ELEMENTS = 500_000
 _ARRANGED = 100_000  # people at a time, which bounds the memory that their posteriors take
 _FINEST = 0.03  # the closest that nodes come; slopes that need more have run away
 _STEP = 1e-6
+_CLIPPED = 1e-20  # a person's mass, if all of their nodes were
 _RARE = 25  # people in a category, whose gap may then be half of its start
 _HIGHEST_DEGREE = 24
 
@@ -85,6 +86,7 @@ class Marginal(Objective[LikelihoodSandwich]):
             for rows in np.array_split(np.arange(len(group)), 1 + len(group) // _ARRANGED)
             for panel in self._arrange(block, rows, table[block, :, 0])
         ]
+        self._base = sum(panel.base for panel in self._panels)
         self._clusters = Clusters(people) if people[0].design else None
 
     @cached_property
@@ -113,7 +115,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         for first in range(0, len(rows), size):
             part = rows[first : first + size]
             table, gradient = self._tabulate(standard[:, part], self._dtype)
-            counts, loglik = np.zeros((*table.shape[:-1], self._width), self._dtype), np.zeros(len(part))
+            counts, loglik = np.zeros((*table.shape[:-1], self._width), self._dtype), np.full(len(part), self._base)
             for panel in self._panels:
                 posterior, of_panel = self._posterior(panel, table)
                 loglik += of_panel
@@ -198,9 +200,9 @@ class Marginal(Objective[LikelihoodSandwich]):
         in_slopes = in_standard[..., slots["loading"]]
         in_locations = in_standard[..., slots[self.layout.location]]
         in_shift = self.layout.location_sign * in_locations @ self.layout.location_owner
-        gradient = np.empty((*np.broadcast_shapes(thetas.shape[:-1], in_standard.shape[:-1]), self.layout.size))
-        gradient[..., : self._item_slots] = in_standard
-        gradient[..., slots["loading"]] = in_slopes * sd + in_shift * thetas[..., slots["mean"]]
+        in_loadings = in_slopes * sd + in_shift * thetas[..., slots["mean"]]
+        gradient = np.empty((*in_loadings.shape[:-1], self.layout.size))
+        gradient[..., : self._item_slots], gradient[..., slots["loading"]] = in_standard, in_loadings
         gradient[..., slots["mean"].start] = np.vecdot(in_shift, loadings)
         gradient[..., slots["variance"].start] = np.vecdot(in_slopes, loadings) / (2 * sd[..., 0])
         return gradient
@@ -244,7 +246,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         return panels
 
     def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """People expected at (nodes, models, patterns), and each model's log-likelihood. Nodes are added as needed."""
+        """People expected at (nodes, models, patterns), and the log-likelihoods less the base. It adds nodes."""
         models = table.shape[2]
         while True:
             joint = table[panel.block, panel.low : panel.high].reshape(-1, self._width + 2) @ panel.features.T
@@ -252,12 +254,14 @@ class Marginal(Objective[LikelihoodSandwich]):
             posterior = np.exp(joint, out=joint).reshape(panel.high - panel.low, models, -1)
             mass = posterior.sum(axis=0)
             posterior *= panel.weights / mass
-            below, above = (posterior[:: len(posterior) - 1].sum(axis=2) > self.precision.leak).any(axis=1).tolist()
+            edges = (posterior[:: len(posterior) - 1] @ panel.features[:, -2]).max(axis=1)
+            below, above = (edge > self.precision.leak for edge in edges.tolist())
             low, high = max(panel.low - 2 * below, 0), min(panel.high + 2 * above, len(self.nodes))
             if (low, high) == (panel.low, panel.high):
-                loglik = (np.log(mass) @ panel.weights).astype(float)  # of changes from the base, so small
-                loglik[mass.min(axis=1) < 1e-20] = -np.inf  # all of a person's nodes were clipped
-                return posterior, panel.base + loglik
+                loglik = np.log(mass) @ panel.weights  # of changes from the base, so small
+                if mass.min() < _CLIPPED:
+                    loglik[mass.min(axis=1) < _CLIPPED] = -np.inf
+                return posterior, loglik
             panel.low, panel.high = low, high
 
     def _slopes(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, Gradient]:

@@ -129,10 +129,11 @@ class Regressions:
         theta, x, lengths = points.reshape(len(rows), self._groups, -1), self._x[rows], self._lengths[rows].ravel()
         upper = np.where(self._has_upper[rows], theta @ self._upper.T, np.inf)
         lower = np.where(self._has_lower[rows], theta @ self._lower.T, -np.inf)
+        values = np.empty((3, *upper.shape), x.dtype)
+        values[0], values[1], values[2] = theta[..., self._slope, None], np.exp(-upper), np.exp(lower)
         by_segment = np.zeros((3, len(rows), self._lengths.shape[1]), x.dtype)
-        for target, value in zip(by_segment, (theta[..., [self._slope]], np.exp(-upper), np.exp(lower)), strict=True):
-            target[:, :-1] = np.broadcast_to(value, upper.shape).reshape(len(rows), -1)
-        slope, below, above = (np.repeat(value.ravel(), lengths) for value in by_segment)
+        by_segment[..., :-1] = values.reshape(3, len(rows), -1)
+        slope, below, above = by_segment.reshape(3, -1).repeat(lengths, axis=1)
         odds = np.exp(slope * x.ravel())
         return x.ravel(), 1 / (1 + below * odds), 1 / (1 + above / odds), upper - lower
 

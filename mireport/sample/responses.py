@@ -106,7 +106,7 @@ class Scale:
 
     def of_factor(self, factor: int) -> "Scale":
         """Its members, on it alone."""
-        place = {item: place for place, item in enumerate(self.members(factor))}
+        place, signs = {item: place for place, item in enumerate(self.members(factor))}, self.signs_on(factor)
         return Scale(
             items=tuple(self.items[item] for item in place),
             factors=(self.traits[factor],),
@@ -114,7 +114,7 @@ class Scale:
             covariances=tuple((place[i], place[j]) for i, j in self.covariances if i in place and j in place),
             ordinal=self.ordinal,
             codes=self.codes,
-            turned=frozenset(place[item] for item in place if self.signs_on(factor)[item] < 0),
+            turned=frozenset(place[item] for item in place if signs[item] < 0),
         )
 
     def in_codes(self, answers: np.ndarray) -> np.ndarray:

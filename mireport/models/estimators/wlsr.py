@@ -12,6 +12,7 @@ is e'D (V_free − V_null) D'e (Neyman, 1959). It is distributed as a sum of χ�
 of (V_free − V_null) D'ΓD.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -41,35 +42,43 @@ class _Robust(NamedTuple):
     meat: Meat
 
 
+class _Common(NamedTuple):
+    """At one model's estimates, under the weights that all groups share."""
+
+    jacobian: Jacobian
+    hessian: np.ndarray
+    inverse: Inverse
+    meat: Meat
+
+
 class Wlsr(Wlsmv):
     name = "WLSR"
     own_fit = False
     moments = 3
+    _latest: tuple[Solution, _Common] | None = None  # the scalar step's serves the constrained item tests too
 
     def difference(self, null: Solution[DwlsSandwich], free: Solution[DwlsSandwich]) -> Difference:
         """By two moments of the sum (Satterthwaite, 1941), whose cost is linear in the groups."""
         if np.isnan(raw_difference(null.value, free.value)):
             return Difference(np.nan)
-        jacobian = null.sandwich.jacobian.weighted(self.common_weights)
-        hessian, score = jacobian.gram(jacobian), self._scores(jacobian, null.theta[None])
-        change = Inverse(free.model, hessian) - Inverse(null.model, hessian)
+        jacobian, hessian, inverse, meat = self._common(null)
+        score, change = self._scores(jacobian, null.theta[None]), Inverse(free.model, hessian) - inverse
         raw, df = np.maximum(np.vdot(score, change @ score), 0), free.model.n_parameters - null.model.n_parameters
-        return Difference(float(self.scaled(raw, df, self._meat(jacobian, self.common_weights).moments(change))))
+        return Difference(float(self.scaled(raw, df, meat.moments(change))))
 
     def scaled(self, raw: np.ndarray, df: ArrayLike, sums: PowerSums) -> np.ndarray:
         return indices.match_moments(raw / self.leverage, df, sums, self.design_df)
 
     def item_statistics(self, base: Solution, refits: Refits, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """Each item's own null residuals, and one Jacobian for all, at which every item is the same in all groups."""
-        jacobian = self.objective.sandwich(_with_items_equal(base)).jacobian.weighted(self.common_weights)
-        hessian = jacobian.gram(jacobian)
-        changes = ItemChanges(refits.models, hessian, Inverse(base.model, hessian), self.objective.precision)
+        jacobian, hessian, inverse, meat = self._common(_with_items_equal(base))
+        changes = ItemChanges(refits.models, hessian, inverse, self.objective.precision)
         states, of_comparison = np.unique(null, return_inverse=True)
         scores = self._scores(jacobian, refits.points[:, states].reshape(-1, *base.theta.shape))
         scores = scores.reshape(base.theta.size, -1, len(states)).transpose(1, 2, 0)[:, of_comparison]
         raw = np.maximum(changes.gains(null, free, scores), 0)
         raw[np.isnan(refits.values[:, null])] = np.nan
-        sums = changes.power_sums(null, free, changes.weights(self._meat(jacobian, self.common_weights)), self.moments)
+        sums = changes.power_sums(null, free, changes.weights(meat), self.moments)
         return self.scaled(raw, refits.models.df(null, free), sums)
 
     def covariance(self, solution: Solution, columns: np.ndarray, *, within_blocks: bool = False) -> np.ndarray:
@@ -107,6 +116,14 @@ class Wlsr(Wlsmv):
     def _robust(self) -> "WeakKeyDictionary[Solution, _Robust]":
         return WeakKeyDictionary()
 
+    def _common(self, solution: Solution[DwlsSandwich]) -> _Common:
+        latest = self._latest
+        if not (latest and latest[0].model == solution.model and np.array_equal(latest[0].theta, solution.theta)):
+            jacobian = solution.sandwich.jacobian.weighted(self.common_weights)
+            hessian, meat = jacobian.gram(jacobian), self._meat(jacobian, self.common_weights)
+            latest = self._latest = solution, _Common(jacobian, hessian, Inverse(solution.model, hessian), meat)
+        return latest[1]
+
     def _scores(self, jacobian: Jacobian, thetas: np.ndarray) -> np.ndarray:
         """(blocks, slots, models): D'e."""
         return jacobian.transposed_times((self.objective.residuals(thetas) * self.common_weights).transpose(1, 2, 0))
@@ -126,7 +143,7 @@ class Wlsr(Wlsmv):
         return (hessian + hessian.mT) / 2
 
 
-def _with_items_equal(base: Solution) -> np.ndarray:
+def _with_items_equal(base: Solution) -> Solution:
     """The estimates, with each free item's averaged over the groups.
 
     At a group's own estimates a steeper item would count for more, and its loading would be flagged too often.
@@ -134,8 +151,10 @@ def _with_items_equal(base: Solution) -> np.ndarray:
     layout, theta = base.model.layout, base.theta.copy()
     columns = np.append(layout.columns("loading"), layout.columns("threshold"))
     columns = columns[base.model.roles[columns] == Role.FREE]
+    if not len(columns):
+        return base
     positions = layout.positions[:, columns]
     people = np.repeat([len(block) for block in base.objective.people], layout.waves)[:, None]
     people = people * layout.exists[:, columns]
     theta.flat[positions] = np.tile(np.average(theta.flat[positions], axis=0, weights=people), (layout.groups, 1))
-    return theta
+    return replace(base, theta=theta)
