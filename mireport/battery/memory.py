@@ -170,10 +170,8 @@ def _passing(shape: Shape, method: Method) -> float:
     variables = shape.per_block(shape.items)
     # Score tests of residual covariances, which for waves pair only the items of one wave.
     steps: list[float] = [5 * shape.blocks * shape.per_block(shape.items * (shape.items - 1) // 2) ** 2]
-    if method.categorical:  # the difference test of equal thresholds, with a column for each constraint
-        constraints = (shape.groups - 1) * shape.items * (shape.categories - 1)
-        slots = shape.blocks * sum(_slots(shape, method, shape.items, len(shape.factor_sizes)))
-        steps.append(2 * slots * constraints + 4 * constraints**2)
+    if method.categorical:  # an item's tests and its link, which pair its parameters in all groups
+        steps.append(12 * max(shape.factor_sizes) * (shape.groups * shape.categories) ** 2)
     elif shape.gaps:  # the saturated model's sandwich
         steps.append(16 * (variables * (variables + 1) / 2) ** 2)
     return max(steps)

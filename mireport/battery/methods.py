@@ -35,7 +35,7 @@ class Step(NamedTuple):
 class Method:
     kinds: tuple[str, ...]  # of item parameters, the location first
     estimators: tuple[type[Estimator], ...]
-    usual_estimator: str  # decides, unless the plan names another
+    usual_estimator: str  # decides, but for a survey design
     customary_estimator: str  # whose standard errors other programs give
 
     # The ladder, if it has one.

@@ -1,7 +1,7 @@
 """What the battery is to run, and which of its tests decide."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from mireport.battery.methods import BEST_FOR_ITEMS, FULL_INFORMATION, METHODS, ORDERED_FULL_INFORMATION
@@ -43,7 +43,6 @@ class Plan:
 
     primary: str  # the method whose ladder decides
     item_deciders: tuple[str, ...] = BEST_FOR_ITEMS  # the first of these that tests items decides
-    deciding_estimators: Mapping[str, str] = field(default_factory=dict)  # by method, where not its usual one
     indices_decide: bool = True
     surveyed: bool = False  # the people have weights, clusters or strata
     polychorics: bool = True  # False where the data cannot bear them: nothing that decides then rests on them
@@ -101,8 +100,7 @@ class Plan:
 
     def deciding(self, method: str) -> str:
         """The estimator that counts wherever this method is relied on, whether or not the plan lists its tests."""
-        usual = METHODS[method].valid_estimators(True)[-1] if self.surveyed else METHODS[method].usual_estimator
-        return self.deciding_estimators.get(method, usual)
+        return METHODS[method].valid_estimators(True)[-1] if self.surveyed else METHODS[method].usual_estimator
 
     def customary(self, method: str) -> str:
         """The estimator whose standard errors other programs give."""
@@ -151,13 +149,6 @@ class Plan:
 
     def summaries(self, responses: Responses, pilots: Pilots | None = None) -> Summaries:
         return Summaries(responses, self.precision, self.censoring, self.lor_score, pilots or {})
-
-    def decided_by(self, method: str, estimator: str) -> "Plan":
-        """With another of the method's estimators deciding, and run wherever the method is."""
-        if estimator not in METHODS[method].estimator_names:
-            raise ValueError(f"{method} has no estimator {estimator}")
-        plan = replace(self, deciding_estimators={**self.deciding_estimators, method: estimator})
-        return replace(plan, wanted={name: plan._with_deciding(name, wanted) for name, wanted in self.wanted.items()})
 
     def restricted(self, methods: Collection[str]) -> "Plan":
         return replace(self, wanted={method: wanted for method, wanted in self.wanted.items() if method in methods})

@@ -1,6 +1,6 @@
 """When a very large study has drawn enough invariant samples: by its data and its seed, and never by the clock."""
 
-from math import ceil, comb, floor
+from math import ceil, comb
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from mireport.verdicts.rule import Rule
 
 _MANY_ANSWERS, _MANY_GROUPS = 200_000, 20
 _BETWEEN_LOOKS = 100
-_RISK = 0.005  # at most, at each look, that a test would have been decided otherwise by all the samples
+_RISK = 0.005  # at each look, that a test would have been decided otherwise by all the samples
 
 
 def looks(spec: Spec, responses: Responses) -> list[int]:
@@ -28,7 +28,8 @@ def looks(spec: Spec, responses: Responses) -> list[int]:
 def all_settled(rule: Rule, statistics: Statistics, ranked: Statistics, drawn: int, most: int) -> bool:
     """Of the deciding steps and items. One whose simulated samples too often failed is not settled."""
     nominal, calibrated = rule.deciding_tests(statistics, ranked)
-    return all(is_settled(p, rule.criteria.alpha, drawn, most) for p in np.unique(calibrated[~np.isnan(nominal)]))
+    deciding = np.unique(calibrated[~np.isnan(nominal)])
+    return rule.calibrated and all(is_settled(p, rule.criteria.alpha, drawn, most) for p in deciding)
 
 
 def is_settled(calibrated_p: float, alpha: float, drawn: int, most: int) -> bool:
@@ -38,10 +39,10 @@ def is_settled(calibrated_p: float, alpha: float, drawn: int, most: int) -> bool
     """
     if np.isnan(calibrated_p):
         return False
-    beyond = round(calibrated_p * (drawn + 1) - 1, 6)
+    beyond = max(round(calibrated_p * (drawn + 1) - 1), 0)
     fewest_to_hold = ceil(round(alpha * (most + 1), 6)) - 1
     if calibrated_p < alpha:
-        in_all, seen = fewest_to_hold, range(max(ceil(beyond), 0) + 1)
+        in_all, seen = fewest_to_hold, range(beyond + 1)
     else:
-        in_all, seen = fewest_to_hold - 1, range(floor(beyond), drawn + 1)
+        in_all, seen = fewest_to_hold - 1, range(beyond, drawn + 1)
     return sum(comb(in_all, count) * comb(most - in_all, drawn - count) for count in seen) / comb(most, drawn) <= _RISK

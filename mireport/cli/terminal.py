@@ -5,6 +5,7 @@ import io
 import os
 import re
 import sys
+import threading
 import time
 import unicodedata
 import warnings
@@ -67,10 +68,17 @@ def describe_failure(error: Exception) -> tuple[int, str]:
     return FAILED, f"{fault} Please report it; MIREPORT_DEBUG=1 shows where it happened."
 
 
+def _unless_workers_were_stopped(failure: threading.ExceptHookArgs) -> None:
+    """Stopped in their first moment, joblib's workers leave its thread looking for a task that it has just dropped."""
+    if not (failure.exc_type is KeyError and failure.thread and failure.thread.name == "ExecutorManagerThread"):
+        threading.__excepthook__(failure)
+
+
 @contextmanager
 def exit_status() -> Iterator[None]:
     """Ends a command that fails with a message and a status in place of a traceback."""
     warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # its remark on work that Ctrl-C cut short
+    threading.excepthook = _unless_workers_were_stopped
     try:
         yield
     except KeyboardInterrupt:

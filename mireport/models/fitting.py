@@ -226,13 +226,8 @@ def _indefinite(matrices: np.ndarray) -> np.ndarray:
 def fit_models(
     objective: Objective, models: Sequence[Model], start: np.ndarray, curvature: np.ndarray | None = None
 ) -> list[Solution]:
-    """Fit each model from the same start, which has to satisfy their equalities and gives any value not stated."""
-    if any(model.stated_values for model in models):
-        stack = Stack.at(
-            np.array([model.with_stated_values(start).ravel() for model in models]), objective.evaluate_flat
-        )
-    else:
-        stack = Stack.at(start.reshape(1, -1), objective.evaluate_flat).take([0] * len(models))
+    """Fit each model from the same start, which has to satisfy their equalities and gives the fixed values."""
+    stack = Stack.at(start.reshape(1, -1), objective.evaluate_flat).take([0] * len(models))
     return finish(objective, models, stack, objective.curvature(start) if curvature is None else curvature)
 
 

@@ -1,4 +1,4 @@
-"""A model is a table that gives each parameter a role: free, shared by the groups, or fixed at a value.
+"""A model is a table that gives each parameter a role: free, shared by the groups, or fixed.
 
 Estimates live in a full vector of shape (blocks, slots). There is one block per set of people: a group, or
 an arm with all its waves side by side. A repeated measure without arms is a single block.
@@ -184,11 +184,6 @@ class Layout:
             return np.flatnonzero(self._of_kind[kind])
         return np.flatnonzero(self._of_kind[kind] & marked(owners, self.variables + self.factors)[self.owner])
 
-    def covariance_columns(self, kind: str, pair: tuple[int, int] | None = None) -> np.ndarray:
-        """Of this pair of items or factors, or of all pairs; within waves and between them."""
-        chosen = [of.kind == kind and (pair is None or sorted(of.pair) == sorted(pair)) for of in self.covariances]
-        return len(self.kind) + np.flatnonzero(chosen)
-
     def by_group(self, theta: np.ndarray, kind: str, owners: Iterable[int] | None = None) -> np.ndarray:
         """The estimates of one kind, as (groups, parameters)."""
         return theta.reshape(-1)[self.positions[:, self.columns(kind, owners)]]
@@ -217,12 +212,10 @@ shared_layout = lru_cache(maxsize=128)(Layout)  # replications have the same lay
 
 @dataclass(frozen=True)
 class Model:
-    """The role of each column of a layout, and the value of each that is fixed."""
+    """The role of each column of a layout. A fixed one keeps the start's value."""
 
     layout: Layout
     table: bytes
-    # (column, value). Any other fixed column keeps the start's value, as the latent scales do.
-    stated_values: tuple[tuple[int, float], ...] = ()
 
     @property
     def roles(self) -> np.ndarray:
@@ -231,24 +224,10 @@ class Model:
     def assign(self, role: Role, kind: str, owners: Iterable[int] | None = None) -> "Model":
         return self.assign_columns(role, self.layout.columns(kind, owners))
 
-    def assign_columns(self, role: Role, columns: Sequence[int] | np.ndarray, value: float | None = None) -> "Model":
-        """`value` is for a fixed column, or for a focal one in the reference group."""
-        if value is not None and role not in (Role.FIXED, Role.FOCAL):
-            raise ValueError("only a fixed parameter has a value")
-        if self.layout.waves > 1 and role in (Role.EQUAL, Role.FOCAL) and self.layout.lagged[columns].any():
-            raise ValueError("a covariance between waves is either free or fixed")
+    def assign_columns(self, role: Role, columns: Sequence[int] | np.ndarray) -> "Model":
         roles = self.roles.copy()
         roles[columns] = role
-        stated = [(column, kept) for column, kept in self.stated_values if column not in columns]
-        stated += [] if value is None else [(int(column), value) for column in columns]
-        return Model(self.layout, roles.tobytes(), tuple(sorted(stated)))
-
-    def with_stated_values(self, theta: np.ndarray) -> np.ndarray:
-        """A copy of a full vector, with this model's stated values in their places."""
-        theta = theta.copy()
-        for column, value in self.stated_values:
-            theta.flat[self.layout.positions[: None if self.roles[column] == Role.FIXED else 1, column]] = value
-        return theta
+        return Model(self.layout, roles.tobytes())
 
     @cached_property
     def ties(self) -> np.ndarray:

@@ -50,20 +50,18 @@ def test_items_are_tested_by_any_estimator_as_if_each_model_were_fitted_alone(me
         np.testing.assert_allclose(quick, found, atol=0.1, rtol=0.1, equal_nan=False)
 
 
-def test_another_deciding_estimator_is_run_wherever_its_method_is():
-    plan = Plan.of(["ccfa", "grm"], "grm", ["grm"]).decided_by("grm", "MLR")
+def test_the_deciding_estimator_is_run_wherever_its_method_is():
+    plan = Plan.of(["ccfa", "grm"], "grm", ["grm"])
     assert (plan.deciding("grm"), plan.deciding("ccfa")) == ("MLR", "WLSR")
     assert plan.wanted["grm"] == Wanted(steps=("ML", "MLR"), items=("ML", "MLR"))
     assert plan.only_deciding(["grm"]).wanted == {"ccfa": Wanted(("WLSMV", "WLSR")), "grm": Wanted(("MLR",), ("MLR",))}
-    with pytest.raises(ValueError, match="grm has no estimator WLSMV"):
-        plan.decided_by("grm", "WLSMV")
 
 
 def test_the_deciding_estimator_tests_each_factor_and_judges_the_base_model():
-    plan = Plan.of(["linear"], "linear").decided_by("linear", "ML")
+    plan = Plan.of(["linear"], "linear")
     statistics = run_battery(sample_of(8, factors=2), plan).statistics
-    assert {key.estimator for key in statistics.steps if key.factor is not None} == {"ML"}
-    np.testing.assert_array_equal(statistics.base_fit, statistics.fits[Key("linear", "ML")][0])
+    assert {key.estimator for key in statistics.steps if key.factor is not None} == {"MLR"}
+    np.testing.assert_array_equal(statistics.base_fit, statistics.fits[Key("linear", "MLR")][0])
 
 
 def test_which_methods_decide_the_items():

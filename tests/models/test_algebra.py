@@ -1,5 +1,7 @@
 """The structured algebra against plain dense versions."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.integrate import quad
@@ -8,13 +10,25 @@ from scipy.optimize import minimize_scalar
 from scipy.special import erfcx, ndtr
 
 from benchmarks.populations import correlated_factors
+from mireport.battery.fits import Fits
+from mireport.battery.methods import METHODS
+from mireport.battery.plan import Plan
 from mireport.battery.restrictions import hold
 from mireport.models.inverse import Inverse
 from mireport.models.item_curves import _mills_ratio
+from mireport.models.log_gaps import LogGaps
 from mireport.models.parameters import Layout
 from mireport.models.polychoric import Polychorics, normal_density
 from mireport.models.precision import REPORTED
+from mireport.models.projection import from_constraints, from_shared_parameters
 from mireport.sample.people import People
+
+
+def columns_of(model):
+    """K: how each of its parameters moves the full vector."""
+    layout, unit = model.layout, np.eye(model.untied.size)
+    shared = sum(unit[:, block * layout.size + slots] for block in range(layout.blocks) for slots in model.ties)
+    return np.hstack([unit[:, model.untied.ravel()], shared])
 
 
 @pytest.mark.parametrize("paired", [False, True])
@@ -28,8 +42,7 @@ def test_arrow_inverse_and_traces(paired, seed):
     curvature, middle = (root @ root.mT + np.eye(layout.size) for root in rng.normal(size=(2, *shape)))
 
     unit = np.eye(layout.blocks * layout.size)
-    shared = sum(unit[:, block * layout.size + slots] for block in range(layout.blocks) for slots in model.ties)
-    k = np.hstack([unit[:, model.untied.ravel()], shared])
+    k = columns_of(model)
     assert k.shape[1] == model.n_parameters
     skewed = curvature + rng.normal(size=shape)
     for matrix, symmetric in ((skewed, False), (curvature, True)):
@@ -64,3 +77,34 @@ def test_single_precision_normal_tail():
     distance = np.linspace(0, 11.8, 500)
     exact = erfcx(distance / np.sqrt(2)) * np.sqrt(np.pi / 2)
     np.testing.assert_allclose(_mills_ratio(distance.astype(np.float32)), exact, rtol=1e-6)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize("route", [from_constraints, from_shared_parameters])
+def test_the_projected_difference_of_inverses(route, paired):
+    """Satorra's (2000) U, as dense matrices give it."""
+    population = correlated_factors([0.7] * 4, [300] * 3, [0, 0.3, -0.3], categories=3, paired=paired)
+    sample, plan = population.draw(np.random.default_rng(2)), Plan.of(["ccfa"], "ccfa")
+    for free, null in pairwise(Fits(plan.summaries(sample), plan, sample.scale).ladder("ccfa").solutions):
+        at_free, at_null = free.sandwich.jacobian, null.sandwich.jacobian
+        within, across = at_free.gram(at_free), at_free.gram(at_null)
+        wide, narrow = columns_of(free.model), columns_of(null.model)
+        projected = wide @ np.linalg.solve(wide.T @ block_diag(*within) @ wide, wide.T @ block_diag(*across) @ narrow)
+        hessian = block_diag(*free.sandwich.hessian)
+        of_free, of_null = (k @ np.linalg.solve(k.T @ hessian @ k, k.T) for k in (wide, projected))
+        found = route(null.model, free, within, across) @ np.eye(len(wide)).reshape(*free.theta.shape, -1)
+        np.testing.assert_allclose(found.reshape(of_free.shape), of_free - of_null, atol=1e-9)
+
+
+def test_steps_in_log_gaps_keep_thresholds_in_order_and_follow_their_gradient():
+    rng = np.random.default_rng(0)
+    sample = correlated_factors([0.7] * 3, [200] * 2, [0, 0], categories=[2, 4, 6]).draw(rng)
+    objective, start = METHODS["grm"].problem(Plan.of(["grm"], "grm").summaries(sample), sample.scale)
+    origin, rows = start.reshape(1, -1), np.arange(1)
+    gaps, (away, along) = LogGaps(objective.layout, origin), rng.normal(size=(2, *origin.shape))
+    cuts = gaps.less(origin, 2 * away, rows).reshape(start.shape)[:, objective.layout.slots["threshold"]]
+    assert (np.diff(cuts)[:, np.diff(objective.layout.location_variable) == 0] > 0).all()
+    point = gaps.less(origin, 0.1 * away, rows)
+    gradient = gaps.gradients(point, objective.evaluate_flat(point, rows)[1], rows)
+    ahead, behind = (objective.evaluate_flat(gaps.less(point, step * along, rows), rows)[0] for step in (-1e-5, 1e-5))
+    assert (ahead - behind) / 2e-5 == pytest.approx(np.vdot(gradient, along), rel=1e-5)

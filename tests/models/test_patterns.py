@@ -1,4 +1,4 @@
-"""Loading patterns with cross-loadings, and the roles and fixed values of covariances."""
+"""Loading patterns with cross-loadings, and the roles of their parameters."""
 
 from dataclasses import replace
 
@@ -17,7 +17,13 @@ from mireport.sample.responses import Responses, Scale
 
 ITEMS = tuple("abcdefgh")
 CROSS = Scale(ITEMS, ("A", "B"), (0,) * 4 + (1,) * 4, cross_loadings=((1, 1),))
-WORDING = Scale(ITEMS, ("A", "wording"), (0,) * 8, cross_loadings=tuple((item, 1) for item in range(4, 8)))
+WORDING = Scale(
+    ITEMS,
+    ("A", "wording"),
+    (0,) * 8,
+    cross_loadings=tuple((item, 1) for item in range(4, 8)),
+    orthogonal=frozenset([1]),
+)
 
 
 def sample_of(scale, people, correlation, paired=False, groups=2):
@@ -51,12 +57,11 @@ def test_a_ladder_recovers_a_cross_loading(method):
 
 
 @pytest.mark.parametrize("method", ["ccfa", "linear"])
-def test_a_factor_with_only_cross_loadings_and_its_covariance_fixed(method):
+def test_a_factor_with_only_cross_loadings_that_is_orthogonal(method):
     objective, start = problem(method, sample_of(replace(WORDING, ordinal=method == "ccfa"), 8000, 0))
     layout = objective.layout
-    orthogonal = layout.configural.assign_columns(Role.FIXED, layout.covariance_columns("factor_covariance"), 0.0)
-    (scalar,) = fit_models(objective, [hold(orthogonal, range(8), range(8))], start)
-    assert scalar.converged and not scalar.theta[:, layout.slots["factor_covariance"]].any()
+    (scalar,) = fit_models(objective, [hold(layout.configural, range(8), range(8))], start)
+    assert scalar.converged and not Structure(layout, scalar.theta).latent[:, 0, 1].any()
     np.testing.assert_allclose(layout.by_group(scalar.theta, "loading")[0], [1] * 8 + [0.6] * 4, atol=0.1)
 
 
@@ -66,33 +71,3 @@ def test_held_items_free_the_variances_they_load_on_and_the_means_they_determine
         roles = hold(layout.configural, items, items).roles
         assert [roles[layout.columns(kind)].tolist() for kind in ("variance", "mean")] == [variances, means]
     assert CROSS.members(1) == (4, 5, 6, 7)
-
-
-@pytest.mark.parametrize("paired", [False, True])
-@pytest.mark.parametrize(("method", "estimator"), [("ccfa", "WLSMV"), ("linear", "MLR")])
-def test_covariances_can_be_equal_or_fixed(method, estimator, paired):
-    """Both restrictions are true, so neither is rejected; the same covariance fixed at a wrong value is."""
-    scale = replace(CROSS, covariances=((2, 5),), ordinal=method == "ccfa")
-    objective, start = problem(method, sample_of(scale, 1000, 0.3, paired, groups=3))
-    layout, estimator = objective.layout, METHODS[method].estimator(estimator, objective)
-    metric = hold(layout.configural, range(8))
-    of_factors = layout.covariance_columns("factor_covariance", (0, 1))
-    equal = metric.assign_columns(Role.EQUAL, of_factors[~layout.lagged[of_factors]])
-    residual = layout.covariance_columns("residual_covariance", (5, 2))
-    right, wrong = (metric.assign_columns(Role.FIXED, residual, value) for value in (0.0, 0.4))
-    start[:, layout.slots["factor_covariance"]] = 0
-    free, *nulls = fit_models(objective, [metric, equal, right, wrong], start)
-    tests = np.array([climb(estimator, [free, null]).tests[0] for null in nulls])
-    assert tests[:, OfTest.DF].tolist() == [2, 3, 3]
-    assert (p_values(tests) > 0.001).tolist() == [True, True, False]
-    assert np.ptp(nulls[0].theta.flat[layout.positions[:, of_factors[0]]]) < 1e-9
-    structure = Structure(layout, nulls[2].theta)
-    np.testing.assert_allclose((structure.covariances - structure.common_covariances)[:, 2, 5], 0.4)
-
-
-def test_a_covariance_between_waves_has_nothing_to_be_equal_to():
-    layout = Layout(CROSS, 3, True, LINEAR_KINDS, ())
-    lagged = layout.covariance_columns("residual_covariance", (0, 0))
-    assert layout.configural.assign_columns(Role.FIXED, lagged, 0).n_parameters == layout.configural.n_parameters - 3
-    with pytest.raises(ValueError, match="between waves"):
-        layout.configural.assign_columns(Role.EQUAL, lagged)
