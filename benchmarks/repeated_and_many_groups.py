@@ -27,11 +27,13 @@ def change_under_dropout(rng: np.random.Generator, people: int = 500) -> dict[st
     full = change.loc["full-information"]
     return {
         "dropout related": results.dropout.related.all(),
+        "the conclusion's d": results.conclusions.d[0],
+        "the conclusion covers 0": results.conclusions.low[0] < 0 < results.conclusions.high[0],
         "linear full-information change": full.difference,
         "its d": full.d,
         "interval covers 0": full.low < 0 < full.high,
         "pairwise WLSMV change": change.difference.get("scalar", np.nan),
-        "observed d of those who stayed": change.d["observed"],
+        "d of the total": change.d["observed"],
         "partial model": "partial" in change.index,
     }
 
