@@ -55,6 +55,13 @@ def test_scales_reverse_keys_and_groups_of_real_data(tmp_path):
     assert spec.groups[0].column == "gender"
 
 
+def test_the_direction_of_a_balanced_scale_is_left_to_the_user(tmp_path):
+    path = started(tmp_path, FRAME.drop(columns="q5").assign(q1=6 - FRAME["q1"], q2=6 - FRAME["q2"]))
+    assert "run against the other half" in path.read_text("utf-8")
+    with pytest.raises(InputError, match="half of the items"):
+        prepare(load_spec(path))
+
+
 def test_background_questions_with_the_same_stem_are_no_items(tmp_path):
     spec = load_spec(started(tmp_path, FRAME.assign(q6=FRAME["id"] % 40 + 18, q7=FRAME["id"] % 2 + 1)))
     assert spec.items == ITEMS

@@ -223,7 +223,14 @@ def _scale(table: Table, found: Guess, active: Sequence[Family]) -> Iterator[str
         else:
             yield "  # EDIT: put these answers in order from lowest to highest, and remove the # before them."
         yield from _list("categories", words, "  " if active[0].ordered else "  # ")
-    if reverse := [item for family in active for item in family.reverse]:
+    reverse = list[str]()
+    for family in active:
+        if 2 * len(family.reverse) < len(family.items):
+            reverse += family.reverse
+        else:  # either half may be the negative one, and a guess would set the sign of every difference
+            edit = f"EDIT: {listing(family.reverse, len(family.items))} run against the other half of their factor."
+            yield from _comment(f"{edit} List the negatively keyed half under reverse.", "  ")
+    if reverse:
         yield "  # These run against the other items of their factor. If the factor is meant to point their way,"
         yield "  # list the others in their place."
         yield from _list("reverse", reverse, "  ")
