@@ -1,1 +1,1 @@
-"""Speed and memory, beside R in the same run: python -m benchmarks.speed [SECTION...] [--rscript PATH] [--seed N]"""
+"""Speed and memory, beside R in the same run and on fresh data: python -m benchmarks.speed [SECTION...]"""

@@ -8,7 +8,8 @@ for (file in c("case.R", "sem.R", "waves.R")) source(file.path(here, "..", "..",
 case <- read_case(commandArgs(TRUE)[1])
 ignored <- list(add = function(...) list(...))
 # Only what the part needs: more packages in memory slow R's garbage collector.
-needs <- c("ccfa-wu" = "semTools", effects = "mirt", alignment = "sirt")
+needs <- c("ccfa-wu" = "semTools", effects = "mirt", alignment = "sirt",
+           xlsx = "readxl", sav = "haven", dta = "haven", xpt = "haven")
 for (package in needs[intersect(commandArgs(TRUE), names(needs))]) suppressMessages(loadNamespace(package))
 
 parts <- list(
@@ -47,5 +48,10 @@ parts <- list(
     sirt::invariance.alignment(estimates[, seq_along(case$items)], estimates[, -seq_along(case$items)])
   }
 )
+readers <- list(csv = function(path) read.csv(path), xlsx = function(path) readxl::read_excel(path),
+                sav = function(path) haven::read_sav(path), dta = function(path) haven::read_dta(path),
+                xpt = function(path) haven::read_xpt(path), rds = function(path) readRDS(path))
+parts <- c(parts, Map(function(read, kind) function() read(file.path(commandArgs(TRUE)[1], paste0("copy.", kind))),
+                      readers, names(readers)))
 seconds <- function(part) sum(system.time(suppressWarnings(parts[[part]]()))[c("user.self", "sys.self")])
 cat(jsonlite::toJSON(list(cpu_seconds = sapply(commandArgs(TRUE)[-1], seconds, simplify = FALSE)), auto_unbox = TRUE))
