@@ -1,6 +1,7 @@
 """The command as a process of its own."""
 
 import gc
+import os
 import signal
 import sys
 
@@ -10,6 +11,7 @@ def program() -> int:
     # So only the analysis and simulations collect it, and seldom.
     gc.disable()
     gc.set_threshold(100_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fits use one, and the others would spin as they start
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as on Ctrl-C: stop the workers and tidy up
     from mireport.cli.app import main
 

@@ -42,13 +42,15 @@ def methods(bench: Bench) -> Iterator[Row]:
 
 def designs(bench: Bench) -> Iterator[Row]:
     """All methods: the API uncalibrated, the command to HTML with 4 replications; then the ladder beside lavaan's."""
-    for size in (SMALL, LARGE):
+    for size, many in ((SMALL, Shape(6, 10, 150)), (LARGE, Shape(6, 20, 1000))):
         for shape in (
             size,
             *(replace(size, design=design) for design in ("weights", "clusters", "strata")),
             *(replace(size, pattern=pattern) for pattern in PATTERNS),
+            replace(size, correlated=True),
             *(replace(size, groups=2, design=design) for design in ("waves", "trial", "pairs")),
             replace(size, groups=3, design="unasked"),
+            replace(many, scattered=True),
         ):
             spec = bench.case(shape)
             yield _both_ways(str(shape), spec, replications=4)
@@ -58,7 +60,7 @@ def designs(bench: Bench) -> Iterator[Row]:
 
 def followup(bench: Bench) -> Iterator[Row]:
     """Uncalibrated: ccfa with each addition, by the API and the command to HTML; then the addition beside R."""
-    for shape in (SMALL, LARGE):
+    for shape in (SMALL, replace(LARGE, groups=2)):  # mirt's effect sizes take no more
         anchored = {"anchors": ["q01", "q02"], "partial": "none", "analysis": _CCFA}
         for name, settings in (
             ("conclusions", {"partial": "none", "analysis": _CCFA}),

@@ -29,6 +29,7 @@ class Shape:
     categories: int | None = 5
     missing: float = 0.0
     scattered: bool = False  # each focal group has biased items of its own
+    correlated: bool = False  # the spec frees two residual covariances
     pattern: str | None = None  # one of `patterned`'s, which sets the items and factors
     design: Literal["weights", "clusters", "strata", "waves", "trial", "pairs", "unasked"] | None = None
 
@@ -41,6 +42,7 @@ class Shape:
         parts += [f"{self.factors} factors"] * (self.factors > 1)
         parts += [f"{self.categories} categories" if self.categories else "continuous"] * (self.categories != 5)
         parts += [f"{self.missing:.0%} missing"] * bool(self.missing) + ["bias in every group"] * self.scattered
+        parts += ["correlated residuals"] * self.correlated
         return ", ".join(filter(None, parts))
 
 
@@ -65,6 +67,8 @@ def write_case(folder: Path, shape: Shape, seed: int, **settings: Any) -> Path:
         spec["pairs"] = spec.pop("time")
     elif shape.design == "unasked":
         frame.loc[frame.group == sample.groups[-1], list(sample.scale.items[-2:])] = np.nan
+    if shape.correlated:
+        spec["scale"]["residual_covariances"] = [sample.scale.items[:2], sample.scale.items[2:4]]
     folder.mkdir()
     frame = frame if shape.paired else frame.drop(columns="person")
     frame.to_csv(folder / "data.csv", index=False, float_format="%.5g")

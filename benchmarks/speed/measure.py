@@ -68,7 +68,10 @@ def run_r(rscript: str, *arguments: object) -> dict[str, float]:
     """The CPU seconds, by part, that a script prints last. Empty if R ends in an error."""
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run([rscript, *map(str, arguments)], capture_output=True, text=True, env=one_thread, check=False)
-    return {} if done.returncode else json.loads(done.stdout.splitlines()[-1])["cpu_seconds"]
+    if done.returncode:
+        print(*done.stderr.splitlines()[-4:], sep="\n", file=sys.stderr)
+        return {}
+    return json.loads(done.stdout.splitlines()[-1])["cpu_seconds"]
 
 
 def in_r(rscript: str, case: Path, *parts: str) -> dict[str, float]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -16,6 +17,7 @@ from mireport.errors import InputError
 from mireport.folder.identity import Identity, Origin
 from mireport.folder.names import RESULTS
 from mireport.folder.output import Changes, open_output, refuse_mixing
+from mireport.interrupts import interrupts_deferred
 from mireport.report.garbage import collection_resumed
 from mireport.shell import command_line
 from mireport.spec import limits
@@ -50,14 +52,19 @@ def parse_formats(given: Sequence[str] | None) -> list[str] | None:
 
 
 def run_specs(paths: Sequence[Path], out: Path | None, options: Options) -> int:
+    if len(paths) > 1:
+        return _run_several(paths, out or DEFAULT_FOLDER, options)
+    status, folder, _ = _run(paths[0], out or default_folders(DEFAULT_FOLDER, paths[0]), options)
+    from mireport.report.index import refresh_index
+
+    refresh_index(folder)
+    return status
+
+
+def _run_several(paths: Sequence[Path], out: Path, options: Options) -> int:
     """One spec that fails does not stop the others."""
     from mireport.report.index import Entry, check_index, refresh_index, write_index
 
-    if len(paths) == 1:
-        status, folder, _ = _run(paths[0], out or default_folders(DEFAULT_FOLDER, paths[0]), options)
-        refresh_index(folder)
-        return status
-    out = out or DEFAULT_FOLDER
     check_index(out)
     entries: list[Entry] = []
     statuses = []
@@ -131,36 +138,47 @@ def say_next_steps(written: Sequence[Path]) -> None:
 
 
 @contextmanager
-def long_work(title: str, advice: str, formats: Sequence[str]) -> Iterator[Callable[[int, int], None]]:
-    """Gives `progress(done, total)`. Once the workers are busy, it loads Pango and warns if there can be no PDF."""
+def long_work(
+    title: str, advice: str, formats: Sequence[str], progress_soon: bool
+) -> Iterator[Callable[[int, int], None]]:
+    """Gives `progress(done, total)`, and warns at the start if there can be no PDF.
+
+    Loading Pango takes 0.3 s, so with `progress_soon` it waits until the workers are busy.
+    """
     from mireport.report.pdf import pango_problem
 
-    unchecked = "pdf" in formats
+    @cache
+    def check_pango() -> None:
+        if "pdf" in formats and (problem := pango_problem()):
+            warn(f"Warning: {problem}")
+
+    if not progress_soon:
+        check_pango()
     with collection_resumed(), progress_bar(title, advice) as show:
 
         def progress(done: int, total: int) -> None:
-            nonlocal unchecked
-            if unchecked and done:
-                unchecked = False
-                if problem := pango_problem():
-                    warn(f"Warning: {problem}")
+            if done:
+                check_pango()
             show(done, total)
 
         yield progress
 
 
 def _run(path: Path, folders: Path | Iterable[Path], options: Options) -> tuple[int, Path, Results | str]:
-    from mireport.pipeline import run
-    from mireport.report.contents import report_contents
-    from mireport.report.write import expected_files, store
+    from mireport.cli.head_start import head_start
 
     spec = with_replications(_load(path), options.replications)
     formats = options.formats or list(spec.report.formats)
     check_branding(spec, spec.report, formats)
-    with claim(folders, spec) as output:
+    with claim(folders, spec) as output, head_start(spec, options.jobs) as small:
+        with interrupts_deferred():  # some libraries turn Ctrl-C into an ImportError
+            from mireport.pipeline import run
+            from mireport.report.contents import report_contents
+            from mireport.report.write import expected_files, store
+
         folder = output.folder
         ask_to_close(output.check([RESULTS, *expected_files(folder, spec.report.model_dump(), formats)]))
-        with long_work("Calibration", _TO_SHORTEN, formats) as progress:
+        with long_work("Calibration", _TO_SHORTEN, formats, progress_soon=small) as progress:
             results = run(spec, jobs=options.jobs, progress=progress, previous=folder)
         report = report_contents(results, formats)
         verdict = _verdict(results)

@@ -47,7 +47,7 @@ def _simulate(study: Study, folder: Path, formats: list[str], jobs: int | None, 
     size = f"{counted(len(conditions), 'condition')}, {counted(study.replications, 'replication')} each."
     stored = sum(simulation.stored)
     say(f"{size} Reusing {counted(stored, 'stored replication')}." if stored else size)
-    with cluster(scheduler), long_work("The study", _TO_SHORTEN, formats) as progress:
+    with cluster(scheduler), long_work("The study", _TO_SHORTEN, formats, progress_soon=True) as progress:
         simulation.complete(jobs, progress)
     rates = {
         condition: rates_of(condition, statistics, simulation.plan, study.criteria)

@@ -1,7 +1,9 @@
 """The Jinja environments of HTML, LaTeX and R, and where their templates come from."""
 
 import hashlib
+import os
 import pickle
+import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -70,6 +72,9 @@ def _compiled_templates(syntax: dict[str, Any]) -> jinja2.BytecodeCache | None:
     """Jinja notices a change of the template or of Python, but not of itself or of its options."""
     mark = hashlib.sha256(repr((jinja2.__version__, version("mireport"), syntax)).encode()).hexdigest()[:12]
     with suppress(OSError, RuntimeError):  # there is no folder that is the user's alone
+        # On Windows Jinja does not check whose folder it is, and a cached file is code.
+        if os.name == "nt" and not Path(tempfile.gettempdir()).resolve().is_relative_to(Path.home()):
+            return None
         return _CompiledTemplates(pattern=f"mireport-{mark}-%s.cache")
     return None
 

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.special import stdtrit
-
 from mireport.report import names
 from mireport.report.figures.panel import GUIDE, Axis, Legend, Series, bottom_axis, fit_label
 from mireport.report.figures.sheet import TALLEST, TYPE_SIZE, Pen, Sheet, text_width
@@ -67,6 +65,10 @@ def differences(g: Grouping, look: Look) -> Sheet | None:
 
 def ranking(factor: Factor, look: Look) -> Sheet | None:
     """The caterpillar of aligned means, highest first."""
+    if not factor.ranking:
+        return None
+    from scipy.special import stdtrit  # takes 0.25 s to import, and no other figure needs SciPy
+
     g = factor.grouping
     kinds = {judged: Series.nth(place, name, look) for place, (judged, name) in enumerate(_COMPARABLE.items())}
     estimates = []
