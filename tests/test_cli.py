@@ -9,6 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import psutil
 import pyreadstat
 import pytest
 
@@ -116,6 +117,30 @@ def test_without_pango_the_rest_is_written(mireport, monkeypatch):
     output = mireport("run spec.yaml --out out --format pdf,html --replications 2 --jobs 1", 1)
     assert "Warning: Pango" in output and "mireport render" in output
     assert Path("out/report.html").exists() and not Path("out/report.pdf").exists()
+
+
+def test_missing_pango_is_said_before_an_uncalibrated_analysis(mireport, monkeypatch):
+    monkeypatch.delenv("MIREPORT_DEBUG", raising=False)
+    monkeypatch.setattr(pdf, "pango_problem", lambda: "Pango is missing.")
+    monkeypatch.setattr(pipeline, "run", lambda *arguments, **options: 1 / 0)
+    assert "Warning: Pango" in mireport("run spec.yaml --format pdf", 1)
+
+
+def test_workers_that_start_early_do_the_calibration(mireport, monkeypatch):
+    def workers():
+        return {child.pid for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())}
+
+    def watched(*arguments, **options):
+        early = workers()
+        results = run(*arguments, **options)
+        assert len(early) == 2 and workers() == early
+        return results
+
+    mireport("run spec.yaml --out alone --replications 4 --jobs 1")
+    run = pipeline.run
+    monkeypatch.setattr(pipeline, "run", watched)
+    mireport("run spec.yaml --out early --replications 4 --jobs 2")
+    assert stored("early") == stored("alone")
 
 
 def test_own_fault_gives_no_traceback(mireport, monkeypatch):

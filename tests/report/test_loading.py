@@ -1,5 +1,6 @@
 """What a report loads, and what it keeps between runs."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import lxml.etree
 
 from mireport.report.figures.sheet import Pen, Sheet
+from mireport.report.garbage import collection_paused
 
 
 def render(folder, temporary):
@@ -28,6 +30,16 @@ def test_compiled_templates_change_nothing_even_if_damaged(study, tmp_path):
     for place, path in enumerate(kept[::2]):
         path.write_bytes(path.read_bytes()[: 20 + 30 * place])
     assert render(folder, temporary)[0] == first
+
+
+def test_a_figure_frees_its_bitmap_without_the_garbage_collector():
+    sheet = Sheet(40)
+    sheet.text(20, 20, "label")
+    gc.collect()
+    with collection_paused():
+        before = sum(type(own).__name__ == "RendererAgg" for own in gc.get_objects())
+        sheet.export("png")
+        assert sum(type(own).__name__ == "RendererAgg" for own in gc.get_objects()) == before
 
 
 def test_a_label_that_must_be_joined_is_drawn_as_an_outline():

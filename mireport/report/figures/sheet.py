@@ -137,7 +137,9 @@ class Sheet:
         stream = io.BytesIO()
         with matplotlib.rc_context(settings), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # `fonts_for` has said so, once
-            self._figure().savefig(stream, format=kind, dpi=300, facecolor=WHITE, metadata=_NO_DATE.get(kind))
+            figure = self._figure()
+            figure.savefig(stream, format=kind, dpi=300, facecolor=WHITE, metadata=_NO_DATE.get(kind))
+        figure.texts.clear()  # they hold the bitmap, up to 18 MB, which would wait for the garbage collector
         return stream.getvalue()
 
     def _figure(self) -> Any:
