@@ -299,6 +299,14 @@ def test_means_are_recovered_with_a_fifth_of_the_cells_shifted() -> None:
     assert flagged[~shifted].mean() < 0.01
 
 
+def test_sparse_and_dense_pairs_give_one_solution(monkeypatch: pytest.MonkeyPatch) -> None:
+    estimates = simulate(np.random.default_rng(3), groups=45, n=200, items=5, shifted_share=0.2).estimates
+    sparse = align(*estimates)
+    monkeypatch.setattr("mireport.models.alignment.loss._DENSE_GROUPS", 45)
+    dense = align(*estimates)
+    assert_allclose([sparse.means, sparse.mean_se], [dense.means, dense.mean_se], atol=1e-6)
+
+
 def test_intervals_cover_and_cells_keep_their_error_rate_under_invariance() -> None:
     rng = np.random.default_rng(1)
     covered, p_values = [], []

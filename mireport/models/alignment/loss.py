@@ -5,10 +5,11 @@ two problems, each in one number x per group.
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
 
 from mireport.models.alignment.estimates import Estimates
 from mireport.models.optimize import Stack, descend
@@ -19,6 +20,7 @@ _SAME_MINIMUM = 0.005  # in every group
 # Where a group is tried, from its present place. A dip that competes is wide in proportion to its distance.
 _MOVES = np.sinh(np.arange(-17, 18) / 4) / 10
 _ROUNDS = 100
+_DENSE_GROUPS = 40  # dense products are quicker for few groups, but grow with the cube
 _ELEMENTS = 400_000  # of starts times pairs times columns at a time
 
 
@@ -26,6 +28,18 @@ class Minimum(NamedTuple):
     best: np.ndarray  # (groups,)
     influence: np.ndarray  # (groups, groups, estimates): the derivatives of each group's x in each group's estimates
     rivals: np.ndarray  # (minima, groups): those nearly as good
+
+
+def _pairs(weights: np.ndarray, dtype: DTypeLike) -> tuple[Any, ...]:
+    """The pairs' weights; the matrix from groups to pairs' gaps; and two back, weighted, with and without signs."""
+    members = np.argwhere(np.tri(len(weights), k=-1, dtype=bool))
+    of_pairs = weights[tuple(members.T)].astype(dtype)
+    signs, starts = np.tile(np.array([1, -1], dtype), len(members)), np.arange(0, members.size + 1, 2)
+    to_pairs = csr_array((signs, members.ravel(), starts), shape=(len(members), len(weights)))
+    if len(weights) <= _DENSE_GROUPS:
+        to_pairs = to_pairs.toarray()
+    signed = to_pairs.T * of_pairs
+    return of_pairs, to_pairs, signed, abs(signed)
 
 
 class Loss(ABC):
@@ -85,12 +99,8 @@ class Loss(ABC):
 
     def _descend(self, starts: np.ndarray, epsilon: float, tolerance: float, dtype: DTypeLike) -> Stack:
         groups, stiffness = len(self._origin), np.empty(starts.shape)
-        first, second = np.nonzero(np.tri(groups, k=-1, dtype=bool))
-        unit, weights = np.eye(groups, dtype=dtype), self._weights[first, second].astype(dtype)
-        to_pairs = unit[first] - unit[second]
-        signed = to_pairs.T * weights
-        unsigned = np.abs(signed)
-        at_once = 1 + _ELEMENTS // (len(first) * len(self._column_weights))
+        weights, to_pairs, signed, unsigned = _pairs(self._weights, dtype)
+        at_once = 1 + _ELEMENTS // (len(weights) * len(self._column_weights))
 
         def evaluate(points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             values, slopes = self._aligned(self._constrained(points))
