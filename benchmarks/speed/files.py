@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 import pyreadstat
 import rdata
+from joblib import cpu_count
 
 import mireport
 from benchmarks.speed.bench import LIKE_R, Bench, Row, beside
@@ -57,8 +58,8 @@ def formats(bench: Bench) -> Iterator[Row]:
 
 
 def commands(bench: Bench) -> Iterator[Row]:
-    """--help and init; simulate on the wall clock, beside an R pass for each sample."""
-    yield Row("--help", str(command("--help")))
+    """--help and init; simulate on the wall clock, beside an R pass for each sample, shared among as many cores."""
+    yield Row("--help", f"{command('--help').seconds:.2f} s")
     for shape in _FILES:
         yield Row(f"{shape}: init", str(command("init", bench.case(shape).with_name("data.csv"))))
     for shape in (TYPICAL, LONG):
@@ -67,4 +68,5 @@ def commands(bench: Bench) -> Iterator[Row]:
         study = bench.root / f"study{shape.items}.json"
         study.write_text(json.dumps({"seed": bench.seed, "grid": grid, "analysis": LIKE_R}))
         cost = command("simulate", study, "--replications", _SAMPLES)
-        yield beside(f"{shape}: simulate, {_SAMPLES} samples", cost.seconds, _SAMPLES * bench.r(shape).get("total", 0))
+        r = _SAMPLES * bench.r(shape).get("total", 0) / cpu_count()
+        yield beside(f"{shape}: simulate, {_SAMPLES} samples", cost.seconds, r)
