@@ -53,6 +53,8 @@ def screen(
     answers = [group[:, responses.scale.members(factor)] for group in coded.answers]
     scale, found = responses.scale, []
     shares_a_factor = factor in scale.higher or any(scale.factor_of[item] == factor for item, _ in scale.cross_loadings)
+    modelled = whole and linked and not shares_a_factor
+    model = _ModelTotals(responses, factor, lines, cutoff) if lines and modelled else None
     for group, given in enumerate(answers):
         complete = ~np.isnan(given).any(axis=1)
         totals = total_of(coded, factor, given[complete]).round(_PLACES)
@@ -68,8 +70,8 @@ def screen(
             found.append(Screening(people, observed, Share(0.0, 0.0, 0.0), observed))
         elif shares_a_factor:
             found.append(Screening(people, observed, cause="several-factors"))
-        elif lines and group in linked:
-            change = _change(_ModelTotals(responses, factor, lines, cutoff), group)
+        elif model and group in linked:
+            change = _change(model, group)
             found.append(Screening(people, observed, change, _added(observed, change)))
         else:
             found.append(Screening(people, observed, cause="no-link"))
@@ -89,6 +91,7 @@ class _ModelTotals:
             counted, cutoff = responses, np.ceil(steps.round(_PLACES)) - 0.5
         self._cutoff = cutoff - total_of(counted, factor, np.zeros(items))  # of the signed sum
         self._residual_sds = np.sqrt(np.maximum(lines.response_sds**2 - lines.loadings**2, 0))
+        self._answers = [self._answers_within_categories(item) for item in self._members] if lines.thresholds else []
 
     def share(self, cell: int, mean: float, sd: float) -> float:
         """At or over the cutoff, by this cell's items, for a normal trait in its standard units."""
@@ -101,10 +104,9 @@ class _ModelTotals:
     def _graded(self, cell: int, traits: np.ndarray) -> np.ndarray:
         """(traits,), by adding one item at a time (Lord & Wingersky, 1984)."""
         totals, chances = np.zeros(1), np.ones((1, len(traits)))
-        for place, item in enumerate(self._members):
+        for place, (values, category_of, within) in enumerate(self._answers):
             distances = self.lines.thresholds[place][cell, :, None] - self.lines.loadings[cell, place] * traits
             of_categories = np.diff(ndtr(distances / self._residual_sds[cell, place]), axis=0, prepend=0, append=1)
-            values, category_of, within = self._answers_within_categories(item)
             sums = np.add.outer(self._signs[place] * values, totals).round(_PLACES)
             totals, before = np.unique(sums), chances
             chances = np.zeros((len(totals), len(traits)))

@@ -36,6 +36,7 @@ def reworded_labels(scores: Mapping[str, Sequence[Scores]]) -> Iterator[Notice]:
     items = [
         item
         for item, columns in scores.items()
+        if len(columns) > 1  # listing the labels of a continuous item takes long
         for first, second in combinations(map(_labels, columns), 2)
         if any(_words(first[code]) != _words(second[code]) for code in first.keys() & second.keys())
     ]
