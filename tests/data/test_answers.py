@@ -1,9 +1,12 @@
 """Coding the answers, and refusing what only looks like one."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from ruamel.yaml import YAML
 
 from mireport.data.coding.strays import find_strays
 from tests.data.samples import ITEMS, WORDS, assert_holds, in_words, notices, prepared, refusal, responses, study
@@ -51,6 +54,12 @@ def test_answer_outside_categories_is_refused_with_its_row():
 
 def test_unknown_order_is_suggested_not_assumed():
     assert "perhaps [Never, Rarely, Sometimes, Often, Always]" in refusal(in_words(FRAME))
+
+
+def test_a_suggested_order_can_be_pasted_though_its_answers_hold_commas():
+    words = [f"Yes, on {days} days" for days in range(2, 7)]
+    suggested = re.search(r"perhaps (\[.*\])", refusal(in_words(FRAME, words)))[1]
+    assert YAML(typ="safe").load(suggested) == words
 
 
 def test_categories_order_numeric_codes():
@@ -159,6 +168,12 @@ def test_code_that_fills_most_of_the_cells_is_still_the_stray():
 def test_code_next_to_the_answers_is_questioned(kind):
     (notice,) = notices(prepared(with_cell(-1, in_words(FRAME, range(5))), scale={"type": kind}), "doubtful-code")
     assert notice.item == "q2" and notice.prominent
+
+
+def test_a_minus_one_that_is_doubtful_for_two_reasons_is_named_once():
+    frame = in_words(FRAME, range(5)).assign(q2=FRAME["q2"].clip(upper=4).mask(FRAME["id"] < 5, -1))
+    (notice,) = notices(prepared(frame), "doubtful-code")
+    assert notice.message.startswith("q2 has the value -1, which")
 
 
 def test_rows_left_out_have_no_say_in_the_coding():

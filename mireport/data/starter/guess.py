@@ -11,10 +11,11 @@ from mireport.data.coding.direction import Correlations
 from mireport.data.coding.objections import stray_values
 from mireport.data.coding.scores import Scores, Scoring, find_decimal
 from mireport.data.coding.strays import ORDINAL_UP_TO, is_usual_code
-from mireport.data.coding.vocabulary import likely_order, means_no_answer, occasion_order
+from mireport.data.coding.vocabulary import is_stock_answer, likely_order, means_no_answer, occasion_order
 from mireport.data.disclosure import FEWEST_TO_QUOTE
 from mireport.data.grouping.membership import Membership, classify
-from mireport.data.grouping.waves import TIME_NAME, returning_ids
+from mireport.data.grouping.repeats import Rows
+from mireport.data.grouping.waves import TIME_NAME
 from mireport.data.reading.cells import as_text, folded, key, natural, tidy
 from mireport.data.reading.table import Column, Table
 from mireport.data.starter.survey import design_candidates, is_only_design
@@ -104,7 +105,7 @@ def guess(table: Table) -> Guess:
     long = None
     for column, groups in groupings if families and not waves else ():
         if len(groups.labels) <= limits.WAVES and (
-            ids := returning_ids(table, {column.name, *taken}, groups, families[0].answers)
+            ids := Rows.of(table, {column.name, *taken}, groups.of_row, families[0].answers).across_groups()
         ):
             long = column, ids
     groupings = [found for found in groupings if long is None or found[0] is not long[0]]
@@ -243,12 +244,7 @@ def _rare_texts(columns: Sequence[Scores]) -> set[str]:
     named = {folded(label) for one in columns for label in one.column.value_labels.values()}
     named |= {folded(level) for one in columns if one.column.ordered for level in one.column.levels}
     rare = {text for text, people in rows.items() if len(people) < FEWEST_TO_QUOTE and text not in named}
-    return {text for text in rare if len(text) > _LONGEST_CODE and not _is_stock_answer(text)}
-
-
-def _is_stock_answer(text: str) -> bool:
-    """Any one text with a number in it has an order, so those do not count."""
-    return not re.search("[0-9]", text) and likely_order([text]) is not None
+    return {text for text in rare if len(text) > _LONGEST_CODE and not is_stock_answer(text)}
 
 
 def _loose(correlations: Correlations, answers: np.ndarray) -> list[int]:
