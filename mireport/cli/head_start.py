@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 
 from joblib import delayed
 
@@ -28,12 +27,13 @@ def head_start(spec: Spec, jobs: int | None) -> Iterator[bool]:
 
 
 def _small_and_calibrated(spec: Spec) -> bool:
-    with suppress(OSError):  # reading the data says what is wrong
-        return bool(spec.calibration.replications and spec.data.path and spec.data.path.stat().st_size < _SMALL_FILE)
+    if spec.calibration.most_replications and spec.data.path:
+        with suppress(OSError):  # reading the data says what is wrong
+            return spec.data.path.stat().st_size < _SMALL_FILE
     return False
 
 
 def _load() -> None:
     with collection_paused():
-        import_module("mireport.calibration.search_rates")  # and with it all that a replication needs
+        import mireport.calibration.simulation  # noqa: F401 (and with it all that a replication needs)
     gc.freeze()
