@@ -71,6 +71,7 @@ def describe_failure(error: Exception) -> tuple[int, str]:
 def exit_status() -> Iterator[None]:
     """Ends a command that fails with a message and a status in place of a traceback."""
     warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # its remark on work that Ctrl-C cut short
+    warnings.filterwarnings("ignore", "Trying to resize", module="joblib")  # `head_start` chose another number
     try:
         yield
     except KeyboardInterrupt:
