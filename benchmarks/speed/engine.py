@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.speed.measure import warm
 from mireport.battery.methods import METHODS
-from mireport.battery.partial import Release, partial_steps
+from mireport.battery.partial import Judge, Release, partial_steps
 from mireport.battery.plan import Plan, Scope, Wanted
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import p_values
@@ -56,7 +56,7 @@ def partial_model(spec: Path) -> float:
     def work() -> None:
         found = run_battery(replace(responses), replace(plan, baselines=(), misfit_alpha=0))
         freed = [Release(0, False, "declared")]
-        partial_steps(found.fits.ladder("ccfa"), found.fits.base[0], found.scale, 0, freed, p_values)
+        partial_steps(found.fits.ladder("ccfa"), found.fits.base[0], found.scale, 0, freed, Judge(p_values, True))
 
     return warm(work)
 
