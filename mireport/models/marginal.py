@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -80,20 +80,22 @@ class Marginal(Objective[LikelihoodSandwich]):
         self.nodes = np.arange(-side, side + 1) * self._spacing
         self._log_prior = -(self.nodes**2) / 2 - np.log(np.exp(-(self.nodes**2) / 2).sum())
         table, _ = self._tabulate(self._standardise(thetas[:1]), self._dtype)
-        self._panels = [
-            panel
+        self._panels = [  # per block
+            [
+                panel
+                for rows in np.array_split(np.arange(len(group)), 1 + len(group) // _ARRANGED)
+                for panel in self._arrange(block, rows, table[block, :, 0])
+            ]
             for block, group in enumerate(people)
-            for rows in np.array_split(np.arange(len(group)), 1 + len(group) // _ARRANGED)
-            for panel in self._arrange(block, rows, table[block, :, 0])
         ]
-        self._base = sum(panel.base for panel in self._panels)
+        self._base = sum(panel.base for panel in chain(*self._panels))
         self._clusters = Clusters(people) if people[0].design else None
 
     @cached_property
     def _has_rare_categories(self) -> bool:
         """Between two thresholds, in some group."""
         counts = np.zeros((self.layout.blocks, self._width + 2))
-        for panel in self._panels:
+        for panel in chain(*self._panels):
             counts[panel.block] += panel.weights @ panel.features
         return bool((counts[:, self.curves.inner_categories] < _RARE).any())
 
@@ -109,19 +111,14 @@ class Marginal(Objective[LikelihoodSandwich]):
         possible = self.curves.possible(standard) & np.isfinite(standard).all(axis=(0, 2))
         # Nodes too far apart for the slopes show maxima that the likelihood does not have.
         possible &= self._spacing_for(standard) > self._spacing / 2
-        values, in_standard = np.full(len(thetas), np.inf), np.zeros(standard.shape)
-        rows = np.flatnonzero(possible)
-        size = max(_FEWEST_MODELS, _TABLE_ELEMENTS // (self.layout.blocks * len(self.nodes) * self._width))
-        for first in range(0, len(rows), size):
-            part = rows[first : first + size]
-            table, gradient = self._tabulate(standard[:, part], self._dtype)
-            counts, loglik = np.zeros((*table.shape[:-1], self._width), self._dtype), np.full(len(part), self._base)
-            for panel in self._panels:
-                posterior, of_panel = self._posterior(panel, table)
-                loglik += of_panel
-                sums = posterior.reshape(-1, len(panel.features)) @ panel.features[:, : self._width]
-                counts[panel.block, panel.low : panel.high] += sums.reshape(len(posterior), len(part), -1)
-            values[part], in_standard[:, part] = -loglik, -gradient(counts)
+        values, in_standard = np.where(possible, -self._base, np.inf), np.zeros(standard.shape)
+        rows, each = np.flatnonzero(possible), len(self.nodes) * self._width
+        for part in _parts(len(rows), max(_FEWEST_MODELS, _TABLE_ELEMENTS // (2 * each))):
+            models = rows[part]
+            for blocks in _parts(len(standard), max(1, _TABLE_ELEMENTS // (len(models) * each))):
+                loglik, gradient = self._log_likelihood(standard[blocks, models], self._panels[blocks])
+                values[models] -= loglik
+                in_standard[blocks, models] = -gradient
         return values, self._pull_back(thetas, in_standard.swapaxes(0, 1))
 
     def coordinates(self, origins: np.ndarray) -> Coordinates:
@@ -236,8 +233,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
         edges = np.append(firsts, len(order))
         repeats = np.diff(edges)  # the people who gave each pattern
-        count = int(np.ceil(len(kept) / min(max(smallest, 200), 1500)))
-        for rows in (slice(len(kept) * at // count, len(kept) * (at + 1) // count) for at in range(count)):
+        for rows in _parts(len(kept), int(min(max(smallest, 200), 1500))):
             used = np.flatnonzero(posterior[:, rows] @ weights[rows] > self.precision.leak / 4)
             low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
             base = -features[rows, -1].astype(float) @ weights[rows]
@@ -247,9 +243,9 @@ class Marginal(Objective[LikelihoodSandwich]):
 
     def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """People expected at (nodes, models, patterns), and the log-likelihoods less the base. It adds nodes."""
-        models = table.shape[2]
+        models = table.shape[1]
         while True:
-            joint = table[panel.block, panel.low : panel.high].reshape(-1, self._width + 2) @ panel.features.T
+            joint = table[panel.low : panel.high].reshape(-1, self._width + 2) @ panel.features.T
             joint.clip(-60, np.inf, out=joint)  # denormal numbers are slow; so is np.maximum
             posterior = np.exp(joint, out=joint).reshape(panel.high - panel.low, models, -1)
             mass = posterior.sum(axis=0)
@@ -263,6 +259,18 @@ class Marginal(Objective[LikelihoodSandwich]):
                     loglik[mass.min(axis=1) < _CLIPPED] = -np.inf
                 return posterior, loglik
             panel.low, panel.high = low, high
+
+    def _log_likelihood(self, standard: np.ndarray, panels: Sequence[list[_Panel]]) -> tuple[np.ndarray, np.ndarray]:
+        """Less the base, and its gradient: of some models in some blocks."""
+        tables, gradient = self._tabulate(standard, self._dtype)
+        counts, loglik = np.zeros((*tables.shape[:-1], self._width), self._dtype), np.zeros(standard.shape[1])
+        for table, of_block, own in zip(tables, counts, panels, strict=True):
+            for panel in own:
+                posterior, of_panel = self._posterior(panel, table)
+                loglik += of_panel
+                sums = posterior.reshape(-1, len(panel.features)) @ panel.features[:, : self._width]
+                of_block[panel.low : panel.high] += sums.reshape(len(posterior), len(loglik), -1)
+        return loglik, gradient(counts)
 
     def _slopes(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, Gradient]:
         """The table, its derivatives in `curves.units` (blocks, nodes, ranks, items, an item's features), its gradient.
@@ -289,8 +297,8 @@ class Marginal(Objective[LikelihoodSandwich]):
         sums = np.zeros((2, self.layout.blocks, *[(rank.max() + 1) * items] * 2))  # by rank, then by item
         place = rank * items + self._slot_item
         of_people = [np.empty((len(group), len(place))) for group in self.people if by_person]
-        for panel in self._panels:
-            posterior = self._posterior(panel, table)[0][:, 0]
+        for panel in chain(*self._panels):
+            posterior = self._posterior(panel, table[panel.block])[0][:, 0]
             window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
             counts[panel.block, window, 0] += posterior @ features
             polynomials = _polynomial_weights(posterior / panel.weights, self.nodes[window].astype(self._dtype), degree)
@@ -315,6 +323,12 @@ class Marginal(Objective[LikelihoodSandwich]):
         complete = change * (self._slot_item[:, None] == self._slot_item)
         units = np.outer(self.curves.units, self.curves.units)
         return _Louis((complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0], of_people)
+
+
+def _parts(count: int, most: int) -> list[slice]:
+    """As few as will do, and of like size."""
+    parts = -(-count // most)
+    return [slice(count * at // parts, count * (at + 1) // parts) for at in range(parts)]
 
 
 def _floored(information: np.ndarray, complete: np.ndarray, least: float) -> np.ndarray:

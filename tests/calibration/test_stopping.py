@@ -44,10 +44,10 @@ def test_whatever_all_samples_hold_a_settled_test_is_seldom_decided_otherwise(al
 
 
 def test_a_settled_study_reports_what_that_many_replications_give(tmp_path):
-    population = correlated_factors([0.7] * 4, [150] * 20, [0] * 20, categories=None)
-    population.loadings[10:, 0] -= 0.5
+    population = correlated_factors([0.7] * 4, [150] * 22, [0] * 22, categories=None)
+    population.loadings[10:, 0] -= 0.3
     population.intercepts[10:, 1] += 1
-    population.residual_sds[10:] *= 2
+    population.residual_sds[10:] *= 1.3
     sample, heard = population.draw(np.random.default_rng(1)), []
     spec, frame = spec_for(sample, analysis=QUICK, calibration={}), as_frame(sample)
     stopped = mireport.run(spec, frame, jobs=1, progress=lambda *counts: heard.append(counts))
