@@ -243,7 +243,11 @@ def fit_refined(
 
 
 def finish(
-    objective: Objective, models: Sequence[Model], stack: Stack, curvature: np.ndarray | None = None
+    objective: Objective,
+    models: Sequence[Model],
+    stack: Stack,
+    curvature: np.ndarray | None = None,
+    tolerance: float | None = None,
 ) -> list[Solution]:
     """Descend until each model converges, with a fresh curvature every few steps. A model fails alone."""
     shape = objective.layout.blocks, objective.layout.size
@@ -266,7 +270,7 @@ def finish(
             rows,
             objective.evaluate_flat,
             precondition,
-            objective.precision.tolerance,
+            tolerance or objective.precision.tolerance,
             objective.precision.noise,
             steps=objective.steps_per_curvature,
             coordinates=objective.coordinates(stack.points),
