@@ -79,6 +79,7 @@ def exit_status() -> Iterator[None]:
     """Ends a command that fails with a message and a status in place of a traceback."""
     warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")  # its remark on work that Ctrl-C cut short
     threading.excepthook = _unless_workers_were_stopped
+    warnings.filterwarnings("ignore", "Trying to resize", module="joblib")  # `head_start` chose another number
     try:
         yield
     except KeyboardInterrupt:
