@@ -169,15 +169,20 @@ class Rule:
         return self._of_items.get((family, factor), blank(0))
 
     def deciding_tests(self, statistics: Statistics, ranked: Statistics) -> np.ndarray:
-        """(nominal / calibrated, tests): the p values of one run's deciding steps, and of its items if simulated."""
+        """(nominal / calibrated, tests): the p values on which one run's verdicts and partial model rest.
+
+        An item's verdict rests on the smaller of its two. Which of its parameters differ counts if it is found biased.
+        """
         steps = {key: statistics.steps[key] for key in map(self.step_key, self.traits)}
-        pairs = [(p_values(tests), self.calibrated_steps(key, tests)) for key, tests in steps.items()]
+        pairs = [np.array([p_values(tests), self.calibrated_steps(key, tests)]) for key, tests in steps.items()]
+        biased = self.decide(statistics, ranked).items == Finding.VIOLATED
         for factor in self._factors:
             if family := self.deciding_family(factor):
-                pairs.append(
-                    (self.adjusted_items(ranked, family, factor), self.calibrated_items(ranked, family, factor))
+                p = np.array(
+                    [self.adjusted_items(ranked, family, factor), self.calibrated_items(ranked, family, factor)]
                 )
-        return np.hstack([np.reshape(pair, (2, -1)) for pair in pairs])
+                pairs += [np.fmin.reduce(p, axis=2), p[:, biased[list(self.scale.members(factor))]].reshape(2, -1)]
+        return np.hstack(pairs)
 
     def ranks(self, calibrated: np.ndarray) -> bool:
         """Whether these calibrated p values are the ones that decide."""
