@@ -14,7 +14,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
+from scipy.special import log_expit
 
 from mireport.calibration.latent_responses import Posterior, ResponseModel
 
@@ -87,12 +87,16 @@ def _leans(
 
 def group_likelihood(group_of: np.ndarray, weights: np.ndarray) -> Likelihood:
     """Multinomial. `group_of` is (rows, 1), and `weights` (rows,) have a mean of 1 in each group."""
-    observed = np.eye(group_of.max() + 1)[group_of]
+    observed, counts = np.eye(group_of.max() + 1)[group_of], weights[:, None, None]
+    log_sizes, counted = np.log(observed.mean(axis=0)), counts * observed
 
     def likelihood(log_odds: np.ndarray) -> tuple[float, np.ndarray]:
-        log_shares = log_softmax(log_odds + np.log(observed.mean(axis=0)), axis=-1)
-        counts = weights[:, None, None]
-        return float(np.vdot(counts * observed, log_shares)), counts * (observed - np.exp(log_shares))
+        log_odds = log_odds + log_sizes
+        log_odds -= log_odds.max(axis=-1, keepdims=True)
+        odds = np.exp(log_odds)
+        total = odds.sum(axis=-1, keepdims=True)
+        odds *= counts / total
+        return float(np.vdot(counted, log_odds) - np.vdot(weights, np.log(total))), counted - odds
 
     return likelihood
 
