@@ -166,16 +166,16 @@ class Marginal(Objective[LikelihoodSandwich]):
         held, others = scored[self.curves.feature_item], np.flatnonzero(~scored)
         extra = np.exp(table[:, ~held]).T
         membership = (self.curves.feature_item[~held] == others[:, None]).astype(self._dtype)
-        scores = []
-        for answers in np.array_split(self.people[block].answers, 1 + len(self.people[block]) // 10_000):
-            features = self.curves.features(answers, self._dtype).T
+        scores = np.empty((self.layout.variables, len(self.people[block])))
+        for panel in self._panels[block]:
+            features = panel.features[:, : self._width].T
             joint = (table * held) @ features + log_prior
             joint = np.exp((joint - joint.max(axis=0)).clip(-50, 0))
             part = np.tile(nodes @ joint / joint.sum(axis=0), (self.layout.variables, 1))
             total, mass = (membership @ (weights @ joint * features[~held]) for weights in (extra * nodes, extra))
             part[others] = np.divide(total, mass, out=part[others], where=mass > 0)
-            scores.append(part)
-        return np.hstack(scores, dtype=float)
+            scores[:, panel.people] = part.repeat(panel.counts, axis=1)
+        return scores
 
     def _spacing_for(self, standard: np.ndarray) -> np.ndarray:
         """Per model."""
@@ -214,9 +214,11 @@ class Marginal(Objective[LikelihoodSandwich]):
         return table, gradient
 
     def _arrange(self, block: int, people: np.ndarray, table: np.ndarray) -> list[_Panel]:
-        answers, weights = self.people[block].answers[people], self.people[block].weights[people]
-        features = np.ones((len(answers), self._width + 2), self._dtype)
-        features[:, : self._width] = self.curves.features(answers, self._dtype)
+        answers = self.people[block].answers[people]
+        pattern_of, firsts = _patterns(answers)  # a short scale has few
+        weights = np.bincount(pattern_of, self.people[block].weights[people]).astype(self._dtype)
+        features = np.ones((len(firsts), self._width + 2), self._dtype)
+        features[:, : self._width] = self.curves.features(answers[firsts], self._dtype)
         joint = table[:, :-1] @ features[:, :-1].T
         peak = joint.max(axis=0)
         posterior = np.exp((joint - peak).clip(-50, 0))
@@ -224,20 +226,17 @@ class Marginal(Objective[LikelihoodSandwich]):
         posterior /= mass
         features[:, -1] = -peak - np.log(mass)
         order = np.argsort(self.nodes.astype(self._dtype) @ posterior)
-        # Equal patterns are now neighbours. A short scale has few.
-        ranked = np.ascontiguousarray(answers.T).take(order, axis=1)
-        firsts = np.flatnonzero(np.append(True, (ranked[:, 1:] != ranked[:, :-1]).any(axis=0)))
-        weights, kept = np.add.reduceat(weights[order], firsts).astype(self._dtype), order[firsts]
-        features, posterior, panels = features.take(kept, axis=0), posterior.take(kept, axis=1), []
+        features, posterior, weights = features.take(order, axis=0), posterior.take(order, axis=1), weights[order]
+        rank_of = np.argsort(order)[pattern_of]
+        people, repeats, panels = people[np.argsort(rank_of)], np.bincount(rank_of), []
         # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
         smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
-        edges = np.append(firsts, len(order))
-        repeats = np.diff(edges)  # the people who gave each pattern
-        for rows in _parts(len(kept), int(min(max(smallest, 200), 1500))):
+        edges = np.append(0, repeats.cumsum())
+        for rows in _parts(len(order), int(min(max(smallest, 200), 1500))):
             used = np.flatnonzero(posterior[:, rows] @ weights[rows] > self.precision.leak / 4)
             low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
             base = -features[rows, -1].astype(float) @ weights[rows]
-            own = people[order[edges[rows.start] : edges[rows.stop]]]
+            own = people[edges[rows.start] : edges[rows.stop]]
             panels.append(_Panel(block, features[rows], weights[rows], base, low, high, own, repeats[rows]))
         return panels
 
@@ -323,6 +322,15 @@ class Marginal(Objective[LikelihoodSandwich]):
         complete = change * (self._slot_item[:, None] == self._slot_item)
         units = np.outer(self.curves.units, self.curves.units)
         return _Louis((complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0], of_people)
+
+
+def _patterns(answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's pattern of answers, and a row of each pattern. Sorting by one number for a row is quickest."""
+    order = np.argsort(answers @ np.exp(np.linspace(0, 1, answers.shape[1])))
+    ranked = np.ascontiguousarray(answers.T).take(order, axis=1)
+    is_new, pattern_of = np.append(True, (ranked[:, 1:] != ranked[:, :-1]).any(axis=0)), np.empty(len(order), int)
+    pattern_of[order] = is_new.cumsum() - 1
+    return pattern_of, order[is_new]
 
 
 def _parts(count: int, most: int) -> list[slice]:

@@ -1,6 +1,7 @@
 """The conclusions and the tables beside them, against what the populations imply."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -190,9 +191,9 @@ def test_a_simulated_finding_is_wrong_if_the_mean_invariant_estimate_contradicts
         runs = [Statistics(intervals=(estimate + reaches)[None, None]) for estimate in estimates]
         return Statistics.stack([*runs, None])
 
-    class Simulation:
-        null, violated = stack(0.25, 0.3, 0.35), {VIOLATIONS[0]: stack(0.3, 0.15, 0.05, -0.2)}
+    null, violated = stack(0.25, 0.3, 0.35), stack(0.3, 0.15, 0.05, -0.2)
+    simulation = SimpleNamespace(null=null, stacks={None: null, VIOLATIONS[0]: violated})
 
-    plain, biased = conclusion_rates(Simulation, margin=0.2)
+    plain, biased = conclusion_rates(simulation, margin=0.2)
     assert plain[2:] == (4, 1, 0, 0, 1)
     assert biased[2:] == (5, 1, 0.5, 0.75, 1)
