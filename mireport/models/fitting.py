@@ -243,11 +243,7 @@ def fit_refined(
 
 
 def finish(
-    objective: Objective,
-    models: Sequence[Model],
-    stack: Stack,
-    curvature: np.ndarray | None = None,
-    tolerance: float | None = None,
+    objective: Objective, models: Sequence[Model], stack: Stack, curvature: np.ndarray | None = None
 ) -> list[Solution]:
     """Descend until each model converges, with a fresh curvature every few steps. A model fails alone."""
     shape = objective.layout.blocks, objective.layout.size
@@ -270,7 +266,7 @@ def finish(
             rows,
             objective.evaluate_flat,
             precondition,
-            tolerance or objective.precision.tolerance,
+            objective.precision.tolerance,
             objective.precision.noise,
             steps=objective.steps_per_curvature,
             coordinates=objective.coordinates(stack.points),

@@ -75,7 +75,7 @@ class Refits:
         descend(stack, stack.unfinished, objective.evaluate_flat, self._precondition, tolerance, noise, steps=steps)
         if len(rows := stack.unfinished):
             slow = stack.take(rows)
-            finish(objective, [self._model(item[row], state[row]) for row in rows.tolist()], slow, tolerance=tolerance)
+            finish(objective, [self._model(item[row], state[row]) for row in rows.tolist()], slow)
             stack.update(rows, slow)
 
         values = np.full(self.models.n_parameters.shape, starts.values[0])
