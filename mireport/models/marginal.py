@@ -1,7 +1,6 @@
 """Marginal maximum likelihood for one factor, on equally spaced nodes over each group's standardised trait."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from mireport.models.fitting import Objective
 from mireport.models.item_curves import Gradient, ItemCurves
 from mireport.models.log_gaps import LogGaps
 from mireport.models.optimize import PARAMETERS, Coordinates
+from mireport.models.panels import Panel, arrange, even_parts
 from mireport.models.parameters import marked
 from mireport.models.precision import Precision
 from mireport.models.sandwich import BlockMeat, LikelihoodSandwich
@@ -23,27 +23,10 @@ from mireport.sample.people import People
 
 _TABLE_ELEMENTS = 120_000  # keeps a stack's tables in the processor's cache
 _FEWEST_MODELS = 10  # at a time, or the products are too thin to be fast
-_PANEL_ELEMENTS = 500_000
-_ARRANGED = 100_000  # people at a time, which bounds the memory that their posteriors take
 _FINEST = 0.03  # the closest that nodes come; slopes that need more have run away
 _STEP = 1e-6
-_CLIPPED = 1e-20  # a person's mass, if all of their nodes were
 _RARE = 25  # people in a category, whose gap may then be half of its start
 _HIGHEST_DEGREE = 24
-
-
-@dataclass
-class _Panel:
-    """People of one group with similar scores, and the nodes at which any of them has posterior mass."""
-
-    block: int
-    features: np.ndarray  # (patterns, features + 2); the last two add the prior and take off a base log-likelihood
-    weights: np.ndarray  # (patterns,): the total of those who gave each pattern of answers
-    base: float
-    low: int
-    high: int
-    people: np.ndarray  # their places in the block, pattern by pattern
-    counts: np.ndarray  # (patterns,): of people
 
 
 class _Louis(NamedTuple):
@@ -81,12 +64,8 @@ class Marginal(Objective[LikelihoodSandwich]):
         self._log_prior = -(self.nodes**2) / 2 - np.log(np.exp(-(self.nodes**2) / 2).sum())
         table, _ = self._tabulate(self._standardise(thetas[:1]), self._dtype)
         self._panels = [  # per block
-            [
-                panel
-                for rows in np.array_split(np.arange(len(group)), 1 + len(group) // _ARRANGED)
-                for panel in self._arrange(block, rows, table[block, :, 0])
-            ]
-            for block, group in enumerate(people)
+            arrange(group, curves, self.nodes, own[:, 0], precision.leak)
+            for group, own in zip(people, table, strict=True)
         ]
         self._base = sum(panel.base for panel in chain(*self._panels))
         self._clusters = Clusters(people) if people[0].design else None
@@ -94,9 +73,7 @@ class Marginal(Objective[LikelihoodSandwich]):
     @cached_property
     def _has_rare_categories(self) -> bool:
         """Between two thresholds, in some group."""
-        counts = np.zeros((self.layout.blocks, self._width + 2))
-        for panel in chain(*self._panels):
-            counts[panel.block] += panel.weights @ panel.features
+        counts = np.array([sum(panel.weights @ panel.features for panel in own) for own in self._panels])
         return bool((counts[:, self.curves.inner_categories] < _RARE).any())
 
     def refined(self, thetas: np.ndarray) -> "Marginal | None":
@@ -113,9 +90,9 @@ class Marginal(Objective[LikelihoodSandwich]):
         possible &= self._spacing_for(standard) > self._spacing / 2
         values, in_standard = np.where(possible, -self._base, np.inf), np.zeros(standard.shape)
         rows, each = np.flatnonzero(possible), len(self.nodes) * self._width
-        for part in _parts(len(rows), max(_FEWEST_MODELS, _TABLE_ELEMENTS // (2 * each))):
+        for part in even_parts(len(rows), max(_FEWEST_MODELS, _TABLE_ELEMENTS // (2 * each))):
             models = rows[part]
-            for blocks in _parts(len(standard), max(1, _TABLE_ELEMENTS // (len(models) * each))):
+            for blocks in even_parts(len(standard), max(1, _TABLE_ELEMENTS // (len(models) * each))):
                 loglik, gradient = self._log_likelihood(standard[blocks, models], self._panels[blocks])
                 values[models] -= loglik
                 in_standard[blocks, models] = -gradient
@@ -168,7 +145,7 @@ class Marginal(Objective[LikelihoodSandwich]):
         membership = (self.curves.feature_item[~held] == others[:, None]).astype(self._dtype)
         scores = np.empty((self.layout.variables, len(self.people[block])))
         for panel in self._panels[block]:
-            features = panel.features[:, : self._width].T
+            features = panel.answers.T
             joint = (table * held) @ features + log_prior
             joint = np.exp((joint - joint.max(axis=0)).clip(-50, 0))
             part = np.tile(nodes @ joint / joint.sum(axis=0), (self.layout.variables, 1))
@@ -213,61 +190,15 @@ class Marginal(Objective[LikelihoodSandwich]):
         table[..., -2], table[..., -1] = self._log_prior[:, None], 1
         return table, gradient
 
-    def _arrange(self, block: int, people: np.ndarray, table: np.ndarray) -> list[_Panel]:
-        answers = self.people[block].answers[people]
-        pattern_of, firsts = _patterns(answers)  # a short scale has few
-        weights = np.bincount(pattern_of, self.people[block].weights[people]).astype(self._dtype)
-        features = np.ones((len(firsts), self._width + 2), self._dtype)
-        features[:, : self._width] = self.curves.features(answers[firsts], self._dtype)
-        joint = table[:, :-1] @ features[:, :-1].T
-        peak = joint.max(axis=0)
-        posterior = np.exp((joint - peak).clip(-50, 0))
-        mass = posterior.sum(axis=0)
-        posterior /= mass
-        features[:, -1] = -peak - np.log(mass)
-        order = np.argsort(self.nodes.astype(self._dtype) @ posterior)
-        features, posterior, weights = features.take(order, axis=0), posterior.take(order, axis=1), weights[order]
-        rank_of = np.argsort(order)[pattern_of]
-        people, repeats, panels = people[np.argsort(rank_of)], np.bincount(rank_of), []
-        # A panel has a fixed cost, which the nodes that it leaves out repay sooner in a long scale.
-        smallest = _PANEL_ELEMENTS / (len(self.nodes) * self._width)
-        edges = np.append(0, repeats.cumsum())
-        for rows in _parts(len(order), int(min(max(smallest, 200), 1500))):
-            used = np.flatnonzero(posterior[:, rows] @ weights[rows] > self.precision.leak / 4)
-            low, high = max(int(used[0]) - 1, 0), min(int(used[-1]) + 2, len(self.nodes))
-            base = -features[rows, -1].astype(float) @ weights[rows]
-            own = people[edges[rows.start] : edges[rows.stop]]
-            panels.append(_Panel(block, features[rows], weights[rows], base, low, high, own, repeats[rows]))
-        return panels
-
-    def _posterior(self, panel: _Panel, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """People expected at (nodes, models, patterns), and the log-likelihoods less the base. It adds nodes."""
-        models = table.shape[1]
-        while True:
-            joint = table[panel.low : panel.high].reshape(-1, self._width + 2) @ panel.features.T
-            joint.clip(-60, np.inf, out=joint)  # denormal numbers are slow; so is np.maximum
-            posterior = np.exp(joint, out=joint).reshape(panel.high - panel.low, models, -1)
-            mass = posterior.sum(axis=0)
-            posterior *= panel.weights / mass
-            edges = (posterior[:: len(posterior) - 1] @ panel.features[:, -2]).max(axis=1)
-            below, above = (edge > self.precision.leak for edge in edges.tolist())
-            low, high = max(panel.low - 2 * below, 0), min(panel.high + 2 * above, len(self.nodes))
-            if (low, high) == (panel.low, panel.high):
-                loglik = np.log(mass) @ panel.weights  # of changes from the base, so small
-                if mass.min() < _CLIPPED:
-                    loglik[mass.min(axis=1) < _CLIPPED] = -np.inf
-                return posterior, loglik
-            panel.low, panel.high = low, high
-
-    def _log_likelihood(self, standard: np.ndarray, panels: Sequence[list[_Panel]]) -> tuple[np.ndarray, np.ndarray]:
+    def _log_likelihood(self, standard: np.ndarray, panels: Sequence[list[Panel]]) -> tuple[np.ndarray, np.ndarray]:
         """Less the base, and its gradient: of some models in some blocks."""
         tables, gradient = self._tabulate(standard, self._dtype)
         counts, loglik = np.zeros((*tables.shape[:-1], self._width), self._dtype), np.zeros(standard.shape[1])
         for table, of_block, own in zip(tables, counts, panels, strict=True):
             for panel in own:
-                posterior, of_panel = self._posterior(panel, table)
+                posterior, of_panel = panel.posterior(table, self.precision.leak)
                 loglik += of_panel
-                sums = posterior.reshape(-1, len(panel.features)) @ panel.features[:, : self._width]
+                sums = posterior.reshape(-1, len(panel.features)) @ panel.answers
                 of_block[panel.low : panel.high] += sums.reshape(len(posterior), len(loglik), -1)
         return loglik, gradient(counts)
 
@@ -296,12 +227,12 @@ class Marginal(Objective[LikelihoodSandwich]):
         sums = np.zeros((2, self.layout.blocks, *[(rank.max() + 1) * items] * 2))  # by rank, then by item
         place = rank * items + self._slot_item
         of_people = [np.empty((len(group), len(place))) for group in self.people if by_person]
-        for panel in chain(*self._panels):
-            posterior = self._posterior(panel, table[panel.block])[0][:, 0]
-            window, features = slice(panel.low, panel.high), panel.features[:, : self._width]
-            counts[panel.block, window, 0] += posterior @ features
+        for block, panel in ((block, panel) for block, own in enumerate(self._panels) for panel in own):
+            posterior = panel.posterior(table[block], self.precision.leak)[0][:, 0]
+            window, features = slice(panel.low, panel.high), panel.answers
+            counts[block, window, 0] += posterior @ features
             polynomials = _polynomial_weights(posterior / panel.weights, self.nodes[window].astype(self._dtype), degree)
-            in_window = slopes[panel.block, window].reshape(len(posterior), -1).T
+            in_window = slopes[block, window].reshape(len(posterior), -1).T
             chosen = (panel.features.T * np.sqrt(panel.weights)).astype(np.float32, order="C").take(self._by_item, 0)
             total = 0.0
             for power, weights in islice(enumerate(polynomials), 0 if with_scores else 1, None):
@@ -309,9 +240,9 @@ class Marginal(Objective[LikelihoodSandwich]):
                 scores = np.einsum("rjfn,jfn->rjn", by_feature, chosen).reshape(-1, len(features))
                 if by_person and not power:
                     of_patterns = (scores[place] / np.sqrt(panel.weights)).T / self.curves.units
-                    of_people[panel.block][panel.people] = of_patterns.repeat(panel.counts, axis=0)
+                    of_people[block][panel.people] = of_patterns.repeat(panel.counts, axis=0)
                 products = scores @ scores.T
-                sums[min(power, 1), panel.block] += products
+                sums[min(power, 1), block] += products
                 total += (added := products.trace())
                 if added < total * self.precision.series:
                     break
@@ -322,21 +253,6 @@ class Marginal(Objective[LikelihoodSandwich]):
         complete = change * (self._slot_item[:, None] == self._slot_item)
         units = np.outer(self.curves.units, self.curves.units)
         return _Louis((complete + complete.mT) / 2, lost / units, outer / units, gradients[:, 0], of_people)
-
-
-def _patterns(answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's pattern of answers, and a row of each pattern. Sorting by one number for a row is quickest."""
-    order = np.argsort(answers @ np.exp(np.linspace(0, 1, answers.shape[1])))
-    ranked = np.ascontiguousarray(answers.T).take(order, axis=1)
-    is_new, pattern_of = np.append(True, (ranked[:, 1:] != ranked[:, :-1]).any(axis=0)), np.empty(len(order), int)
-    pattern_of[order] = is_new.cumsum() - 1
-    return pattern_of, order[is_new]
-
-
-def _parts(count: int, most: int) -> list[slice]:
-    """As few as will do, and of like size."""
-    parts = -(-count // most)
-    return [slice(count * at // parts, count * (at + 1) // parts) for at in range(parts)]
 
 
 def _floored(information: np.ndarray, complete: np.ndarray, least: float) -> np.ndarray:
