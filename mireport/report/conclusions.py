@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from mireport.results import Row
 
 if TYPE_CHECKING:
-    from mireport.report.grouping import Factor
+    from mireport.report.factor import Factor
 
 
 class Conclusions:

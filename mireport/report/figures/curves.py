@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from math import ceil, exp
 
+from mireport.report.factor import Factor
 from mireport.report.figures.panel import Axis, Legend, Series, bottom_axis, fit_label, left_axis
 from mireport.report.figures.sheet import FAINT, TALLEST, Pen, Sheet
-from mireport.report.grouping import Factor, Grouping, distinct
+from mireport.report.grouping import Grouping
 from mireport.report.look import Look
+from mireport.report.rows import distinct
 
 _OTHERS = Pen("#a6a6a6", 0.4)
 _LEFT, _TITLE, _TICKS, _AXIS_TITLE = 16.0, 13.0, 15.0, 12.0

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mireport.report import names
+from mireport.report.factor import Factor
 from mireport.report.figures.panel import GUIDE, Axis, Legend, Series, bottom_axis, fit_label
 from mireport.report.figures.sheet import TALLEST, TYPE_SIZE, Pen, Sheet, text_width
-from mireport.report.grouping import Factor, Grouping, distinct
+from mireport.report.grouping import Grouping
 from mireport.report.look import Look
+from mireport.report.rows import distinct
 from mireport.report.tables.consequences import effect_rows
 
 _COMPARABLE = {True: "Comparable", False: "Not comparable", None: "Undecided"}

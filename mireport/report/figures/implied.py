@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mireport.report.factor import Factor
 from mireport.report.figures.panel import GUIDE, Axis, bottom_axis, fit_label
 from mireport.report.figures.sheet import GREY, TALLEST, TYPE_SIZE, Pen, Sheet, text_width
-from mireport.report.grouping import Factor
 from mireport.report.look import Look
 from mireport.results import Row
 

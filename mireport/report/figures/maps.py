@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mireport.report import apa
+from mireport.report.factor import Factor
 from mireport.report.figures.panel import fit_label
 from mireport.report.figures.sheet import INK, TALLEST, TYPE_SIZE, WHITE, Pen, Sheet, text_width
 from mireport.report.grid import TEXT_WIDTH
-from mireport.report.grouping import Factor, Grouping
+from mireport.report.grouping import Grouping
 
 _GREYS = ("#f0f0f0", "#c8c8c8", "#808080", "#303030")
 _RESIDUAL_STEPS = (0.05, 0.1, 0.2)

@@ -5,8 +5,9 @@ from math import dist
 from mireport.report import names
 from mireport.report.figures.panel import GUIDE, Axis, Legend, Series, bottom_axis, left_axis
 from mireport.report.figures.sheet import Pen, Sheet
-from mireport.report.grouping import Grouping, distinct
+from mireport.report.grouping import Grouping
 from mireport.report.look import Look
+from mireport.report.rows import distinct
 from mireport.results import Row
 
 _HEIGHT = 150.0

@@ -3,7 +3,8 @@
 from markupsafe import Markup
 
 from mireport.report import apa, names
-from mireport.report.grouping import Factor, Grouping
+from mireport.report.factor import Factor
+from mireport.report.grouping import Grouping
 from mireport.report.tables.table import (
     CI,
     DF,

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 
 from mireport.report import apa, names
-from mireport.report.grouping import Grouping, distinct
+from mireport.report.grouping import Grouping
+from mireport.report.rows import distinct
 from mireport.report.tables.table import (
     DF,
     P_ADJUSTED,

@@ -6,8 +6,9 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from mireport.report import apa, names
-from mireport.report.grouping import Grouping, distinct
+from mireport.report.grouping import Grouping
 from mireport.report.ladder import Rung
+from mireport.report.rows import distinct
 from mireport.report.tables.table import (
     DF,
     METHOD,

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from mireport.report import apa, names
-from mireport.report.grouping import Factor, Grouping
+from mireport.report.factor import Factor
+from mireport.report.grouping import Grouping
 from mireport.report.tables.table import Column, Table, tabulate, words
 from mireport.results import StoredResults
 

@@ -8,8 +8,9 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from mireport.report.apa import p_value
-from mireport.report.grouping import Grouping, distinct
+from mireport.report.grouping import Grouping
 from mireport.report.names import SHORT_METHODS
+from mireport.report.rows import distinct
 from mireport.results import Row
 
 EMPTY = "—"

@@ -5,7 +5,8 @@ from functools import partial
 from markupsafe import Markup
 
 from mireport.report import apa, names
-from mireport.report.grouping import Grouping, distinct
+from mireport.report.grouping import Grouping
+from mireport.report.rows import distinct
 from mireport.report.tables.table import (
     METHOD,
     Column,
