@@ -156,7 +156,7 @@ def test_fourth_moments_serve_nearly_collinear_items(monkeypatch):
 
 def test_people_arranged_in_parts_give_the_same_likelihood(monkeypatch):
     whole, theta = objective_off_its_optimum("grm", False, 1)
-    monkeypatch.setattr("mireport.models.marginal._ARRANGED", 40)
+    monkeypatch.setattr("mireport.models.panels._ARRANGED", 40)
     in_parts, _ = objective_off_its_optimum("grm", False, 1)
     for found, wanted in zip(in_parts.evaluate(theta[None]), whole.evaluate(theta[None]), strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-3)

@@ -58,8 +58,10 @@ def test_selective_dropout_is_decided_by_the_linear_model():
     sample = waves(600)
     sample.answers[1][sample.answers[0].sum(axis=1) > 22] = np.nan
     results = report_on(sample, analysis={"baselines": ["anchored"]})
-    assert set(results.tests.query("deciding").method) == set(results.conclusions.method) == {"linear"}
+    assert set(results.tests.query("deciding").method) == {"linear"}
     assert the_row(results, "differences", basis="scalar")["d"] == pytest.approx(0, abs=0.15)
+    change = the_row(results, "conclusions")  # by full information, on the categorical CFA's items
+    assert change["method"] == "ccfa" and change["d"] == pytest.approx(0, abs=0.15)
 
 
 def test_too_few_people_are_decided_by_the_linear_model():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.populations import correlated_factors, report_on
-from mireport.battery.partial import Suspect, search_partial
+from mireport.battery.partial import Judge, Suspect, search_partial
 from mireport.battery.plan import Plan
 from mireport.battery.run import run_battery
 from mireport.battery.statistics import OfTest, Statistics
@@ -48,7 +48,13 @@ def test_nothing_is_freed_where_no_item_is_flagged():
 
     def freed(flagged, rejected):
         steps = search_partial(
-            ladder, estimator, ladder.objective.layout.scale, 0, flagged, doubted, lambda tests: np.array(rejected)
+            ladder,
+            estimator,
+            ladder.objective.layout.scale,
+            0,
+            flagged,
+            doubted,
+            Judge(lambda tests: np.array(rejected), True),
         )
         return steps and sorted({release.item for release in steps.releases})
 
