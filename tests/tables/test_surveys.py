@@ -12,8 +12,10 @@ from benchmarks.populations import spec_for
 from benchmarks.surveys import Survey, as_frame
 from mireport.battery.fits import Fits
 from mireport.battery.plan import Plan
+from mireport.battery.run import run_battery
 from mireport.followup.scores import observed_differences
 from mireport.models.estimators import covariance_at
+from mireport.models.marginal import Marginal
 from mireport.sample.responses import Responses
 
 SAMPLE = Survey(24, "across", stratified=True, people=600, bias=0.5).draw(np.random.default_rng(1))
@@ -159,3 +161,15 @@ def test_waves_and_groups_together():
     (change,) = found.conclusions.query("grouping == 'change (arm)'").itertuples()
     assert change.low < 0 < change.high
     assert set(found.survey["grouping"]) == set(found.analyses["grouping"])
+
+
+def test_graded_item_tests_are_scaled_by_the_base_models_own_hessian(monkeypatch):
+    """And not by the curvature that only speeds up the fits."""
+
+    def statistics():
+        plan = Plan.of(["grm"], "grm", ["grm"], surveyed=True, anchors=(1, 2, 3))
+        return np.array([tests[..., 0] for tests in run_battery(SAMPLE, plan).statistics.items.values()])
+
+    usual, curvature = statistics(), Marginal.curvature
+    monkeypatch.setattr(Marginal, "curvature", lambda self, theta: 1.3 * curvature(self, theta))
+    np.testing.assert_allclose(statistics(), usual, atol=0.005, equal_nan=False)
