@@ -170,9 +170,9 @@ def _passing(shape: Shape, method: Method) -> float:
     variables = shape.per_block(shape.items)
     # Score tests of residual covariances, which for waves pair only the items of one wave.
     steps: list[float] = [5 * shape.blocks * shape.per_block(shape.items * (shape.items - 1) // 2) ** 2]
-    # Difference tests have columns for both models' shared parameters. Anchors pair an item's estimates in all groups.
+    # Difference tests have columns for both models' shared parameters. What follows them compares all pairs of groups.
     steps.append(25 * shape.blocks * sum(_slots(shape, method, shape.items, len(shape.factor_sizes))) ** 2)
-    steps.append(8 * max(shape.factor_sizes) * (shape.groups * max(shape.categories, 2)) ** 2)
+    steps.append(10 * (shape.groups * shape.items) ** 2 * max(shape.categories, 5))
     if shape.gaps and not method.categorical:  # the saturated model's sandwich
         steps.append(16 * (variables * (variables + 1) / 2) ** 2)
     return max(steps)

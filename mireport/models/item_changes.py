@@ -42,7 +42,6 @@ class ItemModels(NamedTuple):
     focal: np.ndarray  # (items, directions): positions
     reference: np.ndarray
     contrasts: np.ndarray  # (items, 1, focal groups, groups): R'
-    pairs: np.ndarray  # (items, blocks x waves x waves, focal groups x focal groups): R's rows in one block, multiplied
 
     def df(self, null: np.ndarray, free: np.ndarray) -> np.ndarray:
         """(items, comparisons), between pairs of states."""
@@ -74,7 +73,6 @@ def item_models(base: Model, items: tuple[int, ...], states: tuple[State, ...]) 
     used = (changed[..., None] & asked[:, None, None]).reshape(count, len(State), -1).astype(float)
     positions, unit = layout.positions[order[:, None, :], columns[:, :, None]], np.eye(layout.groups)
     contrasts = unit[order[:, 1:]] - unit[order[:, :1]] * ~held[:, None, None]
-    by_block = contrasts.reshape(count, -1, layout.blocks, layout.waves)
     return ItemModels(
         columns=columns,
         held=held,
@@ -86,7 +84,6 @@ def item_models(base: Model, items: tuple[int, ...], states: tuple[State, ...]) 
         focal=positions[..., 1:].reshape(count, -1),
         reference=positions[..., 0].repeat(layout.groups - 1, axis=1),
         contrasts=contrasts[:, None],
-        pairs=np.einsum("iabv,icbw->ibvwac", by_block, by_block).reshape(count, layout.groups * layout.waves, -1),
     )
 
 
@@ -195,9 +192,10 @@ class ItemChanges:
         """R'X'YR, for an X in the shape of Y."""
         items, width, (focal, groups) = self._items, self._width, self.models.contrasts.shape[2:]
         waves = groups // self._blocks
-        products = (self._by_item(columns).mT @ self._local).reshape(items, groups, width, waves, width)
-        products = products.transpose(0, 2, 4, 1, 3).reshape(items, width**2, -1) @ self.models.pairs
-        return products.reshape(items, width, width, focal, focal).swapaxes(2, 3).reshape(items, width * focal, -1)
+        products = (self._by_item(columns).mT @ self._local).reshape(items, self._blocks, waves, width, waves, width)
+        contrasts = self.models.contrasts.reshape(items, focal, self._blocks, waves)
+        half = np.einsum("iabv,ibvpwq->ipaqbw", contrasts, products).reshape(items, -1, groups)
+        return (half @ self.models.contrasts[:, 0].mT).reshape(items, width * focal, -1)
 
     @cached_property
     def _basis(self) -> np.ndarray:
