@@ -36,6 +36,7 @@ def studies(bench: Bench) -> Iterator[Row]:
 def growth(bench: Bench) -> Iterator[Row]:
     """Ten times the groups and ten times the rows, in CPU time of `mireport.run` with all methods."""
     for most, shapes in (
+        (12, [Shape(groups=groups, n=1000, scattered=True) for groups in (2, 20)]),
         (12, [Shape(groups=groups, n=1000, scattered=True) for groups in (4, 40)]),
         (10, [Shape(n=n, missing=0.02) for n in (5000, 50_000)]),
     ):
