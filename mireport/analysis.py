@@ -1,13 +1,17 @@
 """One grouping from its answers to all that is known of it: battery, calibration, verdicts and follow-up."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mireport.battery.fits import Fits
-from mireport.battery.run import Battery, run_battery
+from mireport.battery.memory import battery_bytes
+from mireport.battery.plan import Plan
+from mireport.battery.run import Battery, battery_of, run_battery
 from mireport.battery.statistics import Statistics
 from mireport.calibration.conclusion_rates import ConclusionRate, conclusion_rates
 from mireport.calibration.design import Design, own_rows, simulated_plan
 from mireport.calibration.error_rates import ErrorRate, error_rates
+from mireport.calibration.replicate import Meanwhile
 from mireport.calibration.simulation import Simulation, Simulator, Tally
 from mireport.calibration.stopping import all_settled, looks
 from mireport.followup.run import FollowUp, follow_up
@@ -49,24 +53,44 @@ class Analysis:
         return bool(self.simulation) and misfit_can_pass_for_bias(self.battery.statistics, latent, self.rule)
 
 
+@dataclass
+class _OwnData:
+    """The battery on the user's own answers, which is run when it is first asked for."""
+
+    fits: Fits
+    simulated: Plan
+
+    @cached_property
+    def battery(self) -> Battery:
+        return battery_of(self.fits)
+
+    @cached_property
+    def ranked(self) -> Statistics:
+        plan = replace(self.simulated, anchors=self.battery.fits.anchor_items, misfit_alpha=0)
+        return run_battery(self.fits.responses, plan).statistics
+
+
 def analyse(spec: Spec, responses: Responses, choice: Choice, jobs: int | None, tally: Tally) -> Analysis:
-    plan, settings = choice.plan, spec.calibration
-    battery = run_battery(responses, plan)
+    plan, settings, simulation = choice.plan, spec.calibration, None
+    quick = simulated_plan(plan, tuple(settings.methods) if settings.methods else None)
+    own = _OwnData(Fits(plan.summaries(responses), plan, responses.scale), quick)
 
     def rule_for(null: Statistics | None) -> Rule:
         return Rule(plan, responses.scale, spec.criteria, null, choice.releases)
 
-    simulation, ranked = None, battery.statistics
-    if settings.most_replications and (pool := own_rows(battery.fits)):
-        quick, counts = (
-            simulated_plan(plan, tuple(settings.methods) if settings.methods else None),
-            looks(spec, responses),
-        )
-        ranked = run_battery(responses, replace(quick, anchors=battery.fits.anchor_items, misfit_alpha=0)).statistics
+    if settings.most_replications and (pool := own_rows(own.fits)):
+        counts = looks(spec, responses)
         simulation = Simulator(Design(pool), quick, settings.seed, jobs, tally).run(
-            counts, rule_for, lambda rule, drawn: all_settled(rule, battery.statistics, ranked, drawn, counts[-1])
+            counts,
+            rule_for,
+            lambda rule, drawn: all_settled(rule, own.battery.statistics, own.ranked, drawn, counts[-1]),
+            Meanwhile(
+                lambda: own.ranked,
+                battery_bytes(pool.invariant.shape, plan) + battery_bytes(pool.invariant.shape, quick),
+            ),
         )
-    rule = simulation.rule if simulation else rule_for(None)
+    battery, rule = own.battery, simulation.rule if simulation else rule_for(None)
+    ranked = own.ranked if simulation else battery.statistics
     verdicts = judge(battery, rule, ranked)
     rates = error_rates(simulation) if simulation else []
     followup = follow_up(spec, battery, rule, verdicts, choice.alignment, choice.everyone)

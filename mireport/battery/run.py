@@ -47,15 +47,20 @@ class Battery:
 def run_battery(
     responses: Responses, plan: Plan, pilots: Pilots | None = None, planted: Planted | None = None
 ) -> Battery:
+    return battery_of(Fits(plan.summaries(responses, pilots), plan, responses.scale), planted)
+
+
+def battery_of(fits: Fits, planted: Planted | None = None) -> Battery:
     """Trial steps overflow now and then, and the optimiser takes that as its answer: NumPy need not warn."""
-    if responses.designs and not plan.surveyed:
+    plan = fits.plan
+    if fits.responses.designs and not plan.surveyed:
         raise ValueError("a sample with a survey design needs a plan for one")
     _reuse_freed_memory()
     with np.errstate(all="ignore"):
-        battery = _run_tests(Fits(plan.summaries(responses, pilots), plan, responses.scale), planted)
+        battery = _run_tests(fits, planted)
         if any(METHODS[method].joint for method in plan.methods):
-            for factor, fits in enumerate(battery.fits.alone):
-                _take_over(battery, factor, _run_tests(fits).statistics)
+            for factor, alone in enumerate(fits.alone):
+                _take_over(battery, factor, _run_tests(alone).statistics)
         if plan.primary in plan.wanted and plan.estimators(plan.primary):
             battery.statistics.intervals = reference_intervals(battery.fits)
         with suppress(np.linalg.LinAlgError):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from joblib import delayed
@@ -42,13 +42,24 @@ class Draw:
         return self.population.draw(np.random.default_rng(np.random.SeedSequence(seed, spawn_key=self.key)))
 
 
+class Meanwhile(NamedTuple):
+    """What this process does while the workers begin."""
+
+    work: Callable[[], object]
+    memory: float  # bytes that it will take
+
+
 def replicate(draws: Sequence[Draw], plan: Plan, seed: int, jobs: int | None) -> Iterator[Statistics]:
     """In the order of `draws`. With `jobs` None all cores work, as far as memory goes."""
     return on_samples([(draw, partial(_statistics, plan=plan)) for draw in draws], plan, seed, jobs)
 
 
 def on_samples(
-    work: Sequence[tuple[Draw, Callable[[Responses], Result]]], plan: Plan, seed: int, jobs: int | None
+    work: Sequence[tuple[Draw, Callable[[Responses], Result]]],
+    plan: Plan,
+    seed: int,
+    jobs: int | None,
+    meanwhile: Meanwhile | None = None,
 ) -> Iterator[Result]:
     """What each function makes of its sample, in order. None of them fits more than the plan has."""
     if not work:
@@ -56,15 +67,18 @@ def on_samples(
     shape = work[0][0].population.shape
     size = int(np.clip(_BATCH_CELLS // (shape.rows * shape.items), 1, 1 + len(work) // 16))
     tasks = (delayed(_run)(work[first : first + size], seed) for first in range(0, len(work), size))
-    with in_workers(tasks, jobs or _affordable_jobs([draw for draw, _ in work], plan)) as batches:
+    jobs = jobs or _affordable_jobs([draw for draw, _ in work], plan, meanwhile.memory if meanwhile else 0)
+    with in_workers(tasks, jobs) as batches:
+        if meanwhile:
+            meanwhile.work()
         for batch in batches:
             yield from batch
 
 
-def _affordable_jobs(draws: Sequence[Draw], plan: Plan) -> int | None:
+def _affordable_jobs(draws: Sequence[Draw], plan: Plan, reserved: float) -> int | None:
     shapes = {draw.population.shape for draw in draws}
     results = max(replications_bytes(shape, plan, len(draws) // len(shapes)) for shape in shapes)
-    return affordable_jobs(PROCESS + max(battery_bytes(shape, plan) for shape in shapes), results)
+    return affordable_jobs(PROCESS + max(battery_bytes(shape, plan) for shape in shapes), results + reserved)
 
 
 @cache

@@ -13,7 +13,7 @@ from mireport.battery.plan import Plan
 from mireport.battery.run import pilots_from, run_battery
 from mireport.battery.statistics import Statistics
 from mireport.calibration.design import Design, Violation, replications_in_all
-from mireport.calibration.replicate import on_samples
+from mireport.calibration.replicate import Meanwhile, on_samples
 from mireport.calibration.searches import Ending, Searcher, Searches
 from mireport.sample.responses import Responses
 from mireport.verdicts.rule import Decision, Finding, Rule
@@ -67,7 +67,11 @@ class Simulator:
     tally: Tally
 
     def run(
-        self, looks: Sequence[int], rule_for: Callable[[Statistics], Rule], is_enough: Callable[[Rule, int], bool]
+        self,
+        looks: Sequence[int],
+        rule_for: Callable[[Statistics], Rule],
+        is_enough: Callable[[Rule, int], bool],
+        meanwhile: Meanwhile,
     ) -> Simulation:
         """It ends at the first of the `looks` that has enough invariant samples, or else at the last."""
         pilots, runs = pilots_from(self.design.pilot.sample(self.seed), self.plan), list[Statistics]()
@@ -76,7 +80,8 @@ class Simulator:
                 self.tally.total += replications_in_all(count) - replications_in_all(len(runs))
             measure = partial(_invariant, self.plan, pilots)
             work = [(self.design.invariant(turn), measure) for turn in range(len(runs), count)]
-            runs += self.tally.counting(on_samples(work, self.plan, self.seed, self.jobs))
+            results = on_samples(work, self.plan, self.seed, self.jobs, None if runs else meanwhile)
+            runs += self.tally.counting(results)
             rule = rule_for(null := Statistics.stack(runs))
             if count < looks[-1] and is_enough(rule, count):
                 break

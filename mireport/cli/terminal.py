@@ -19,6 +19,7 @@ from mireport.errors import InputError
 FAILED, UNUSABLE = 1, 2
 LONG_RUN = 120  # seconds
 _FIRST_ESTIMATE = 3  # seconds of work to judge the pace by
+_AT_ONCE = 0.05  # seconds
 _MOST_PROBLEMS = 40
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _IN_ASCII = {"−": "-", "–": "-", "—": "-", "≤": "<=", "≥": ">=", "²": "2", "×": "x", "±": "+/-", "→": "->", "≈": "~"}
@@ -112,9 +113,11 @@ def progress_bar(
         nonlocal first, advised
         bar.update(task, completed=done, total=total)
         bar.start()
-        # The pace is timed from the first finished sample, which has waited for the workers to start.
+        # The pace is timed from the first finished samples, which have waited for the workers and the study's own fits.
         if first is None or done < first[1]:
             first = (clock(), done) if done else None
+        elif clock() - first[0] < _AT_ONCE:
+            first = first[0], done
         elif not advised and done > first[1] and (spent := clock() - first[0]) >= _FIRST_ESTIMATE:
             left = spent / (done - first[1]) * (total - done)
             if advised := spent + left > LONG_RUN and left > LONG_RUN / 2:
