@@ -57,7 +57,8 @@ def test_a_settled_study_reports_what_that_many_replications_give(tmp_path):
     assert stopped.calibration.equals(asked.calibration) and stopped.tests.equals(asked.tests)
     for results, says_so in ((stopped, True), (asked, False)):
         results.write(folder := tmp_path / str(says_so), ["html"])
-        assert ("stopped short of 500 samples" in (folder / "report.html").read_text("utf-8")) == says_so
+        page = (folder / "report.html").read_text("utf-8")
+        assert ("stopped short of 500 samples" in page) == ("rest on 100 simulated samples" in page) == says_so
 
 
 def test_an_unsettled_study_goes_on_and_its_total_grows(monkeypatch):
