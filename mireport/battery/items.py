@@ -118,7 +118,7 @@ class ItemTester:
             else:
                 refits = Refits(base, curvature, inverse, item_models(base.model, tuple(request[0]), wanted), tolerance)
                 self._constrained = (request, refits) if baseline == "constrained" else None
-            if baseline == "constrained":
+            if baseline == "constrained" and self._objective.costly_curvature:
                 fitted, moves = np.isfinite(refits.values[:, State.LT]), refits.points[:, State.LT] - base.theta.ravel()
                 self._freed_alone |= zip(items[fitted].tolist(), moves[fitted], strict=True)
             for estimator in estimators:
